@@ -1,0 +1,1 @@
+"""The drunken bishop: the walk, the styles, pictures, and reading them back."""

@@ -1,0 +1,69 @@
+"""A picture as a value, and drawing one from a fingerprint."""
+
+import sys
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from sshart.art.styles import Style, style_named
+from sshart.art.walk import SQUARES, START, WIDTH, walk
+from sshart.fingerprint import Fingerprint
+
+_ROWS = itemgetter(*(slice(start, start + WIDTH) for start in range(0, SQUARES, WIDTH)))
+# Importing numpy takes as long as this many walks; once it is loaded, a few dozen repay it.
+_WALKS_WORTH_AN_IMPORT = 5000
+_WALKS_WORTH_A_BATCH = 32
+
+
+class Picture(NamedTuple):
+    """str() gives the eleven lines as ssh-keygen prints them, without a final newline."""
+
+    top: str
+    # The 153 squares, row by row.
+    board: str
+    bottom: str
+
+    @property
+    def rows(self) -> tuple[str, ...]:
+        """The nine rows, without their frame."""
+        rows: tuple[str, ...] = _ROWS(self.board)
+        return rows
+
+    def __str__(self) -> str:
+        return f"{self.top}\n{_framed(self.board)}{self.bottom}"
+
+    def differences(self, other: "Picture") -> list[int]:
+        """The squares, as indexes into `board`, where the two differ."""
+        return [square for square in range(SQUARES) if self.board[square] != other.board[square]]
+
+
+def draw(fingerprint: Fingerprint | bytes, title: str = "", style: str = "openssh") -> Picture:
+    """The picture of a fingerprint or a raw digest. A key's title is `key.title`."""
+    if isinstance(fingerprint, bytes):
+        fingerprint = Fingerprint.from_digest(fingerprint)
+    chosen = style_named(style)
+    board = mark(*walk(fingerprint.digest), chosen)
+    return Picture(chosen.top(title), board, chosen.bottom(fingerprint.hash))
+
+
+def mark(visits: list[int], end: int, style: Style) -> str:
+    """The board that a walk leaves."""
+    board = bytearray(visits).translate(style.symbols)
+    board[START] = ord("S")
+    if end != START or not style.start_over_end:
+        board[end] = ord("E")
+    return board.decode()
+
+
+def _framed(board: str) -> str:
+    return "|" + "|\n|".join(_ROWS(board)) + "|\n"
+
+
+def framed_boards(digests: Sequence[bytes], style: Style) -> list[str]:
+    """For each digest, the nine lines between its picture's top and bottom edges."""
+    worth_it = _WALKS_WORTH_A_BATCH if "numpy" in sys.modules else _WALKS_WORTH_AN_IMPORT
+    if len(digests) < worth_it:
+        return [_framed(mark(*walk(digest), style)) for digest in digests]
+    from sshart.art import bulk
+
+    return bulk.framed_boards(digests, style)

@@ -1,0 +1,31 @@
+"""Exceptions. Each means that a request could not be served; a bad line is a result instead."""
+
+
+class SshartError(Exception):
+    """A cause, and where there is one a hint at what to do next."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class InputError(SshartError):
+    """Input that cannot be used at all."""
+
+
+class KeyFormatError(InputError):
+    """A key that OpenSSH would reject. The message never quotes the input."""
+
+
+class LimitError(InputError):
+    """Input past a stated limit."""
+
+
+class EditError(SshartError):
+    """A file could not be changed, and is as it was."""
+
+
+def os_cause(error: OSError) -> str:
+    """The system's words for a failure, fit to follow a colon."""
+    words = error.strerror or str(error) or type(error).__name__
+    return words[0].lower() + words[1:]

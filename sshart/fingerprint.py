@@ -1,0 +1,151 @@
+"""A fingerprint as a value: compute, parse, print."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from pybase64 import b64decode, b64encode_as_string
+
+from sshart.errors import InputError
+from sshart.text import tidy
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.hashes import Hash
+
+DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha384": 48, "sha512": 64}
+HASHES = tuple(DIGEST_SIZES)
+HASH_PREFIX = r"(?i:(md5|sha-?(?:1|256|384|512))) ?[:=] ?"
+
+_HASH_BY_SIZE = {size: name for name, size in DIGEST_SIZES.items()}
+_VOWELS = "aeiouy"
+_CONSONANTS = "bcdfghklmnprstvzx"
+
+
+class Fingerprint(NamedTuple):
+    """A whole digest. str() spells it as ssh-keygen does."""
+
+    hash: str
+    digest: bytes
+
+    @classmethod
+    def of(cls, data: bytes, hash: str = "sha256") -> "Fingerprint":
+        return cls(hash, digest_all([data], hash)[0])
+
+    @classmethod
+    def from_digest(cls, digest: bytes) -> "Fingerprint":
+        if len(digest) not in _HASH_BY_SIZE:
+            raise InputError(f"no hash that OpenSSH uses gives {len(digest)} bytes")
+        return cls(_HASH_BY_SIZE[len(digest)], digest)
+
+    @classmethod
+    def parse(cls, text: str) -> "Fingerprint":
+        """Read hex, base64 or bubblebabble, with or without a prefix such as `SHA256:`."""
+        body, named = tidy(text).rstrip("."), None
+        if prefix := re.match(HASH_PREFIX, body):
+            body, named = body[prefix.end() :], prefix[1].lower().replace("-", "")
+        for decode in (_from_hex, _from_bubblebabble, _from_base64):
+            digest = decode(body)
+            found = _HASH_BY_SIZE.get(len(digest))
+            if found and named in (None, found):
+                return cls(found, digest)
+        if not named and not re.fullmatch(r"[A-Za-z0-9+/=:]{8,}\u2026?", body):
+            raise InputError("not a fingerprint", "give one like SHA256:BASE64 or MD5:HEX")
+        raise InputError(
+            f"not a whole {named.upper() + ' ' if named else ''}fingerprint: "
+            "it is shortened or mistyped",
+            "part of a fingerprint proves nothing; copy all of it "
+            "(SHA256 has 43 characters, MD5 16 hex pairs)",
+        )
+
+    def __str__(self) -> str:
+        return spell_all([self.digest], self.hash)[0]
+
+    @property
+    def hex(self) -> str:
+        """Lower-case hex with colons."""
+        return self.digest.hex(":")
+
+
+@cache
+def _prepared(hash: str) -> "Hash":
+    # Imported here so that drawing from a fingerprint never loads OpenSSL.
+    from cryptography.hazmat.primitives import hashes
+
+    if hash not in DIGEST_SIZES:
+        raise InputError(f"unknown hash {hash!r}", f"choose from {', '.join(HASHES)}")
+    return hashes.Hash(getattr(hashes, hash.upper())())
+
+
+def digest_all(blobs: Iterable[bytes], hash: str) -> list[bytes]:
+    # Copying a prepared context costs half as much as making a new one.
+    fresh = _prepared(hash).copy
+    digests = []
+    for blob in blobs:
+        context = fresh()
+        context.update(blob)
+        digests.append(context.finalize())
+    return digests
+
+
+def spell_all(digests: Iterable[bytes], hash: str) -> list[str]:
+    prefix = hash.upper() + ":"
+    if hash == "md5":
+        return [prefix + digest.hex(":") for digest in digests]
+    return [prefix + b64encode_as_string(digest).rstrip("=") for digest in digests]
+
+
+def bubblebabble(digest: bytes) -> str:
+    """The spelling of `ssh-keygen -B`, for a digest of even length."""
+    seed, words = 1, ["x"]
+    for first, second in zip(digest[::2], digest[1::2], strict=True):
+        words.append(
+            _VOWELS[((first >> 6) + seed) % 6]
+            + _CONSONANTS[first >> 2 & 15]
+            + _VOWELS[((first & 3) + seed // 6) % 6]
+            + f"{_CONSONANTS[second >> 4]}-{_CONSONANTS[second & 15]}"
+        )
+        seed = _next_seed(seed, first, second)
+    return f"{''.join(words)}{_VOWELS[seed % 6]}x{_VOWELS[seed // 6]}x"
+
+
+def _next_seed(seed: int, first: int, second: int) -> int:
+    return (seed * 5 + first * 7 + second) % 36
+
+
+def _from_bubblebabble(text: str) -> bytes:
+    if not text.startswith("x") or "-" not in text:
+        return b""
+    vowel, consonant = f"([{_VOWELS}])", f"([{_CONSONANTS[:16]}])"
+    seed, digest = 1, bytearray()
+    for high, middle, low, left, right in re.findall(
+        f"{vowel}{consonant}{vowel}{consonant}-{consonant}", text
+    ):
+        first = (
+            (_VOWELS.index(high) - seed) % 6 << 6
+            | _CONSONANTS.index(middle) << 2
+            | (_VOWELS.index(low) - seed // 6) % 6
+        ) & 255
+        second = _CONSONANTS.index(left) << 4 | _CONSONANTS.index(right)
+        digest += bytes([first, second])
+        seed = _next_seed(seed, first, second)
+    return bytes(digest) if bubblebabble(bytes(digest)) == text else b""
+
+
+def _from_hex(text: str) -> bytes:
+    try:
+        return bytes.fromhex(text.replace(":", " ").replace("-", " "))
+    except ValueError:
+        return b""
+
+
+def _from_base64(text: str) -> bytes:
+    body = text.rstrip("=")
+    # Hex digits alone are a shortened hex fingerprint, not a whole base64 one.
+    if re.fullmatch(r"[0-9a-f]+|[0-9A-F]+", text) and text.strip("A"):
+        return b""
+    try:
+        digest = b64decode(body + "=" * (-len(body) % 4), validate=True)
+    except ValueError:
+        return b""
+    return digest if b64encode_as_string(digest).rstrip("=") == body else b""

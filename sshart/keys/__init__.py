@@ -1,0 +1,1 @@
+"""From bytes to PublicKey: the wire format, key types, certificates and file formats."""

@@ -1,0 +1,165 @@
+"""Keys that span several lines: OpenSSH private keys, PEM, RFC 4716 and PuTTY's .ppk.
+
+Only the public half is taken, and no passphrase is ever needed.
+"""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from sshart.errors import KeyFormatError
+from sshart.keys import types, wire
+from sshart.keys.decode import decode_key
+from sshart.keys.key import PublicKey
+from sshart.keys.wire import Reader, decode_base64
+from sshart.text import from_bytes, tidy, to_bytes
+
+# A key and its comment, which is None where the format has none or keeps it encrypted.
+Contained: TypeAlias = tuple[PublicKey, str | None]
+
+OPENSSH_BEGIN = "-----BEGIN OPENSSH PRIVATE KEY-----"
+OPENSSH_END = "-----END OPENSSH PRIVATE KEY-----"
+ENCRYPTED = "the private key is encrypted along with its public half; give its .pub file instead"
+
+_OPENING = r"-{4,5} ?BEGIN ([A-Z0-9 ]*(?:KEY|CERTIFICATE|PARAMETERS)) ?-{4,5}|PuTTY-User-Key-File-"
+_OPENSSH_MAGIC = b"openssh-key-v1\0"
+# What stands before the comment in a private section: s is a string, b a byte.
+_PRIVATE_FIELDS = {
+    "RSA": "ssssss",
+    "DSA": "sssss",
+    "ECDSA": "sss",
+    "ED25519": "ss",
+    "ECDSA-SK": "sssbss",
+    "ED25519-SK": "ssbss",
+    "MLDSA44-ED25519": "ss",
+}
+
+
+def opens_container(line: str) -> bool:
+    return re.match(_OPENING, tidy(line)) is not None
+
+
+def container_end(lines: Sequence[str], start: int) -> int | None:
+    """The index after the last line of the container that opens at `start`."""
+    for index in range(start + 1, len(lines)):
+        if re.match(r"-{4,5} ?END |Private-(MAC|Hash):", tidy(lines[index])):
+            return index + 1
+        if opens_container(lines[index]):
+            break
+    return None
+
+
+def read_container(lines: Sequence[str]) -> Contained | None:
+    """The key in a container's lines, first and last included. None for mere parameters."""
+    lines = [line for line in map(tidy, lines) if line]
+    opening = re.match(_OPENING, lines[0])
+    assert opening is not None
+    match opening[1]:
+        case None:
+            return _read_putty(lines)
+        case "OPENSSH PRIVATE KEY":
+            return _read_openssh(decode_base64("".join(lines[1:-1])))
+        case "SSH2 PUBLIC KEY":
+            return _read_rfc4716(lines[1:-1])
+        case "CERTIFICATE":
+            raise KeyFormatError("this is an X.509 certificate, not an SSH key")
+        case label if label.endswith("PARAMETERS"):
+            return None
+        case label:
+            with warnings.catch_warnings(action="ignore"):  # that DSA is deprecated
+                return _read_pem("\n".join(lines), private="PRIVATE" in label), None
+
+
+def _read_openssh(data: bytes) -> Contained:
+    reader = Reader(data)
+    if reader.take(len(_OPENSSH_MAGIC)) != _OPENSSH_MAGIC:
+        raise KeyFormatError("the private key does not start as OpenSSH's do")
+    cipher, _kdf, _kdf_options = reader.string(), reader.string(), reader.string()
+    if reader.unsigned(4) != 1:
+        raise KeyFormatError("the file does not hold exactly one key")
+    key = decode_key(reader.string())
+    try:
+        return key, _private_comment(key, Reader(reader.string())) if cipher == b"none" else None
+    except KeyFormatError:
+        return key, None  # as ssh-keygen: the public half is still sound
+
+
+def _private_comment(key: PublicKey, section: Reader) -> str | None:
+    checks_agree = section.take(4) == section.take(4)
+    if not checks_agree or section.cstring() != key.type.name.encode():
+        return None
+    for field in _PRIVATE_FIELDS[key.type.label]:
+        section.take(1 if field == "b" else section.unsigned(4))
+    comment = section.cstring()
+    # Only the padding after it proves that this field is the comment, and not a secret.
+    padding = section.data[section.offset :]
+    return from_bytes(comment) if list(padding) == list(range(1, len(padding) + 1)) else None
+
+
+def _read_rfc4716(lines: list[str]) -> Contained:
+    comment, body = None, []
+    for line in "\n".join(lines).replace("\\\n", "").split("\n"):
+        header, colon, value = line.partition(":")
+        if not colon:
+            body.append(line)
+        elif header.lower() == "comment":
+            comment = tidy(value)
+    return decode_key(decode_base64("".join(body))), comment
+
+
+def _read_putty(lines: list[str]) -> Contained:
+    comment = None
+    for index, line in enumerate(lines):
+        header, _, value = line.partition(": ")
+        if header == "Comment":
+            comment = value
+        elif header == "Public-Lines" and re.fullmatch("[0-9]{1,6}", value):
+            body = lines[index + 1 : index + 1 + int(value)]
+            return decode_key(decode_base64("".join(body))), comment
+    raise KeyFormatError("the PuTTY key has no Public-Lines")
+
+
+def _read_pem(text: str, *, private: bool) -> PublicKey:
+    from cryptography.exceptions import InternalError, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    if re.search("BEGIN (SSH2 )?ENCRYPTED|Proc-Type: 4,ENCRYPTED", text):
+        raise KeyFormatError(ENCRYPTED)
+    try:
+        if not private:
+            return from_cryptography(serialization.load_pem_public_key(to_bytes(text)))
+        # The private numbers are never used, and testing their primes can take seconds.
+        loaded = serialization.load_pem_private_key(
+            to_bytes(text), None, unsafe_skip_rsa_key_validation=True
+        )
+        return from_cryptography(loaded.public_key())
+    except (ValueError, TypeError, InternalError):
+        raise KeyFormatError("the PEM key is damaged") from None
+    except UnsupportedAlgorithm:
+        raise KeyFormatError("the PEM key is of a kind that OpenSSH does not use") from None
+
+
+def from_cryptography(key: Any) -> PublicKey:
+    """A public key of the cryptography package, encoded here since its own encoder lacks DSA."""
+    from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    if isinstance(key, rsa.RSAPublicKey):
+        numbers = key.public_numbers()
+        key_type, fields = types.RSA, wire.number(numbers.e) + wire.number(numbers.n)
+    elif type(key).__name__ == "DSAPublicKey":  # naming the class itself is deprecated
+        group, public = key.public_numbers().parameter_numbers, key.public_numbers().y
+        key_type = types.DSA
+        fields = b"".join(map(wire.number, (group.p, group.q, group.g, public)))
+    elif isinstance(key, ed25519.Ed25519PublicKey):
+        key_type, fields = types.ED25519, wire.string(key.public_bytes_raw())
+    elif isinstance(key, ec.EllipticCurvePublicKey) and re.fullmatch(
+        "secp(256|384|521)r1", key.curve.name
+    ):
+        point = key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+        key_type = types.ECDSA[key.key_size]
+        fields = wire.string(b"nistp%d" % key.key_size) + wire.string(point)
+    else:
+        raise KeyFormatError("the PEM key is of a kind that OpenSSH does not use")
+    return decode_key(wire.string(key_type.name.encode()) + fields)

@@ -1,0 +1,68 @@
+"""Lines that ssh-keygen passes over: finding a sound key in one, or naming what is wrong."""
+
+import re
+
+from sshart.errors import KeyFormatError
+from sshart.keys.decode import UNKNOWN_TYPE
+from sshart.keys.lines import NO_KEY, Fields, next_field, read_key
+from sshart.keys.types import BY_NAME
+from sshart.keys.wire import Reader, decode_base64
+from sshart.text import tidy, to_bytes
+
+JOINED = "two entries are joined on one line: a newline was lost"
+SSH1 = "this is an SSH-1 key, which OpenSSH has not read since 7.6"
+
+_TYPE_NAME = "|".join(map(re.escape, BY_NAME))
+# A key's type as a word of its own, or a key wherever it starts.
+TYPE_FIELD = re.compile(rf"""(?<![^\s"'`=:])({_TYPE_NAME})(?:[ \t]+|$)""")
+KEY_START = re.compile(rf"({_TYPE_NAME})[ \t]+(?=AAAA)")
+
+
+def salvage(line: str) -> Fields | None:
+    """The key behind a marker, aligned columns, a log's prefix or a mail's damage.
+
+    None for a line that only looked like more than a blank or a comment.
+    """
+    line = tidy(line)
+    if not line or line.startswith("#") or re.search("(BEGIN|END) SSH HOST KEY", line):
+        return None
+    start = KEY_START.search(line)
+    if start is None or not TYPE_FIELD.match(line, start.start()):
+        start = TYPE_FIELD.search(line)
+    if start is None:
+        raise KeyFormatError(why_no_key(line))
+    prefix, rest = line[: start.start()], line[start.end() :]
+    if prefix.endswith(('"', "'", "`")):
+        prefix, rest = prefix[:-1], rest.partition(prefix[-1])[0]
+    try:
+        key, comment = read_key(start[1], rest)
+    except KeyFormatError:
+        if KEY_START.search(rest):
+            raise KeyFormatError(JOINED) from None
+        raise
+    return " ".join(prefix.split()), key, comment
+
+
+def why_no_key(text: str) -> str:
+    """The cause for text in which no key type is named. NO_KEY if it is plain prose."""
+    if re.search(r"(?:^|\s)[0-9]{3,5}[ \t]+[0-9]+[ \t]+[0-9]{100}", text):
+        return SSH1
+    if re.search(r"\S[ \t]+AAAA[A-Za-z0-9+/]{4}", text):
+        return UNKNOWN_TYPE
+    if text.startswith("AAAA"):
+        return "the key's type is missing before it (wrapped over several lines?)"
+    if "PRIVATE KEY" in text:
+        return "this is part of a private key"
+    if re.match(r"[A-Za-z0-9+/]{32,}={0,2}(?:\s|$)|[A-Za-z0-9+/]+={1,2}(?:\s|$)", text):
+        return "bare base64: the rest of a key that was wrapped over several lines?"
+    return NO_KEY
+
+
+def is_foreign_key(text: str) -> bool:
+    """Whether `TYPE BASE64` looks whole, and only of a type that some other ssh may know."""
+    name, rest = next_field(text)
+    try:
+        inner_name = Reader(decode_base64(next_field(rest)[0])).string()
+    except KeyFormatError:
+        return False
+    return name not in BY_NAME and inner_name == to_bytes(name)

@@ -1,0 +1,82 @@
+"""Public keys and certificates as values."""
+
+from typing import NamedTuple
+
+from pybase64 import b64encode_as_string
+
+from sshart.fingerprint import Fingerprint
+from sshart.keys.types import KeyType, certificate_name
+from sshart.keys.wire import Reader
+
+FOREVER = 2**64 - 1
+
+
+class Certificate(NamedTuple):
+    """The fields of a certificate whose signature has been checked."""
+
+    kind: str  # "user" or "host"
+    serial: int
+    key_id: str
+    principals: tuple[str, ...]
+    valid_after: int
+    valid_before: int
+    critical_options: tuple[tuple[str, str], ...]
+    extensions: tuple[tuple[str, str], ...]
+    authority: "PublicKey"
+    signature_algorithm: str
+    blob: bytes
+
+
+class PublicKey(NamedTuple):
+    type: KeyType
+    bits: int
+    # The plain key, encoded afresh, even for a certificate: equal keys have equal blobs.
+    blob: bytes
+    certificate: Certificate | None = None
+
+    @property
+    def name(self) -> str:
+        """As in a .pub file: `ssh-ed25519`."""
+        return certificate_name(self.type.name) if self.certificate else self.type.name
+
+    @property
+    def label(self) -> str:
+        """As ssh-keygen lists it: `ED25519`, `RSA-CERT`."""
+        return self.type.label + "-CERT" if self.certificate else self.type.label
+
+    @property
+    def title(self) -> str:
+        """As above its picture: `ED25519 256`."""
+        return f"{self.label} {self.bits}"
+
+    def fingerprint(self, hash: str = "sha256") -> Fingerprint:
+        return Fingerprint.of(self.blob, hash)
+
+    def plain(self) -> "PublicKey":
+        """The key without its certificate."""
+        return self._replace(certificate=None)
+
+    def fields(self) -> Reader:
+        """A reader at the key's first field."""
+        reader = Reader(self.blob)
+        reader.string()
+        return reader
+
+    def __str__(self) -> str:
+        """As in a .pub file, without a comment."""
+        blob = self.certificate.blob if self.certificate else self.blob
+        return f"{self.name} {b64encode_as_string(blob)}"
+
+    def __repr__(self) -> str:
+        return f"<PublicKey {self.title} {self.fingerprint()}>"
+
+
+def format_time(seconds: int) -> str:
+    """A certificate's time in ISO 8601, or `forever` past the year 9999."""
+    from datetime import UTC, datetime, timedelta
+
+    try:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    except OverflowError:
+        return "forever"
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,78 @@
+"""Text from files and servers: making it safe to show, and undoing what mail does to it."""
+
+import codecs
+import unicodedata
+
+_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
+# What the C library's wcwidth() calls unprintable, and ssh-keygen therefore escapes.
+_UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cn", "Cs", "Zl", "Zp"})
+# \udcXX stands for a byte that is not UTF-8: A0 is Latin-1's no-break space, FF FE UTF-16's mark.
+_ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\udca0"), " ")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\udcfe\udcff"))
+_MAIL_DAMAGE: dict[int, str | None] = {**_ODD_SPACES, **_INVISIBLE}
+_QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\xab\xbb"
+
+
+def from_bytes(data: bytes) -> str:
+    """Bytes as text that `to_bytes` turns back into the same bytes."""
+    return data.decode("utf-8", "surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def ascii_lower(text: str) -> str:
+    """Lower case as C does it. str.lower() would turn a Kelvin sign into a trusted name's k."""
+    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+
+
+def plural(count: int, noun: str, several: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else several or noun + 's'}"
+
+
+def _octal(text: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in to_bytes(text))
+
+
+def printable(text: str) -> str:
+    """One line that a terminal cannot take as commands, nor show in another order."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _octal(char) for char in text)
+
+
+def escape_like_keygen(text: str) -> str:
+    """A comment as ssh-keygen prints it (vasnmprintf in utf8.c), which lets tabs through."""
+    if text.isprintable():
+        return text
+    return "".join(
+        _octal(char)
+        if char != "\t" and unicodedata.category(char) in _UNPRINTABLE_CATEGORIES
+        else char
+        for char in text
+    )
+
+
+def with_plain_spaces(text: str) -> str:
+    """The text as it looks: odd spaces made plain, invisible characters gone."""
+    return text if text.isascii() and "\0" not in text else text.translate(_MAIL_DAMAGE)
+
+
+def tidy(line: str) -> str:
+    """A pasted line without indentation, a mail's `>` marks, or quotes around the whole."""
+    line = with_plain_spaces(line).strip().lstrip("> \t")
+    body = line.rstrip(",;.")
+    if len(body) > 1 and body[0] in _QUOTES and body[-1] in _QUOTES:
+        return body[1:-1].strip()
+    return line
+
+
+def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return _octal(error.object[error.start : error.end]), error.end
+
+
+# An error handler for encoding: what a terminal lacks is shown in octal, as ssh-keygen does.
+OCTAL_ESCAPES = "sshart-octal"
+codecs.register_error(OCTAL_ESCAPES, _escape_unencodable)
