@@ -1,0 +1,1 @@
+"""OpenSSH's recorded answers: loading, recording, and holding implementations against them."""

@@ -1,0 +1,139 @@
+"""The golden set on disk: beside each input, a NAME.golden.json with what programs printed."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sshart.art.picture import Picture
+from sshart.art.read import find_pictures
+from sshart.art.styles import STYLES
+from sshart.errors import InputError
+from sshart.files import Source, read_text
+from sshart.fingerprint import HASHES, Fingerprint
+
+FORMAT_VERSION = 1
+SUFFIX = ".golden.json"
+
+
+class Case(NamedTuple):
+    """One recorded run."""
+
+    name: str
+    group: str
+    style: str
+    hash: str
+    # The release of OpenSSH that printed it, or what else did.
+    release: str
+    # The file that it was given; None where it was given only a fingerprint.
+    input: Path | None
+    stdout: str
+    exit: int
+    # The fingerprint behind the picture, where the output has exactly one.
+    fingerprint: Fingerprint | None
+
+    @property
+    def id(self) -> str:
+        """Unique within a set, and fit for a test's name."""
+        style = "" if self.style == "openssh" else f"-{self.style}"
+        return f"{self.name}[{self.hash}{style}]" + (f"@{self.release}" if not style else "")
+
+    @property
+    def picture(self) -> Picture | None:
+        pictures = find_pictures(self.stdout)
+        return pictures[0] if len(pictures) == 1 else None
+
+
+def bundled_folder() -> Path:
+    """The set inside the installed package or, in a checkout, the one that it is built from."""
+    packaged = Path(__file__).with_name("bundled")
+    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "fixtures" / "golden"
+
+
+def golden_cases(folder: Source | None = None) -> list[Case]:
+    """Every case in a folder, or in the bundled set. An empty set is an error."""
+    root = bundled_folder() if folder is None else Path(folder)
+    if not root.is_dir():
+        raise InputError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
+    cases = [case for path in sorted(root.rglob("*" + SUFFIX)) for case in _cases_in(path, root)]
+    if not cases:
+        raise InputError(
+            f"{root}: the golden set is empty: no *{SUFFIX} file there has a recording",
+            "make one with `sshart record FILE... --into DIR`",
+        )
+    return cases
+
+
+def read_scenario(path: Path) -> dict[str, Any]:
+    try:
+        scenario = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}: not valid JSON") from None
+    version = _field(scenario, "version", int, path)
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path}: format version {version}, and this sshart reads {FORMAT_VERSION}",
+            "upgrade sshart",
+        )
+    for recording in _field(scenario, "recordings", list, path):
+        _field(recording, "release", str, path)
+        _field(recording, "exit", int, path)
+        if not all(isinstance(line, str) for line in _field(recording, "stdout", list, path)):
+            raise InputError(f'{path}: "stdout" must be a list of lines')
+        for name, choices in (("style", STYLES), ("hash", HASHES)):
+            if _field(recording, name, str, path) not in choices:
+                raise InputError(f'{path}: "{name}" must be one of {", ".join(choices)}')
+    return dict(scenario)
+
+
+def format_scenario(group: str, given: dict[str, str], recordings: list[dict[str, Any]]) -> str:
+    scenario = {"version": FORMAT_VERSION, "group": group, **given, "recordings": recordings}
+    return json.dumps(scenario, indent=1) + "\n"
+
+
+def recording(release: str, style: str, hash: str, exit: int, stdout: str) -> dict[str, Any]:
+    lines = stdout.removesuffix("\n").split("\n") if stdout else []
+    return {"release": release, "style": style, "hash": hash, "exit": exit, "stdout": lines}
+
+
+def _field(holder: object, name: str, kind: type, path: Path) -> Any:
+    if not isinstance(holder, dict) or not isinstance(holder.get(name), kind):
+        raise InputError(f'{path}: "{name}" is missing, or of the wrong type')
+    return holder[name]
+
+
+def _cases_in(path: Path, root: Path) -> Iterator[Case]:
+    scenario = read_scenario(path)
+    given, source = None, None
+    if "fingerprint" in scenario:
+        try:
+            given = Fingerprint.parse(_field(scenario, "fingerprint", str, path))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    else:
+        name = _field(scenario, "input", str, path)
+        source = path.parent / name
+        if Path(name).name != name or not source.is_file():
+            raise InputError(f"{path}: its input is not a file beside it")
+    for found in scenario["recordings"]:
+        lines, style = found["stdout"], found["style"]
+        yield Case(
+            name=path.relative_to(root).as_posix().removesuffix(SUFFIX),
+            group=_field(scenario, "group", str, path) if style == "openssh" else style,
+            style=style,
+            hash=found["hash"],
+            release=found["release"],
+            input=source,
+            stdout="".join(line + "\n" for line in lines),
+            exit=found["exit"],
+            fingerprint=given or _listed_fingerprint(lines),
+        )
+
+
+def _listed_fingerprint(lines: list[str]) -> Fingerprint | None:
+    try:
+        return Fingerprint.parse(lines[0].split()[1]) if len(lines) == 12 else None
+    except (InputError, IndexError):
+        return None

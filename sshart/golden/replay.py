@@ -1,0 +1,42 @@
+"""Holding sshart against a golden set."""
+
+from collections.abc import Iterable
+
+from sshart.art.picture import draw
+from sshart.art.read import find_pictures
+from sshart.golden.cases import Case
+from sshart.golden.outcomes import Outcome, Regression
+from sshart.golden.releases import answer_beside
+from sshart.keys.entries import KeyEntry
+from sshart.keys.load import read_keys
+from sshart.listing import Listing
+
+
+def replay_all(cases: Iterable[Case]) -> Regression:
+    return Regression("sshart against the golden set", [replay(case) for case in cases])
+
+
+def replay(case: Case) -> Outcome:
+    """What sshart gives for a case, beside what was recorded."""
+    if case.input is None:
+        assert case.fingerprint is not None
+        return judge_output(case, f"{draw(case.fingerprint, style=case.style)}\n", 0)
+    entries = [item for item in read_keys(case.input, exact=True) if isinstance(item, KeyEntry)]
+    output = answer_beside(case.stdout, case.release, entries, Listing(case.hash, case.style))
+    status = 0 if output else 255
+    outcome = judge_output(case, output, status)
+    if status != case.exit:
+        return outcome._replace(fault=f"exit status {status}, and {case.exit} was recorded")
+    return outcome
+
+
+def judge_output(case: Case, output: str, status: int) -> Outcome:
+    """The whole text counts, except in the old styles, where only the pictures do."""
+    fault = f"exit status {status}" if status and not case.exit else ""
+    if case.style.startswith("openssh-"):
+        return Outcome(case.id, case.group, _pictures(case.stdout), _pictures(output), fault)
+    return Outcome(case.id, case.group, case.stdout, output, fault)
+
+
+def _pictures(text: str) -> str:
+    return "".join(f"{picture}\n" for picture in find_pictures(text)) or text
