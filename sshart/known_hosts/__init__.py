@@ -1,0 +1,1 @@
+"""known_hosts files: their lines, matching names, ssh's verdict, and safe editing."""

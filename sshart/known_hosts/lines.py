@@ -1,0 +1,134 @@
+"""One record for each line of a known_hosts file, read as hostkeys_foreach_file reads it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sshart.errors import KeyFormatError
+from sshart.keys.damage import JOINED, KEY_START, why_no_key
+from sshart.keys.key import PublicKey
+from sshart.keys.lines import NO_KEY, next_field, read_key
+from sshart.keys.types import BY_NAME
+from sshart.text import tidy
+
+AUTHORITY = "@cert-authority"
+REVOKED = "@revoked"
+
+MISSING_HOST = "there is no host name before the key (a pasted .pub line?)"
+UTF16 = "the line holds NUL bytes, like the UTF-16 that PowerShell's > and >> write"
+BYTE_ORDER_MARK = "the line starts with a byte-order mark"
+PASTED = "the line holds quotes, a mail's > mark, no-break spaces or invisible characters"
+
+
+class Entry(NamedTuple):
+    """A line that ssh reads."""
+
+    file: str
+    line: int
+    marker: str
+    hosts: str
+    key: PublicKey
+    comment: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Skipped(NamedTuple):
+    """A line that ssh skips. Its text is not kept: it may be a secret."""
+
+    file: str
+    line: int
+    cause: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines with their ends. Only LF ends a line."""
+    *whole, last = text.split("\n")
+    return [line + "\n" for line in whole] + ([last] if last else [])
+
+
+def split_end(line: str) -> tuple[str, str]:
+    """A line's text, and its LF or CRLF."""
+    text = line.removesuffix("\n").removesuffix("\r")
+    return text, line[len(text) :]
+
+
+def parse_lines(text: str, file: str) -> Iterator[Entry | Skipped]:
+    """A record for each line that is neither blank nor a comment."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if record := parse_line(line, file, number):
+            yield record
+
+
+def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
+    line = line.removesuffix("\n")
+    text = line.partition("\0")[0].lstrip(" \t")
+    if text.startswith("#"):
+        return None
+    try:
+        marker, rest = _split_marker(text)
+        hosts, rest = next_field(rest)
+        key, comment = read_key(*next_field(rest))
+    except KeyFormatError as error:
+        if not line.strip(" \t\r\0"):
+            return None
+        return Skipped(file, number, _cause(line, str(error)))
+    return Entry(file, number, marker, hosts, key, comment.rstrip("\r"))
+
+
+def _split_marker(text: str) -> tuple[str, str]:
+    if not text.startswith("@"):
+        return "", text
+    # check_markers looks for a tab only if the line has no space at all.
+    marker, _, rest = text.partition(" " if " " in text else "\t")
+    rest = rest.lstrip(" \t")
+    if next_field(marker)[0] not in (AUTHORITY, REVOKED):
+        raise KeyFormatError(f"the marker is neither {AUTHORITY} nor {REVOKED}")
+    if "\t" in marker:
+        raise KeyFormatError("a tab follows the marker, and ssh needs a space there")
+    if rest.startswith("@"):
+        raise KeyFormatError("the line has two markers")
+    return marker, rest
+
+
+def _cause(line: str, cause: str) -> str:
+    if "\0" in line:
+        return UTF16
+    if line.startswith("\ufeff"):
+        return BYTE_ORDER_MARK
+    if "\r" in line.rstrip("\r"):
+        return "lines here end in CR alone, so ssh takes them for one"
+    if as_meant(line, "", 0):
+        return PASTED
+    fields = line.split()
+    if fields and fields[0].startswith("@"):
+        if cause != NO_KEY:
+            return JOINED if len(KEY_START.findall(line)) > 1 else cause
+        del fields[0]
+    if fields and fields[0] in BY_NAME:
+        return MISSING_HOST
+    if len(KEY_START.findall(line)) > 1:
+        return JOINED
+    if cause != NO_KEY:
+        return cause
+    if any(field in BY_NAME for field in fields[2:]):
+        return "more than one field stands before the key; join names with commas and no spaces"
+    return why_no_key(line.strip())
+
+
+def as_meant(line: str, file: str, number: int) -> Entry | None:
+    """The entry that a person sees in a line, where its encoding or a mail hides it from ssh."""
+    if not is_disguised(line):
+        return None
+    meant = parse_line(tidy(line), file, number)
+    return meant if isinstance(meant, Entry) else None
+
+
+def is_disguised(line: str) -> bool:
+    cleaned = tidy(line)
+    return cleaned != line.strip(" \t\r\n") and cleaned == tidy(cleaned)

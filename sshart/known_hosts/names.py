@@ -1,0 +1,106 @@
+"""Host names as ssh looks them up: ports, patterns and hashes (match.c, hostfile.c)."""
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.hmac import HMAC
+from pybase64 import b64encode_as_string
+
+from sshart.errors import KeyFormatError
+from sshart.keys.wire import decode_base64
+from sshart.text import ascii_lower, to_bytes
+
+DEFAULT_PORT = 22
+# match_pattern_list gives up on a whole line at a pattern this long.
+MAX_PATTERN = 1023
+_SHA1_SIZE = 20
+
+
+def lookup_name(host: str, port: int) -> str:
+    return host if port == DEFAULT_PORT else f"[{host}]:{port}"
+
+
+def split_name(name: str) -> tuple[str, int]:
+    """The host and port that a looked-up name stands for."""
+    bracketed = re.fullmatch(r"\[([^\]]+)\]:([0-9]{1,5})", name)
+    return (bracketed[1], int(bracketed[2])) if bracketed else (name, DEFAULT_PORT)
+
+
+def is_hashed(hosts: str) -> bool:
+    return hosts.startswith("|")
+
+
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
+def matches_pattern(name: str, pattern: str) -> bool:
+    # fnmatch never backtracks over a star, so no pattern can blow up. Brackets are plain to ssh.
+    return (
+        name == pattern if is_literal(pattern) else fnmatchcase(name, pattern.replace("[", "[[]"))
+    )
+
+
+class Patterns(NamedTuple):
+    """The comma-separated names of a line, in lower case."""
+
+    wanted: tuple[str, ...]
+    negated: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, hosts: str) -> "Patterns":
+        patterns = [pattern for pattern in ascii_lower(hosts).split(",") if pattern]
+        if has_overlong_pattern(hosts):
+            return cls(())
+        return cls(
+            tuple([pattern for pattern in patterns if pattern[0] != "!"]),
+            tuple([pattern[1:] for pattern in patterns if pattern[0] == "!"]),
+        )
+
+    def excludes(self, name: str) -> bool:
+        return any(matches_pattern(name, pattern) for pattern in self.negated)
+
+
+def has_overlong_pattern(hosts: str) -> bool:
+    return len(hosts) * 4 >= MAX_PATTERN and any(
+        len(to_bytes(pattern.removeprefix("!"))) >= MAX_PATTERN for pattern in hosts.split(",")
+    )
+
+
+class HashedName(NamedTuple):
+    salt: bytes
+    digest: bytes
+
+    @classmethod
+    def parse(cls, hosts: str) -> "HashedName | None":
+        """None unless it is spelt just as ssh would spell it, since ssh compares the text."""
+        try:
+            hashed = cls(*map(decode_base64, hosts.removeprefix("|1|").split("|")))
+        except (KeyFormatError, TypeError):
+            return None
+        whole = len(hashed.salt) == len(hashed.digest) == _SHA1_SIZE
+        return hashed if whole and str(hashed) == hosts else None
+
+    @classmethod
+    def of(cls, name: str) -> "HashedName":
+        salt = os.urandom(_SHA1_SIZE)
+        context = HMAC(salt, SHA1())
+        context.update(to_bytes(name))
+        return cls(salt, context.finalize())
+
+    def find(self, names: Iterable[bytes]) -> bytes | None:
+        """Which of the names this is."""
+        fresh, digest = HMAC(self.salt, SHA1()).copy, self.digest
+        for name in names:
+            context = fresh()
+            context.update(name)
+            if context.finalize() == digest:
+                return name
+        return None
+
+    def __str__(self) -> str:
+        return f"|1|{b64encode_as_string(self.salt)}|{b64encode_as_string(self.digest)}"

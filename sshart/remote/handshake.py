@@ -1,0 +1,170 @@
+"""One SSH handshake with paramiko, stopped as soon as the server has signed with its host key."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from paramiko import Message, SSHException, Transport
+from paramiko.packet import Packetizer
+
+from sshart.remote.connection import Closed, Stream, Unreachable
+from sshart.remote.key_exchange import KEY_EXCHANGES
+from sshart.remote.results import Offer
+from sshart.text import from_bytes, printable
+
+_MAX_BANNER_LINE = 8192
+_MAX_BANNER_LINES = 1024
+# No cipher or MAC is ever used, so any name will do; the server only needs to find its own.
+_CIPHERS = (
+    *(f"aes{bits}-{mode}" for mode in ("ctr", "cbc") for bits in (128, 192, 256)),
+    *(f"aes{bits}-gcm@openssh.com" for bits in (128, 256)),
+    "chacha20-poly1305@openssh.com",
+    *("3des-cbc", "3des-ctr", "blowfish-cbc", "cast128-cbc", "arcfour", "arcfour128", "arcfour256"),
+)
+_MAC_STEMS = (
+    "hmac-sha2-256",
+    "hmac-sha2-512",
+    "hmac-sha1",
+    "hmac-sha1-96",
+    "hmac-md5",
+    "hmac-md5-96",
+)
+_MACS = (
+    *_MAC_STEMS,
+    *(f"{stem}-etm@openssh.com" for stem in (*_MAC_STEMS, "umac-64", "umac-128")),
+    *("umac-64@openssh.com", "umac-128@openssh.com", "hmac-ripemd160"),
+)
+_REFUSALS = {
+    b"Not allowed at this time": Unreachable(
+        'the server says "Not allowed at this time": it is penalising this address for '
+        "connections that did not log in, or has too many under way",
+        "sshd's PerSourcePenalties also shut out your own ssh, for up to ten minutes; wait, or "
+        "add this address to PerSourcePenaltyExemptList",
+    ),
+    b"Exceeded MaxStartups": Unreachable(
+        "the server has too many connections under way (MaxStartups)", "try again shortly"
+    ),
+}
+
+
+class Answer(NamedTuple):
+    offer: Offer
+    algorithm: str
+    blob: bytes
+    # What the server signed, and its signature; None where the key exchange cannot be finished.
+    proof: tuple[bytes, bytes] | None
+
+
+class Refused(Unreachable):
+    """The handshake failed after the server had made its offer."""
+
+    def __init__(self, cause: str, offer: Offer, algorithm: str | None) -> None:
+        super().__init__(cause)
+        self.offer = offer
+        self.algorithm = algorithm
+
+
+def shake_hands(stream: Stream, algorithms: Sequence[str]) -> Answer:
+    """The server's key for the first of the algorithms that it has. Raises Unreachable."""
+    probe = _Probe(stream, algorithms)
+    # In this thread rather than a new one: the stream's deadline bounds it.
+    probe.active = True
+    probe.run()
+    if probe.answer:
+        return probe.answer
+    error = probe.saved_exception
+    if probe.offer is None:
+        raise error if isinstance(error, Unreachable) else Unreachable(_cause(error))
+    raise Refused(_cause(error), probe.offer, probe.host_key_type)
+
+
+def _cause(error: BaseException | None) -> str:
+    if isinstance(error, Unreachable):
+        return str(error)
+    if isinstance(error, SSHException) and (
+        lacking := re.search(r"no acceptable (.*?)\)", str(error))
+    ):
+        return f"sshart and the server have no {lacking[1].removesuffix('s')} in common"
+    return "the server broke the SSH protocol"
+
+
+class _Packetizer(Packetizer):
+    def start_handshake(self, timeout: float) -> None:
+        """paramiko's timer would outlive a failed handshake."""
+
+
+class _Probe(Transport):
+    _kex_info = KEY_EXCHANGES
+    _preferred_kex = tuple(KEY_EXCHANGES)
+    _preferred_ciphers = _CIPHERS
+    _preferred_macs = _MACS
+    _preferred_compression = ("none", "zlib@openssh.com", "zlib")
+    _CLIENT_ID = "sshart"
+
+    def __init__(self, stream: Stream, algorithms: Sequence[str]) -> None:
+        super().__init__(stream, packetizer_class=_Packetizer)  # type: ignore[arg-type]
+        self._stream = stream
+        self._algorithms = tuple(algorithms)
+        self._banner = b""
+        self.offer: Offer | None = None
+        self.answer: Answer | None = None
+
+    @property
+    def preferred_keys(self) -> Sequence[str]:
+        """Without the certificate names that paramiko appends to every request."""
+        return self._algorithms
+
+    def _log(self, *_: object) -> None:
+        """Failures are results here, not tracebacks on stderr."""
+
+    def _check_banner(self) -> None:
+        first = b""
+        try:
+            for _ in range(_MAX_BANNER_LINES):
+                line = self._stream.readline(_MAX_BANNER_LINE)
+                if line.startswith(b"SSH-") and line.endswith(b"\n"):
+                    return self._accept_banner(line.rstrip(b"\r\n"))
+                if refusal := _REFUSALS.get(line.strip()):
+                    raise type(refusal)(str(refusal), refusal.hint)
+                first = first or line
+                if len(line) == _MAX_BANNER_LINE or line.startswith(b"HTTP/"):
+                    break
+        except Unreachable as error:
+            if not first or error.hint or (first.startswith(b"SSH-") and isinstance(error, Closed)):
+                raise
+        kind = "an HTTP server" if first.startswith(b"HTTP/") else "something else"
+        raise Unreachable(f"not an SSH server: {kind} answers on this port")
+
+    def _accept_banner(self, line: bytes) -> None:
+        if not re.match(rb"SSH-(2\.0|1\.99)-", line):
+            raise Unreachable("the server does not speak version 2 of SSH")
+        # As bytes: they go into the signed hash, and need not be UTF-8.
+        self.remote_version = self._banner = line  # type: ignore[assignment]
+
+    def _really_parse_kex_init(self, m: Message, ignore_first_byte: bool = False) -> dict[str, Any]:
+        lists: dict[str, Any] = super()._really_parse_kex_init(m, ignore_first_byte)  # type: ignore[misc]
+        self.offer = Offer(
+            banner=from_bytes(self._banner[:255]),
+            host_keys=tuple(name for name in lists["server_key_algo_list"] if name),
+            key_exchanges=tuple(lists["kex_algo_list"]),
+            ciphers=tuple(lists["server_encrypt_algo_list"]),
+            macs=tuple(lists["server_mac_algo_list"]),
+        )
+        # A server with only AEAD ciphers may list no MAC, and paramiko insists on one.
+        lists["client_mac_algo_list"] = lists["server_mac_algo_list"] = list(_MACS)
+        return lists
+
+    def _parse_disconnect(self, m: Message) -> None:
+        m.get_int()
+        raise Unreachable(
+            f'the server disconnected: "{printable(from_bytes(m.get_binary()[:200]))}"'
+        )
+
+    def _verify_key(self, host_key: bytes, signature: bytes | None) -> None:
+        """Only collects: sshart's own decoder and verifier know types that paramiko does not."""
+        assert self.offer is not None and self.host_key_type is not None
+        proof = None if signature is None else (self.H, signature)
+        self.answer = Answer(self.offer, self.host_key_type, host_key, proof)  # type: ignore[arg-type]
+
+    def _activate_outbound(self) -> None:
+        self.active = False

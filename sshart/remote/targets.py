@@ -1,0 +1,166 @@
+"""Targets as people type them. A name that passes here is safe as an argument and in a shell."""
+
+import ipaddress
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from sshart.errors import InputError, LimitError
+from sshart.files import MEBIBYTE, Source, name_of, read_text
+from sshart.known_hosts.names import lookup_name
+from sshart.text import ascii_lower, printable, tidy
+
+MAX_TARGETS = 65_536
+MAX_HOST_LIST = 16 * MEBIBYTE
+_HINT = "write host, host:port, [host]:port, user@host, ssh://host, a git address or a CIDR range"
+
+_NAME = re.compile(r"\w[\w.+-]{0,254}")
+_USER = re.compile(r"\w[\w.+@-]{0,254}")
+_URL = re.compile(r"(?i:ssh|sftp|scp|git\+ssh|ssh\+git)://([^/]*)(?:/.*)?")
+_RANGE = re.compile(r"\[?([0-9A-Fa-f:.]+/[0-9]{1,3})\]?(?::([^/]*))?")
+
+
+class Target(NamedTuple):
+    host: str
+    # None leaves the port to ssh_config.
+    port: int | None = None
+    user: str | None = None
+
+    def __str__(self) -> str:
+        return self.host if self.port is None else lookup_name(self.host, self.port)
+
+    @property
+    def sort_key(self) -> tuple[int, int, str, int, str, str]:
+        """Addresses by number, then names by alphabet."""
+        address = as_address(self.host)
+        rank = (address.version, int(address)) if address else (9, 0)
+        return *rank, ascii_lower(self.host), self.port or 0, self.host, self.user or ""
+
+
+def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_host(text: str) -> bool:
+    """Whether it is a host name or an address, and could be nothing else."""
+    if ":" in text:
+        return bool(re.fullmatch(r"[0-9A-Fa-f:.]+(%\w[\w.-]*)?", text) and as_address(text))
+    return bool(_NAME.fullmatch(text))
+
+
+def parse_target(text: str) -> Target:
+    """One host. Errors never quote the text."""
+    url = _URL.fullmatch(text)
+    if "://" in text and not url:
+        raise InputError("only ssh:// addresses name an SSH server", _HINT)
+    user, rest = None, url[1] if url else text
+    if login := re.match(r"([^:/\[]*)@", rest):
+        user, rest = login[1], rest[login.end() :]
+        if not _USER.fullmatch(user):
+            raise InputError("the user name holds characters that are not allowed", _HINT)
+    if bracketed := re.fullmatch(r"\[([^\]]*)\](?::(.*))?", rest):
+        host, tail = bracketed[1], bracketed[2]
+    elif ":" not in rest or is_host(rest):
+        host, tail = rest, None
+    else:
+        host, _, tail = rest.partition(":")
+    if not is_host(host):
+        raise InputError("not a host name or an address", _HINT)
+    is_path = tail and not url and not re.fullmatch(r"[-+]?[0-9]*", tail) and "@" not in tail
+    if tail is None or (is_path and (user or "/" in tail or tail.endswith(".git"))):
+        return Target(host, None, user)
+    return Target(host, _port(tail), user)
+
+
+def _port(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 65536:
+        raise InputError("the port must be a number from 1 to 65535", _HINT)
+    return int(text)
+
+
+def expand(text: str) -> Iterator[Target]:
+    """The one host that the text names, or every host of a CIDR range."""
+    cidr = _RANGE.fullmatch(text)
+    if not cidr or not as_address(cidr[1].partition("/")[0]):
+        yield parse_target(text)
+        return
+    try:
+        network = ipaddress.ip_network(cidr[1], strict=False)
+    except ValueError:
+        raise InputError("not a valid CIDR range", _HINT) from None
+    if network.num_addresses > MAX_TARGETS:
+        raise LimitError(
+            f"the range has {network.num_addresses:,} addresses; the limit is {MAX_TARGETS:,}",
+            "scan it in parts, each a /16 at most",
+        )
+    port = None if cidr[2] is None else _port(cidr[2])
+    yield from (Target(str(address), port) for address in network.hosts())
+
+
+def parse_targets(texts: Iterable[str | Target]) -> list[Target]:
+    """Targets from arguments, each once."""
+    return limited(
+        target
+        for text in texts
+        for target in ([text] if isinstance(text, Target) else _expand_at(tidy(text), _shown(text)))
+    )
+
+
+def _shown(argument: str) -> str:
+    # What stands before an @ may be a password.
+    return printable(argument.rpartition("@")[2][:80]) or "(empty)"
+
+
+def _expand_at(text: str, place: str) -> Iterator[Target]:
+    try:
+        yield from expand(text)
+    except InputError as error:
+        raise type(error)(f"{place}: {error}", error.hint) from None
+
+
+class HostList(NamedTuple):
+    targets: list[Target]
+    # Lines above the first target that were taken for a title.
+    titles: list[str]
+
+
+def read_targets(source: Source) -> HostList:
+    """A file with one target a line, and `#` comments."""
+    titles: list[str] = []
+
+    def targets() -> Iterator[Target]:
+        started = False
+        for number, line in enumerate(read_text(source, limit=MAX_HOST_LIST).split("\n"), 1):
+            text = tidy(tidy(line).partition("#")[0]).rstrip(",;")
+            place = f"{name_of(source)}:{number}"
+            if not text:
+                continue
+            if not started and _is_title(text):
+                titles.append(place)
+            elif re.search(r"[\s,;]", text):
+                raise InputError(f"{place}: more than one word", "give one target a line")
+            else:
+                started = True
+                yield from _expand_at(text, place)
+
+    return HostList(limited(targets()), titles)
+
+
+def _is_title(text: str) -> bool:
+    """Words, or a rule under them, with nothing that looks like an address."""
+    if re.search(r"\w[.@][A-Za-z]|:[0-9]+(?![0-9:])$|[0-9]+(\.[0-9]+){3}|::", text):
+        return False
+    return bool(re.search(r"\s", text) or text.endswith(":") or re.fullmatch(r"[-=_*]+", text))
+
+
+def limited(targets: Iterable[Target]) -> list[Target]:
+    # Repeats count too, so that a file of overlapping ranges is refused as quickly.
+    taken = list(islice(targets, 2 * MAX_TARGETS))
+    unique = list(dict.fromkeys(taken))
+    if len(unique) > MAX_TARGETS or len(taken) == 2 * MAX_TARGETS:
+        raise LimitError(f"more than the limit of {MAX_TARGETS:,} targets", "scan them in parts")
+    return unique
