@@ -1,0 +1,160 @@
+"""Planning and applying --fix. The plan is worked out in memory until nothing more would change."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sshart.audit.document import Document
+from sshart.audit.findings import Finding
+from sshart.audit.run import Auditor
+from sshart.errors import EditError
+from sshart.files import STDIN, Source
+from sshart.known_hosts.editor import edit_file
+from sshart.known_hosts.lines import Entry, parse_lines, split_end
+from sshart.remote.ssh import Ssh
+from sshart.remote.targets import Target, parse_targets
+
+# One stage at a time, so that no line is dropped for another that is itself about to go.
+_STAGES = (
+    {"joined-lines"},
+    {"unreadable-line", "ssh1-key", "missing-host", "never-matches"},
+    {"conflicting-keys"},
+    {"leaked-key"},
+    {"duplicate"},
+)
+
+
+class Change(NamedTuple):
+    line: int
+    old: str
+    new: tuple[str, ...]
+    rules: tuple[str, ...]
+
+
+class Fix(NamedTuple):
+    """What --fix would do to one file."""
+
+    file: str
+    before: str
+    after: str
+    changes: list[Change]
+    recoded: bool
+
+    def apply(self) -> str | None:
+        """Write it, and return the backup's path. Lines that ssh added since are kept."""
+        if self.file == STDIN:
+            raise EditError("stdin cannot be fixed", "name the file")
+
+        def change(text: str) -> str:
+            if not text.startswith(self.before):
+                raise EditError(
+                    f"{self.file}: it changed after it was read", "run the command again"
+                )
+            added = text[len(self.before) :]
+            if added and not self.before.endswith(("\n", "\n\0")) and not added.startswith("\n"):
+                raise EditError(
+                    f"{self.file}: its last line grew after it was read", "run it again"
+                )
+            return self.after + added
+
+        return edit_file(self.file, change)
+
+
+def plan_fixes(
+    files: Sequence[Source] = (),
+    *,
+    names: Iterable[str | Target] = (),
+    ignore: Collection[str] = (),
+    config: Source | None = None,
+) -> list[Fix]:
+    """A Fix for each file that needs one. Nothing is written until its `apply()`."""
+    auditor = Auditor(Ssh(config), parse_targets(names), ignore)
+    return plan(auditor, auditor.read(files))
+
+
+def plan(auditor: Auditor, documents: Sequence[Document]) -> list[Fix]:
+    # A file whose encoding is to stay as it is cannot be edited line by line.
+    frozen = {d.name for d in documents if d.misencoded and auditor.ignores("file-encoding")}
+    drafts = {document.name: _Draft(document) for document in documents}
+    while True:
+        survey = auditor.survey([draft.as_document() for draft in drafts.values()])
+        findings = auditor.offline_findings(survey)
+        repairs = [f for f in findings if f.repair is not None and not auditor.ignores(f.rule)]
+        repairs += _keep_rivals_asleep(findings, drafts)
+        repairs = [finding for finding in repairs if finding.file not in frozen]
+        stage = next((s for s in _STAGES if any(f.rule in s for f in repairs)), None)
+        if stage is None:
+            break
+        for name, draft in drafts.items():
+            draft.repair({f.line: f for f in repairs if f.rule in stage and f.file == name})
+    fixes = [draft.as_fix() for name, draft in drafts.items() if name not in frozen]
+    return [fix for fix in fixes if fix.after != fix.before]
+
+
+def _keep_rivals_asleep(findings: list[Finding], drafts: dict[str, "_Draft"]) -> Iterator[Finding]:
+    """A repair must not bring to life a key that rivals one which ssh trusts today."""
+    for finding in findings:
+        if finding.rule == "conflicting-keys":
+            places = [(finding.file, finding.line), finding.related[0][:2]]
+            revived = [(file, line) for file, line in places if drafts[file].is_revived(line)]
+            if len(revived) == 1:
+                file, line = revived[0]
+                text = split_end(drafts[file].lines[line - 1].text)[0]
+                yield finding._replace(file=file, line=line, repair=(f"# {text}",))
+
+
+class _Line(NamedTuple):
+    origin: int
+    text: str
+
+
+class _Draft:
+    """A file's lines as repaired so far, each with the number of the line that it came from."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._rules: dict[int, list[str]] = defaultdict(list)
+        self._read_by_ssh: set[tuple[str, bytes]] | None = None
+        self.lines = [_Line(number, text) for number, text in enumerate(document.lines, 1)]
+
+    def as_document(self) -> Document:
+        return Document(self._document.name, "", [line.text for line in self.lines])
+
+    def is_revived(self, number: int) -> bool:
+        if self._read_by_ssh is None:
+            self._read_by_ssh = _entries_in(self._document.raw)
+        return not _entries_in(self.lines[number - 1].text) <= self._read_by_ssh
+
+    def repair(self, findings: dict[int, Finding]) -> None:
+        repaired = []
+        for number, line in enumerate(self.lines, 1):
+            finding = findings.get(number)
+            if finding is None or finding.repair is None:
+                repaired.append(line)
+                continue
+            self._rules[line.origin].append(finding.rule)
+            end = split_end(line.text)[1]
+            ends = [end if "\n" in end else "\n"] * (len(finding.repair) - 1) + [end]
+            repaired += [
+                _Line(line.origin, a + b) for a, b in zip(finding.repair, ends, strict=False)
+            ]
+        self.lines = repaired
+
+    def as_fix(self) -> Fix:
+        document = self._document
+        grown: dict[int, list[str]] = defaultdict(list)
+        for line in self.lines:
+            if line.origin in self._rules:
+                grown[line.origin].append(split_end(line.text)[0])
+        changes = [
+            Change(
+                n, split_end(document.lines[n - 1])[0], tuple(grown[n]), tuple(dict.fromkeys(rules))
+            )
+            for n, rules in sorted(self._rules.items())
+        ]
+        after = "".join(line.text for line in self.lines)
+        return Fix(document.name, document.raw, after, changes, bool(document.misencoded))
+
+
+def _entries_in(text: str) -> set[tuple[str, bytes]]:
+    return {(r.hosts, r.key.blob) for r in parse_lines(text, "") if isinstance(r, Entry)}

@@ -1,0 +1,119 @@
+"""Rules about how lines bear on each other: duplicates, conflicts and shared keys."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
+
+from sshart.audit.findings import Finding, Related, Shown
+from sshart.audit.survey import Survey, finding
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal, split_name
+from sshart.remote.targets import as_address
+
+_MAX_RELATED = 5
+
+
+def duplicates(survey: Survey) -> Iterator[Finding]:
+    """Within one file only: another file may be read by other users, or not at all."""
+
+    def says(entry: Entry) -> Hashable:
+        return entry.file, entry.marker, entry.key.blob, entry.key.certificate is None
+
+    @cache
+    def first_to_say(name: str) -> dict[Hashable, Entry]:
+        return {says(entry): entry for entry in reversed(survey.lookup(name))}
+
+    said: set[Hashable] = set()
+    by_patterns: dict[Hashable, Entry] = {}
+    for entry in survey.entries:
+        claim, earlier = says(entry), []
+        if not is_literal(entry.hosts):
+            patterns = tuple(map(frozenset, Patterns.parse(entry.hosts)))
+            earlier = [by_patterns.setdefault((claim, patterns), entry)]
+        elif claim in said:
+            earlier = [first_to_say(name).get(claim, entry) for name in survey.names(entry.hosts)]
+        said.add(claim)
+        if earlier and all(other.line < entry.line for other in earlier):
+            yield _duplicate(survey, entry, list({other.line: other for other in earlier}.values()))
+
+
+def _duplicate(survey: Survey, entry: Entry, earlier: Sequence[Entry]) -> Finding:
+    has_own_comment = entry.comment and all(entry.comment != other.comment for other in earlier)
+    return finding(
+        "duplicate",
+        entry,
+        f"this line adds nothing: ssh already has this key for {survey.describe(entry.hosts)}",
+        "delete the line; --fix does that",
+        *(Related.to(other, "first given here") for other in earlier[:_MAX_RELATED]),
+        repair=survey.commented_out(entry) if has_own_comment else (),
+    )
+
+
+def conflicts(survey: Survey) -> Iterator[Finding]:
+    plain = [entry for entry in survey.entries if not entry.marker and not entry.key.certificate]
+    rivals = {name: survey.lookup(name) for entry in plain for name in survey.names(entry.hosts)}
+    for entry in plain:
+        if not is_literal(entry.hosts):
+            rivals.setdefault(entry.hosts.lower(), []).append(entry)
+    reported = set()
+    for name, entries in rivals.items():
+        for first, later in _conflicts_among(entries) if len(entries) > 1 else ():
+            if later.place not in reported:
+                reported.add(later.place)
+                yield finding(
+                    "conflicting-keys",
+                    later,
+                    f"{survey.describe(name)} has two {later.key.label} keys; ssh accepts either",
+                    "find out which is current (--live asks the server), and delete the other",
+                    Related.to(first, "the other key"),
+                    pair=(
+                        Shown(f"line {first.line}", first.key),
+                        Shown(f"line {later.line}", later.key),
+                    ),
+                )
+
+
+def _conflicts_among(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    first_of_type: dict[str, Entry] = {}
+    seen = {entry.key.blob for entry in entries if entry.marker == REVOKED}
+    for entry in entries:
+        if not entry.marker and not entry.key.certificate and entry.key.blob not in seen:
+            seen.add(entry.key.blob)
+            first = first_of_type.setdefault(entry.key.name, entry)
+            if first is not entry:
+                yield first, entry
+
+
+def shared_keys(survey: Survey) -> Iterator[Finding]:
+    by_key: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in survey.entries:
+        if not entry.marker:
+            by_key[entry.key.blob].append(entry)
+    for entries in by_key.values():
+        strangers = _unrelated(survey, entries) if len(entries) > 1 else []
+        if len(strangers) > 1:
+            first, second, *others = strangers
+            more = f" and {len(others):,} more" if others else ""
+            names = f"{survey.describe(second.hosts)}, {survey.describe(first.hosts)}{more}"
+            yield finding(
+                "shared-key",
+                second,
+                f"{names} share one key, so ssh cannot tell them apart",
+                "nothing, if they are one machine; if they are clones, give each its own host keys",
+                *(Related.to(other, "the same key") for other in [first, *others][:_MAX_RELATED]),
+            )
+
+
+def _unrelated(survey: Survey, entries: Sequence[Entry]) -> list[Entry]:
+    """The entries that share no host with an earlier one. `web` is related to `web.example.org`."""
+    hosts_seen: set[str] = set()
+    short_names: set[str] = set()
+    strangers = []
+    for entry in entries:
+        hosts = {split_name(name)[0] for name in survey.names(entry.hosts) if not is_hashed(name)}
+        shortened = {host.partition(".")[0] for host in hosts if not as_address(host)}
+        if hosts and hosts_seen.isdisjoint(hosts | shortened) and short_names.isdisjoint(hosts):
+            strangers.append(entry)
+        hosts_seen |= hosts
+        short_names |= shortened
+    return strangers
