@@ -1,0 +1,3 @@
+from sshart.cli.main import main
+
+main()

@@ -1,0 +1,59 @@
+"""sshart scan"""
+
+from collections.abc import Sequence
+
+import click
+
+from sshart.cli import fleet, options
+from sshart.cli.console import Exit, paint_for, warn, worst, write
+from sshart.listing import Listing
+from sshart.remote.fleet import Scanner, concurrently, interrupted
+from sshart.remote.results import ScanStatus
+from sshart.remote.ssh import Ssh
+from sshart.report import scans as report
+
+_EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, metavar="[TARGET]...")
+@fleet.hosts
+@options.hash_choice("The hash. Default: sha256.")
+@fleet.connecting
+@options.output_format("json", "known_hosts", "sshfp")
+@options.color
+def scan(
+    arguments: Sequence[str],
+    hosts: str | None,
+    hash: str | None,
+    config: str | None,
+    timeout: float,
+    jobs: int,
+    format: str,
+) -> Exit:
+    """Fetch every host key of each TARGET, and have the server prove that it holds them.
+
+    A TARGET is host, host:port, [host]:port, user@host, an ssh:// or git address, an alias from
+    ssh_config, or a CIDR range. It never logs in.
+
+    \b
+    Examples:
+      sshart scan -E md5 example.org
+      sshart scan --hosts fleet.txt --format known_hosts
+    """
+    targets, collect = fleet.gather_targets(arguments, hosts), fleet.Collector()
+    scanner = Scanner(Ssh(config), timeout)
+    results = collect(concurrently(scanner.scan_target, targets, jobs), len(targets))
+    done = {result.target: result for result in results}
+    scans = [done.get(t) or interrupted(t) for t in sorted(targets, key=lambda t: t.sort_key)]
+    if format == "text":
+        write(report.scans_text(scans, Listing(hash), paint_for()))
+    elif format == "json":
+        write(report.scans_json(scans, Listing(hash)))
+    else:
+        write(report.sshfp_records(scans) if format == "sshfp" else report.known_hosts_lines(scans))
+        for problem in report.scan_problems(scans):
+            warn(problem)
+    if collect.interrupted:
+        return Exit.INTERRUPTED
+    return worst(_EXITS.get(result.status, Exit.NO_VERDICT) for result in scans)

@@ -1,0 +1,1 @@
+"""Results as text, JSON, SARIF, JUnit, HTML and SVG. Nothing here prints."""

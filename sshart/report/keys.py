@@ -1,0 +1,106 @@
+"""Keys and fingerprints as JSON, and the frame that every JSON document shares."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from sshart.art.picture import Picture
+from sshart.fingerprint import digest_all, spell_all
+from sshart.keys.entries import KeyEntry, Problem
+from sshart.keys.key import FOREVER, Certificate, PublicKey, format_time
+from sshart.listing import Listing
+from sshart.text import OCTAL_ESCAPES
+
+Json: TypeAlias = dict[str, Any]
+
+VERSION = 1
+
+
+def document(**fields: Any) -> str:
+    """A JSON document with each item of a list on a line of its own, for grep and diff."""
+    parts = [f'"version": {VERSION}']
+    for name, value in fields.items():
+        is_rows = isinstance(value, list) and value and isinstance(value[0], dict)
+        parts.append(f'"{name}": ' + (f"[\n{rows(value)}\n]" if is_rows else json.dumps(value)))
+    return "{" + ",\n".join(parts) + "}\n"
+
+
+def rows(items: Sequence[Json]) -> str:
+    return ",\n".join(map(json.dumps, items))
+
+
+def unicode(text: str) -> str:
+    """Text for JSON, which cannot hold bytes that are not UTF-8: those become octal escapes."""
+    return text if text.isascii() else text.encode("utf-8", OCTAL_ESCAPES).decode()
+
+
+def picture_json(picture: Picture) -> list[str]:
+    return str(picture).split("\n")
+
+
+def keys_json(keys: Sequence[PublicKey], listing: Listing | None = None) -> list[Json]:
+    """Each key with its fingerprints and, given a listing that has art, its picture."""
+    blobs = [key.blob for key in keys]
+    hashes = dict.fromkeys(["md5", "sha256", *([listing.chosen_hash] if listing else [])])
+    spelt = {hash: spell_all(digest_all(blobs, hash), hash) for hash in hashes}
+    found: list[Json] = [
+        {
+            "type": key.name,
+            "label": key.label,
+            "bits": key.bits,
+            "fingerprints": {hash: spelt[hash][index] for hash in hashes},
+            "key": str(key),
+            "certificate": key.certificate and _certificate_json(key.certificate),
+        }
+        for index, key in enumerate(keys)
+    ]
+    if listing:
+        for item, spelling, picture in zip(found, *listing.render(keys), strict=True):
+            if listing.bubblebabble:
+                item["fingerprints"]["bubblebabble"] = spelling
+            if listing.art:
+                item["picture"] = picture.split("\n")[:-1]
+    return found
+
+
+def key_json(key: PublicKey | None) -> Json | None:
+    return key and keys_json([key])[0]
+
+
+def _certificate_json(certificate: Certificate) -> Json:
+    return {
+        "kind": certificate.kind,
+        "serial": certificate.serial,
+        "key_id": unicode(certificate.key_id),
+        "principals": list(map(unicode, certificate.principals)),
+        "valid_after": format_time(certificate.valid_after) if certificate.valid_after else None,
+        "valid_before": (
+            None if certificate.valid_before == FOREVER else format_time(certificate.valid_before)
+        ),
+        "critical_options": {unicode(k): unicode(v) for k, v in certificate.critical_options},
+        "extensions": {unicode(k): unicode(v) for k, v in certificate.extensions},
+        "signature_algorithm": certificate.signature_algorithm,
+        "authority": key_json(certificate.authority),
+    }
+
+
+def entries_json(entries: Sequence[KeyEntry], listing: Listing) -> list[Json]:
+    return [
+        {
+            "file": unicode(entry.file),
+            "line": entry.line,
+            "prefix": unicode(entry.prefix) or None,
+            "comment": entry.comment and unicode(entry.comment),
+            **key,
+        }
+        for entry, key in zip(entries, keys_json([e.key for e in entries], listing), strict=True)
+    ]
+
+
+def problem_json(problem: Problem) -> Json:
+    return {
+        "file": unicode(problem.file),
+        "line": problem.line or None,
+        "cause": unicode(problem.cause),
+        "severity": "note" if problem.harmless else "error",
+    }

@@ -1,0 +1,83 @@
+"""Colour, and pictures side by side."""
+
+from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from sshart.art.picture import Picture, draw
+from sshart.art.walk import HEIGHT, SQUARES, WIDTH
+from sshart.keys.key import PublicKey
+from sshart.text import plural, printable
+
+_CODES = {
+    "good": "1;32",
+    "error": "1;31",
+    "warning": "1;33",
+    "note": "1;36",
+    "strong": "1",
+    "changed": "7;31",
+    "removed": "31",
+    "added": "32",
+}
+
+
+class Paint(NamedTuple):
+    """Makes text safe for a terminal, and colours it by its role if colour is on."""
+
+    colour: bool = False
+
+    def __call__(self, text: str, role: str = "") -> str:
+        text = printable(text)
+        return f"\x1b[{_CODES[role]}m{text}\x1b[0m" if self.colour and role else text
+
+
+def as_text(lines: Iterable[str]) -> str:
+    return "".join(line.rstrip(" ") + "\n" for line in lines)
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return ["  " + line for line in lines]
+
+
+def columns(panels: Sequence[Sequence[str]]) -> list[str]:
+    """Panels as wide as a picture, side by side."""
+    return ["  ".join(row) for row in zip_longest(*panels, fillvalue=" " * (WIDTH + 2))]
+
+
+def side_by_side(
+    left: Picture, right: Picture, captions: tuple[str, str], paint: Paint
+) -> list[str]:
+    """Both pictures, and a third board that marks where they differ, with or without colour."""
+    differing = set(left.differences(right))
+    panels = [
+        _panel(captions[0], left, differing, paint),
+        _panel(captions[1], right, differing, paint),
+    ]
+    if differing:
+        edge = "+" + "-" * WIDTH + "+"
+        marks = "".join("x" if square in differing else " " for square in range(SQUARES))
+        caption = plural(len(differing), "square differs", "squares differ")
+        panels.append(_panel(caption, Picture(edge, marks, edge), (), paint))
+    return columns(panels)
+
+
+def keys_side_by_side(
+    left: tuple[str, PublicKey], right: tuple[str, PublicKey], hash: str, paint: Paint
+) -> list[str]:
+    """Two captioned keys: their fingerprints, then their pictures."""
+    width = max(len(left[0]), len(right[0])) + 1
+    lines = [
+        paint(f"{caption + ':':{width}} {key.fingerprint(hash)} ({key.title})")
+        for caption, key in (left, right)
+    ]
+    pictures = [draw(key.fingerprint(hash), key.title) for _, key in (left, right)]
+    return lines + side_by_side(pictures[0], pictures[1], (left[0], right[0]), paint)
+
+
+def _panel(caption: str, picture: Picture, marked: Collection[int], paint: Paint) -> list[str]:
+    squares = [
+        paint(symbol, "changed") if square in marked else symbol
+        for square, symbol in enumerate(picture.board)
+    ]
+    rows = ["|" + "".join(squares[y * WIDTH : (y + 1) * WIDTH]) + "|" for y in range(HEIGHT)]
+    return [paint(caption)[: WIDTH + 2].ljust(WIDTH + 2), picture.top, *rows, picture.bottom]
