@@ -1,0 +1,164 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sshart import EditError, KnownHosts, audit_files, parse_key, plan_fixes
+from sshart.known_hosts.names import HashedName, split_name
+from sshart.known_hosts.trust import Identity, judge
+from sshart.text import from_bytes, to_bytes
+from tests.support import FIXTURES, fresh_key, sshart, write
+from tests.support.openssh import keygen
+
+LEAKED = (FIXTURES / "audit/leaked-key/fires-github.txt").read_text().strip().partition(" ")[2]
+KEYS = [fresh_key(1), fresh_key(2), fresh_key(3), LEAKED]
+NAMES = ["a", "b", "c.x", "[a]:2"]
+
+hosts = st.one_of(
+    st.lists(
+        st.sampled_from([*NAMES, "A", "*", "*.x", "!a", "a:2", "[b]:22"]), min_size=1, max_size=3
+    ).map(",".join),
+    st.sampled_from(NAMES).map(lambda name: str(HashedName.of(name))),
+)
+entries = st.builds(
+    "{}{} {}{}".format,
+    st.sampled_from([""] * 6 + ["@revoked ", "@cert-authority "]),
+    hosts,
+    st.sampled_from(KEYS),
+    st.sampled_from(["", "", " note", "\r"]),
+)
+lines = st.one_of(
+    entries,
+    entries,
+    entries,
+    st.builds(str.__add__, entries, entries),
+    entries.map(lambda line: line[:-20]),
+    st.sampled_from(["", "# caf\udce9", "junk", KEYS[0], "  \t", "\r"]),
+)
+
+
+def verdicts(text):
+    known = KnownHosts({"known": text})
+    return {
+        (name, key): judge(parse_key(key), Identity(*split_name(name)), known.lookup, 0).trust
+        for name in NAMES
+        for key in KEYS
+    }
+
+
+def fix(path):
+    fixes = plan_fixes([path], config="none")
+    for planned in fixes:
+        planned.apply()
+    return fixes
+
+
+@settings(max_examples=300)
+@given(st.lists(lines, max_size=8), st.sampled_from(["\n", ""]))
+def test_fix_changes_only_what_its_diff_says(tmp_path_factory, lines, end):
+    path, before = tmp_path_factory.getbasetemp() / "fixed", "\n".join(lines) + end
+    path.write_bytes(to_bytes(before))
+    fixes = plan_fixes([path], config="none")
+    if not fixes:
+        return
+    after, changes = fixes[0].after, {change.line: change for change in fixes[0].changes}
+    path.write_bytes(to_bytes(after))
+    assert plan_fixes([path], config="none") == []
+
+    expected = ""
+    for number, line in enumerate(re.findall(r"[^\n]*\n|[^\n]+", before), 1):
+        if number in changes:
+            ending = line.removeprefix(changes[number].old)
+            joiner = ending if "\n" in ending else "\n"
+            line = joiner.join(changes[number].new) + ending if changes[number].new else ""
+        expected += line
+    assert fixes[0].recoded or after in (expected, expected + "\n" * (not end))
+
+    rules = {rule for change in changes.values() for rule in change.rules}
+    old, new = verdicts(before), verdicts(after)
+    if fixes[0].recoded or "joined-lines" in rules:
+        return
+    if "leaked-key" not in rules:
+        assert new == old
+    for name, key in old:
+        is_leaked = key == LEAKED and "leaked-key" in rules
+        assert (new[name, key] == "trusted") == (old[name, key] == "trusted" and not is_leaked)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        path
+        for rule in (
+            "duplicate",
+            "file-encoding",
+            "joined-lines",
+            "leaked-key",
+            "missing-host",
+            "ssh1-key",
+            "unreadable-line",
+        )
+        for path in sorted(FIXTURES.glob(f"audit/{rule}/fires-*"))
+        if "after-a-comment" not in path.name
+    ],
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_one_fix_clears_the_finding(tmp_path, path):
+    (copy := tmp_path / "known").write_bytes(path.read_bytes())
+    assert fix(copy)
+    assert audit_files([copy], config="none").findings == []
+    assert (tmp_path / "known.sshart-old").read_bytes() == path.read_bytes()
+    if path.parent.name in ("duplicate", "file-encoding", "joined-lines"):
+        assert keygen("-F", "web.example.org", "-f", copy).code == (
+            1 if "same-pattern" in path.name else 0
+        )
+    if b"d\0b" in path.read_bytes() or (
+        b"db." in path.read_bytes() and "unreadable" not in str(path)
+    ):
+        assert keygen("-F", "db.example.org", "-f", copy).code == 0
+
+
+def test_a_split_line_brings_its_hosts_back_and_no_rival_key(tmp_path):
+    path = write(tmp_path / "known", f"a {KEYS[0]}b {KEYS[1]}", f"b {KEYS[2]}")
+    fix(path)
+    assert path.read_text() == f"a {KEYS[0]}\n# b {KEYS[1]}\nb {KEYS[2]}\n"
+
+
+def test_utf_16_keeps_its_accents(tmp_path):
+    (path := tmp_path / "known").write_text(f"a {KEYS[0]} Zo\xeb \u9375\r\n", "utf-16")
+    fix(path)
+    assert from_bytes(path.read_bytes()) == f"a {KEYS[0]} Zo\xeb \u9375\r\n"
+
+
+def test_a_key_of_a_future_type_is_left_alone(tmp_path):
+    assert fix(write(tmp_path / "known", "a ssh-new AAAAB3NzaC1uZXcAAAABeA==")) == []
+
+
+def test_what_ssh_appended_after_the_diff_is_kept_and_other_changes_stop_it(tmp_path):
+    path = write(tmp_path / "known", f"a {KEYS[0]}", f"a {KEYS[0]}")
+    (planned,) = plan_fixes([path], config="none")
+    path.write_text(f"b {KEYS[1]}\n")
+    with pytest.raises(EditError, match="changed after it was read"):
+        planned.apply()
+    path.write_text(planned.before + f"b {KEYS[1]}\n")
+    planned.apply()
+    assert path.read_text() == f"a {KEYS[0]}\nb {KEYS[1]}\n"
+
+
+@pytest.mark.parametrize(("answer", "code"), [("y\n", 0), ("n\n", 1), ("\n", 1), ("", 2)])
+def test_the_command_shows_a_diff_and_asks(tmp_path, answer, code):
+    path = write(tmp_path / "known", f"a {KEYS[0]}", "password hunter2", f"A {KEYS[0]}")
+    before = path.read_text()
+    result = sshart("audit", "--fix", path, stdin=answer)
+    assert f"@@ line 3: duplicate @@\n-A {KEYS[0]}\n" in result.out
+    assert "hunter2" not in result.out + result.err
+    assert result.code == code
+    assert path.read_text() == (before if code else f"a {KEYS[0]}\n# password hunter2\n")
+
+
+def test_ignored_rules_are_not_fixed_and_json_stays_json(tmp_path):
+    path = write(tmp_path / "known", f"a {KEYS[0]}", "junk", f"a {KEYS[0]}")
+    result = sshart("audit", "--fix", "--yes", "--ignore", "duplicate", "--format", "json", path)
+    assert (result.code, result.json["findings"]) == (0, [])
+    assert path.read_text() == f"a {KEYS[0]}\n# junk\na {KEYS[0]}\n"

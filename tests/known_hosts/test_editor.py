@@ -1,0 +1,145 @@
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import pytest
+
+from sshart import EditError
+from sshart.known_hosts import editor
+from sshart.known_hosts.editor import edit_file
+from tests.support import run
+
+OLD = "old line\n" * 2000
+APPEND = "import sys; from sshart.known_hosts.editor import edit_file as e; "
+APPEND += "e(sys.argv[1], lambda text: text + sys.argv[2] + '\\n')"
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "known").write_text(OLD)
+    return tmp_path / "known"
+
+
+def add_line(text):
+    return text + "new\n"
+
+
+def in_child(work):
+    """The child's exit status, negative for a signal."""
+    if (pid := os.fork()) == 0:
+        try:
+            os._exit(work() or 0)
+        finally:
+            os._exit(99)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def test_mode_owner_and_symlinks_are_kept(path, tmp_path):
+    path.chmod(0o640)
+    if os.geteuid() == 0:
+        os.chown(path, 1234, 4321)
+    (link := tmp_path / "link").symlink_to(path)
+    before = path.stat()
+    backup = edit_file(str(link), add_line)
+    assert link.is_symlink()
+    assert (path.read_text(), (tmp_path / backup).read_text()) == (OLD + "new\n", OLD)
+    for after in (path.stat(), os.stat(backup)):
+        assert (after.st_mode, after.st_uid, after.st_gid) == (
+            before.st_mode,
+            before.st_uid,
+            before.st_gid,
+        )
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_at_any_line_leaves_the_old_file_or_the_new(path):
+    edit_file(str(path), str)
+
+    def edit_until(fatal):
+        lines = count()
+
+        def trace(frame, event, _):
+            if frame.f_code.co_filename != editor.__file__:
+                return None
+            if next(lines) == fatal:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return trace
+
+        sys.settrace(trace)
+        edit_file(str(path), add_line)
+
+    left = []
+    for fatal in count():
+        path.write_text(OLD)
+        status = in_child(lambda fatal=fatal: edit_until(fatal))
+        left.append(path.read_text())
+        if status != -signal.SIGKILL:
+            break
+    assert status == 0
+    assert len(left) > 50
+    assert set(left) == {OLD, OLD + "new\n"}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("room", [0, 100, len(OLD) + 1])
+def test_a_full_disk_leaves_the_old_file(path, room):
+    def edit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        with pytest.raises(EditError, match="nothing was changed"):
+            edit_file(str(path), add_line)
+
+    assert in_child(edit) == 0
+    assert path.read_text() == OLD
+    assert not list(path.parent.glob("*sshart-new"))
+
+
+def test_editors_and_appends_at_once_lose_nothing(path):
+    done, appended = threading.Event(), []
+
+    def append_like_ssh():
+        while not done.wait(0.001):
+            appended.append(f"ssh {len(appended)}")
+            with open(path, "a") as file:
+                file.write(appended[-1] + "\n")
+
+    with ThreadPoolExecutor(9) as pool:
+        appending = pool.submit(append_like_ssh)
+        edits = [f"edit {number}" for number in range(16)]
+        results = list(pool.map(lambda line: run(sys.executable, "-c", APPEND, path, line), edits))
+        done.set()
+        appending.result()
+    assert {result.err for result in results} == {""}
+    assert sorted(path.read_text().removeprefix(OLD).splitlines()) == sorted(edits + appended)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
+def test_a_slow_writer_that_opened_the_old_file_is_waited_for(path):
+    with open(path, "a") as slow, ThreadPoolExecutor() as pool:
+        editing = pool.submit(edit_file, str(path), add_line)
+        while not path.read_text().endswith("new\n"):
+            time.sleep(0.01)
+        time.sleep(0.2)
+        slow.write("late\n")
+        slow.close()
+        editing.result()
+    assert path.read_text() == OLD + "new\nlate\n"
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_file_replaced_meanwhile_is_read_again(path, exists):
+    if not exists:
+        path.unlink()
+
+    def change(text):
+        if text != "theirs\n":
+            path.with_name("other").write_text("theirs\n")
+            path.with_name("other").replace(path)
+        return add_line(text)
+
+    edit_file(str(path), change)
+    assert path.read_text() == "theirs\nnew\n"

@@ -1,0 +1,180 @@
+import shlex
+from base64 import b64decode
+
+import pytest
+
+from tests.support import fresh_key, sshart, write
+from tests.support.openssh import hashed, keygen, ssh_verdict
+
+
+@pytest.fixture
+def server(keyring, servers):
+    return servers.sshd(keyring(), keyring("ecdsa"))
+
+
+@pytest.fixture
+def known(tmp_path):
+    return tmp_path / "known hosts"
+
+
+def check(server, known, *arguments):
+    return sshart("check", "-F", "none", server, "--known-hosts", known, *arguments)
+
+
+def pin(server, known, claim):
+    return check(server, known, "--expect", claim, "--pin")
+
+
+def ssh_says(server, known):
+    return ssh_verdict("none", "127.0.0.1", f"Port={server.port}", f'UserKnownHostsFile="{known}"')
+
+
+def test_trusted_names_the_deciding_line_and_connects_once(keyring, server, known):
+    write(known, "# mine", f"{server.name} {keyring('ecdsa').public}")
+    result = check(server, known, "--format", "json")
+    (host,) = result.json["hosts"]
+    assert (result.code, host["status"], host["file"], host["line"]) == (
+        0,
+        "trusted",
+        str(known),
+        2,
+    )
+    assert len(server.connections) == 1
+
+
+def test_a_changed_key_is_drawn_beside_the_old_and_the_advice_works(keyring, server, known):
+    old = keyring(name="old")
+    write(known, f"{server.name} {old.public}")
+    result = check(server, known)
+    assert result.code == 1
+    assert "changed: the ED25519 key is not the one pinned" in result.out
+    pictures = [keygen("-lvf", f"{p.path}.pub").out.splitlines()[2:-1] for p in (old, keyring())]
+    assert all(f"{left}  {right}  |" in result.out for left, right in zip(*pictures, strict=True))
+    advised = result.out.rpartition("then run: ")[2].replace("FINGERPRINT", keyring().fingerprint())
+    assert sshart(*shlex.split(advised)[1:]).code == 0
+    assert known.read_text() == f"{server.name} {keyring().public}\n"
+
+
+def test_another_type_is_told_apart_from_a_replaced_key(keyring, server, known):
+    write(known, f"{server.name} {keyring('rsa').public}")
+    assert "only another key type is pinned" in check(server, known).out
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line", "why"),
+    [
+        ("utf-16", "{}", "UTF-16"),
+        ("utf-8-sig", "{}", "byte-order mark"),
+        ("utf-8", "\xa0\xa0{}", "no-break spaces"),
+        ("utf-8", '"{}"', "quotes"),
+        ("utf-8", "{:.60}\nrest", "wrapped"),
+    ],
+)
+def test_what_ssh_cannot_read_is_not_trusted_and_it_says_why(
+    keyring, server, known, encoding, line, why
+):
+    known.write_text(line.format(f"{server.name} {keyring().public}") + "\r\n", encoding)
+    result = check(server, known)
+    assert (result.code, ssh_says(server, known)) == (1, "refused")
+    assert f"{known}:1 names this host" in result.out
+    assert why in result.out
+
+
+def test_a_failure_wins_over_an_unreachable_host(servers, server, known):
+    write(known)
+    assert check(servers.closed(), known).code == 3
+    assert check(servers.closed(), known, server).code == 1
+
+
+def test_a_missing_file_is_refused_before_connecting(server, known):
+    assert check(server, known).code == 2
+    assert not server.connections
+
+
+def test_expect(keyring, server, known):
+    listed = keygen("-lv", "-E", "md5", "-f", f"{keyring('ecdsa').path}.pub").out
+    log = f"ec2: 256 {keyring(name='old').fingerprint()} root (ED25519)\nec2: {listed}"
+    for claim, code in [
+        (keyring().fingerprint(), 0),
+        (log, 0),
+        (keyring(name="old").fingerprint(), 1),
+        (keyring().fingerprint()[:-4], 2),
+        (listed.partition("\n")[2], 3),
+    ]:
+        assert check(server, known, "--expect", claim).code == code
+        assert pin(server, known, claim).code == code
+        assert known.exists() == (code == 0)
+        known.unlink(missing_ok=True)
+
+
+def test_pin_writes_only_the_matching_key_and_keeps_all_else(keyring, server, known, tmp_path):
+    old, name = keyring(name="old").public, server.name
+    kept = [
+        "# caf\udce9\r",
+        "broken line",
+        f"[127.0.0.?]:9,{name} {fresh_key(1)}",
+        f"@revoked {name} {fresh_key(2)}",
+        f"@cert-authority {name} {fresh_key(3)}",
+        f"{name} {keyring('ecdsa').public}",
+    ]
+    write(known, *kept, f"  a,{name},b\t{old}  note\r", f"{name} {keyring('rsa').public}")
+    known.write_bytes(before := known.read_bytes() + b"# no newline")
+    assert pin(server, known, keyring().fingerprint()).code == 0
+    after = [*kept, f"  a,b\t{old}  note\r", "# no newline", f"{name} {keyring().public}"]
+    assert known.read_bytes() == write(tmp_path / "expected", *after).read_bytes()
+    assert (tmp_path / "known hosts.sshart-old").read_bytes() == before
+    assert ssh_says(server, known) == "trusted"
+    assert "already pinned" in pin(server, known, keyring().fingerprint()).out
+
+
+def test_pin_hashes_where_the_file_does(keyring, server, known, tmp_path):
+    write(known, hashed(server.name, keyring(name="old").public, tmp_path))
+    assert pin(server, known, keyring().fingerprint()).code == 0
+    hosts, key = known.read_text().strip().split(" ", 1)
+    assert (hosts[:3], key, ssh_says(server, known)) == ("|1|", keyring().public, "trusted")
+
+
+def test_pin_follows_ssh_config(keyring, server, tmp_path):
+    known = tmp_path / "new folder" / "known"
+    config = write(
+        tmp_path / "config", "HashKnownHosts yes", f'UserKnownHostsFile "{known}" /dev/null'
+    )
+    assert (
+        sshart("check", "-F", config, server, "--expect", keyring().fingerprint(), "--pin").code
+        == 0
+    )
+    assert known.read_text().startswith("|1|")
+    assert ssh_says(server, known) == "trusted"
+
+
+@pytest.mark.parametrize("hosts", ["*", "127.0.0.1"])
+def test_a_revoked_key_is_never_pinned(keyring, server, known, hosts):
+    before = write(known, f"@revoked {hosts} {keyring().public}").read_bytes()
+    assert pin(server, known, keyring().fingerprint()).code == 1
+    assert known.read_bytes() == before
+
+
+def test_a_key_without_proof_is_neither_trusted_nor_pinned(keyring, servers, known, tmp_path):
+    unprovable = servers.sshd(keyring(), KexAlgorithms="sntrup761x25519-sha512@openssh.com")
+    forging = servers.impostor(keyring(name="old"), b64decode(keyring().public.split()[1]))
+    pinned = write(tmp_path / "pinned", f"127.0.0.1 {keyring().public}")
+    for server, code in ((unprovable, 3), (forging, 1)):
+        assert check(server, pinned).code == code
+        assert pin(server, known, keyring().fingerprint()).code == code
+    assert not known.exists()
+
+
+def test_a_key_that_could_not_be_fetched_stays_pinned(keyring, servers, known, tmp_path):
+    real = " ".join(servers.sshd_command(keyring("ecdsa"), keyring()))
+    once = servers.inetd("sh", "-c", f"mkdir {tmp_path}/once && exec {real}")
+    before = write(known, f"{once.name} {keyring().public}").read_text()
+    assert pin(once, known, keyring("ecdsa").fingerprint()).code == 0
+    assert known.read_text() == f"{before}{once.name} {keyring('ecdsa').public}\n"
+
+
+def test_pin_needs_a_claim_and_a_file_that_ssh_can_read(keyring, server, known):
+    assert "--pin needs --expect" in check(server, known, "--pin").err
+    assert "not a regular file" in pin(server, "/dev/null", keyring().fingerprint()).err
+    known.write_text("# hosts\n", "utf-16")
+    assert "UTF-16" in pin(server, known, keyring().fingerprint()).err
+    assert known.read_text("utf-16") == "# hosts\n"

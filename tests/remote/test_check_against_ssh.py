@@ -1,0 +1,201 @@
+"""`check` and the real ssh, on the same generated files and the same real servers."""
+
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+
+from sshart import check
+from sshart.known_hosts.names import HashedName
+from tests.support import write
+from tests.support.openssh import keygen, ssh_verdict
+from tests.support.servers import config_for
+
+FILES = int(os.environ.get("SSHART_RANDOM_FILES", 400))
+HOST = "web.test.invalid"
+CERTIFICATES = {
+    "good": ["-h", "-n", f"other,{HOST},alias"],
+    "expired": ["-h", "-n", HOST, "-V", "20200101:20200102"],
+    "not yet valid": ["-h", "-n", HOST, "-V", "+52w:+53w"],
+    "for another name": ["-h", "-n", "other"],
+    "for a wildcard": ["-h", "-n", "*.test.invalid"],
+    "for no name": ["-h"],
+    "a user's": ["-n", HOST],
+    "with a critical option": ["-h", "-n", HOST, "-O", "critical:x=y"],
+}
+OPTIONS = (
+    *[""] * 12,
+    "HostKeyAlias Alias",
+    "HostKeyAlgorithms ecdsa-sha2-nistp256,rsa-sha2-512",
+    "HostKeyAlgorithms ssh-ed25519-cert-v01@openssh.com,rsa-sha2-256",
+    "HostKeyAlgorithms -ssh-ed25519*",
+    "HostKeyAlgorithms ^rsa-sha2-512",
+    "HostKeyAlgorithms +ssh-rsa",
+    "CASignatureAlgorithms -ssh-ed25519",
+    "RequiredRSASize 3072",
+)
+
+
+def random_hosts(random, name):
+    if random.random() < 0.15:
+        return str(HashedName.of(random.choice([name, name, HOST, name.upper()])))
+    patterns = [
+        *[name] * 8,
+        *(HOST, HOST.upper(), name.title(), "*", "*.test.invalid", "w?b.*", "alias", "other"),
+        *(f"[{HOST}]:22", f"{HOST}:2222", "[*.invalid]:*", "[web*]:22??", f"me@{HOST}", ""),
+        *(f"!{name}", "!*.invalid", "!other", "[w]eb.test.invalid", "x" * 1022, "x" * 1023),
+    ]
+    return ",".join(random.choices(patterns, k=random.choice([1, 1, 1, 2, 3]))) or name
+
+
+def random_line(random, name, keys, authority):
+    marker, key = random.choices(
+        [
+            ("", keys),
+            ("@cert-authority ", [authority] * 6 + keys),
+            ("@revoked ", [authority, *keys]),
+        ],
+        weights=[12, 6, 2],
+    )[0]
+    line = f"{marker}{random_hosts(random, name)} {random.choice(key)}"
+    spoilt = [
+        *(
+            line[:-4],
+            line + "x",
+            line + "\r",
+            line + " note",
+            "# " + line,
+            " \t" + line,
+            line + line,
+        ),
+        *(
+            line.replace(" ", "\t"),
+            line.replace(" ", "\t", 1),
+            line.replace(" ", "  "),
+            "\ufeff" + line,
+        ),
+        *(
+            line.replace(" ", "\xa0", 1),
+            f'"{line}"',
+            "@revoked " + line,
+            "@other " + line,
+            line + "\0x",
+        ),
+    ]
+    return random.choice(spoilt) if random.random() < 0.25 else line
+
+
+def agree(config, target, port=None):
+    (ours,) = check([f"{target}:{port}" if port else target], config=config, timeout=60)
+    theirs = ssh_verdict(config, target, *([f"Port={port}"] if port else []))
+    assert ours.ok == (theirs == "trusted"), (ours.status, ours.reason, theirs, str(config))
+    if theirs in ("changed", "cannot connect"):
+        assert ours.status == {"changed": "changed", "cannot connect": "unreachable"}[theirs], (
+            config
+        )
+    return ours
+
+
+def test_generated_files(keyring, servers, tmp_path):
+    own, authority = [keyring(), keyring("ecdsa"), keyring("rsa")], keyring(name="ca")
+    commands = [servers.sshd_command(*pairs) for pairs in (own, own, own[:1], own[1:], own[2:])]
+    for options in [*CERTIFICATES.values(), *[CERTIFICATES["good"]] * 2]:
+        commands.append(
+            servers.sshd_command(keyring.certified(own[0], authority, *options), own[2])
+        )
+    certified = keyring.certified(own[2], authority, *CERTIFICATES["good"])
+    commands.append(servers.sshd_command(own[0], certified))
+    keys = [
+        pair.public for pair in (*own, *own, own[0], keyring(name="old"), keyring("rsa", "old"))
+    ]
+    keys.append(" ".join(certified.certificate_path.read_text().split()[:2]))
+
+    def trial(seed):
+        random, folder = Random(seed), tmp_path / f"known hosts {seed}"
+        folder.mkdir()
+        port = random.choice([22, 22, 2222])
+        name = HOST if port == 22 else f"[{HOST}]:{port}"
+        lines = [
+            random_line(random, name, keys, authority.public) for _ in range(random.randint(1, 5))
+        ]
+        known = write(folder / "known_hosts", *lines)
+        config = config_for(folder, random.choice(commands), known, random.choice(OPTIONS))
+        return agree(config, random.choice([HOST, HOST, HOST.upper()]), port).status
+
+    with ThreadPoolExecutor(3) as pool:
+        seen = Counter(pool.map(trial, range(FILES)))
+    assert (
+        min(seen[s] for s in ("trusted", "changed", "unknown", "revoked", "bad-certificate")) >= 8
+    )
+
+
+@pytest.mark.parametrize("kind", CERTIFICATES)
+@pytest.mark.parametrize("more", ["", "plain key pinned", "key revoked", "CA revoked"])
+def test_certificates(keyring, servers, tmp_path, kind, more):
+    authority = keyring(name="ca")
+    extra = {
+        "plain key pinned": f"{HOST} {keyring().public}",
+        "key revoked": f"@revoked * {keyring().public}",
+        "CA revoked": f"@revoked * {authority.public}",
+    }
+    known = write(
+        tmp_path / "known", f"@cert-authority *.invalid {authority.public}", extra.get(more, "")
+    )
+    command = servers.sshd_command(keyring.certified(keyring(), authority, *CERTIFICATES[kind]))
+    result = agree(config_for(tmp_path, command, known), HOST)
+    if "revoked" in more:
+        assert (result.status, result.entry.line) == ("revoked", 2)
+    elif not result.ok:
+        assert (result.status, result.entry.line) == ("bad-certificate", 1)
+
+
+@pytest.mark.parametrize(
+    "kind", ["list", "other list", "damaged list", "missing", "krl", "other krl"]
+)
+def test_revoked_host_keys(keyring, servers, tmp_path, kind):
+    pair, revoked = keyring(name="old" if "other" in kind else "host"), tmp_path / "revoked"
+    if "krl" in kind:
+        keygen("-k", "-f", revoked, f"{pair.path}.pub")
+    elif kind != "missing":
+        write(revoked, "junk" if "damaged" in kind else pair.public)
+    known = write(tmp_path / "known", f"{HOST} {keyring().public}")
+    config = config_for(
+        tmp_path, servers.sshd_command(keyring()), known, f"RevokedHostKeys {revoked}"
+    )
+    assert agree(config, HOST).ok == ("other" in kind)
+
+
+@pytest.mark.parametrize(
+    ("command", "trusted"),
+    [("/bin/echo %H %t %K", True), ("/bin/echo other %t %K", False), ("/bin/false", False)],
+)
+def test_known_hosts_command(keyring, servers, tmp_path, command, trusted):
+    server = servers.sshd_command(keyring())
+    config = config_for(tmp_path, server, "/dev/null", f"KnownHostsCommand {command}")
+    assert agree(config, HOST).ok == trusted
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        {"HostKeyAlgorithms": "ssh-rsa"},
+        {"KexAlgorithms": "diffie-hellman-group14-sha1"},
+        {"Ciphers": "3des-cbc"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_server_too_old_for_ssh_is_not_trusted(keyring, servers, tmp_path, old, allowed):
+    known = write(tmp_path / "known", f"{HOST} {keyring('rsa').public}")
+    lines = [f"{option} +{value}" for option, value in old.items() if allowed]
+    config = config_for(tmp_path, servers.sshd_command(keyring("rsa"), **old), known, *lines)
+    assert agree(config, HOST).ok == allowed
+
+
+def test_no_host_authentication_for_localhost(keyring, servers, tmp_path):
+    config = write(
+        tmp_path / "config", "NoHostAuthenticationForLocalhost yes", "UserKnownHostsFile /dev/null"
+    )
+    assert agree(config, "127.0.0.1", servers.sshd(keyring()).port).ok

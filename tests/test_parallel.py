@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from sshart import InputError, SshartError
+from sshart.parallel import ordered_map
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3])
+@pytest.mark.parametrize("count", [0, 1, 2, 25])
+def test_results_keep_their_order(workers, count):
+    assert list(ordered_map(str, range(count), workers)) == list(map(str, range(count)))
+
+
+def test_results_before_a_bad_job_are_not_lost():
+    def jobs():
+        yield from range(5)
+        raise InputError("too long")
+
+    done = []
+    with pytest.raises(InputError):
+        done.extend(ordered_map(abs, jobs(), 2))
+    assert done == [0, 1, 2, 3, 4]
+
+
+def test_a_dead_worker_is_an_error():
+    with pytest.raises(SshartError, match="died"):
+        list(ordered_map(os._exit, [1] * 9, 2))
