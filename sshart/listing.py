@@ -1,6 +1,6 @@
 """The exact text of `ssh-keygen -l` and `-lv`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sshart.art.picture import Picture, draw, framed_boards
@@ -30,28 +30,43 @@ class Listing(NamedTuple):
         """What `ssh-keygen -lv` prints for the entries."""
         entries = list(entries)
         keys = [entry.key for entry in entries]
+        labels = [entry.label for entry in entries]
+        if not "".join(labels).isprintable():
+            labels = list(map(escape_like_keygen, labels))
+        spelt, boards = self._spell_and_walk(keys)
         return "".join(
             [
-                f"{key.bits} {spelt} {escape_like_keygen(entry.label)} ({key.label})\n{picture}"
-                for entry, key, spelt, picture in zip(
-                    entries, keys, *self.render(keys), strict=True
+                f"{bits} {fingerprint} {label} ({kind})\n{top}{board}{bottom}"
+                for (bits, kind, top, bottom), fingerprint, label, board in zip(
+                    self._frames(keys), spelt, labels, boards, strict=True
                 )
             ]
         )
 
     def render(self, keys: Sequence[PublicKey]) -> tuple[list[str], list[str]]:
         """Each key's fingerprint as text, and each key's picture with its final newline."""
-        hash, style = self.chosen_hash, style_named(self.style)
+        spelt, boards = self._spell_and_walk(keys)
+        framed = zip(self._frames(keys), boards, strict=True)
+        return spelt, [top + board + bottom for (_, _, top, bottom), board in framed]
+
+    def _spell_and_walk(self, keys: Sequence[PublicKey]) -> tuple[list[str], list[str]]:
         blobs = [key.blob for key in keys]
-        digests = digest_all(blobs, hash)
+        digests = digest_all(blobs, self.chosen_hash)
         if self.bubblebabble:
             spelt = [bubblebabble(digest) for digest in digest_all(blobs, "sha1")]
         else:
-            spelt = spell_all(digests, hash)
+            spelt = spell_all(digests, self.chosen_hash)
         if not self.art:
             return spelt, [""] * len(keys)
-        top, bottom = style.top, style.bottom(hash)
-        boards = framed_boards(digests, style)
-        return spelt, [
-            f"{top(key.title)}\n{board}{bottom}\n" for key, board in zip(keys, boards, strict=True)
-        ]
+        return spelt, framed_boards(digests, style_named(self.style))
+
+    def _frames(self, keys: Sequence[PublicKey]) -> Iterator[tuple[str, str, str, str]]:
+        """Each key's bits, label, top edge and bottom edge, worked out once for each kind."""
+        style, frames = style_named(self.style), {}
+        for key in keys:
+            kind = key.type.name, key.bits, key.certificate is None
+            if kind not in frames:
+                edges = style.top(key.title), style.bottom(self.chosen_hash)
+                top, bottom = (edge + "\n" if self.art else "" for edge in edges)
+                frames[kind] = str(key.bits), key.label, top, bottom
+            yield frames[kind]

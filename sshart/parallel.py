@@ -1,6 +1,5 @@
 """Spreading pure work over the processor's cores, in order and in bounded memory."""
 
-import gc
 import os
 import signal
 import sys
@@ -39,6 +38,8 @@ def ordered_map(
         return
     from multiprocessing import get_context
 
+    # glibc returns freed memory to the system after each job, unless it has seen a larger block.
+    bytes(16 << 20)
     context = get_context("fork")
     pipes: list[Connection] = []
     busy: deque[Connection] = deque()
@@ -81,8 +82,6 @@ def _serve(work: Callable[[Job], Result], pipe: "Connection", others: "list[Conn
     # With the parent's ends closed here, a worker sees the parent's death as the end of its pipe.
     for other in others:
         other.close()
-    # A job makes many short-lived tuples and no cycles, so frequent collections only cost time.
-    gc.set_threshold(100_000)
     try:
         while True:
             pipe.send(work(pipe.recv()))

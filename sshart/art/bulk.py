@@ -10,11 +10,11 @@ from sshart.art.walk import HEIGHT, MOVES, NEXT, SQUARES, START, WIDTH
 
 # Squares are renumbered to their place in the printed text, so counting also lays it out.
 _LINE = len("||\n") + WIDTH
-_TEXT = HEIGHT * _LINE
-_PLACE = np.arange(_TEXT).reshape(HEIGHT, _LINE)[:, 1 : WIDTH + 1].ravel()
+_TEXT = HEIGHT * _LINE + len("\0")
+_PLACE = np.arange(_TEXT - 1).reshape(HEIGHT, _LINE)[:, 1 : WIDTH + 1].ravel()
 # The counts of this many walks fit the processor's cache.
-_BATCH = 256
-_OFFSETS = np.arange(_BATCH)[:, None] * _TEXT
+_BATCH = 128
+_OFFSETS = np.arange(_BATCH).repeat(4) * _TEXT
 
 
 def _byte_table() -> NDArray[np.uint32]:
@@ -34,17 +34,16 @@ _VISITED = _byte_table()
 def framed_boards(digests: Sequence[bytes], style: Style) -> list[str]:
     count = len(digests)
     columns = np.frombuffer(b"".join(digests), np.uint8).reshape(count, -1).T
-    paths = np.empty((count, len(columns)), "<u4")
+    paths = np.empty(columns.shape, "<u4")
     places: NDArray[np.integer] = np.full(count, _PLACE[START], np.uint32)
-    for index, column in enumerate(columns):
-        paths[:, index] = visited = _VISITED.take(places << 8 | column)
-        places = visited >> 24
+    for column, visited in zip(columns, paths, strict=True):
+        places = _VISITED.take(places << 8 | column, out=visited, mode="clip") >> 24
 
     visits = np.empty((count, _TEXT), np.uint8)
     for start in range(0, count, _BATCH):
-        batch = paths[start : start + _BATCH].view(np.uint8)
-        counted = np.bincount((batch + _OFFSETS[: len(batch)]).ravel(), None, len(batch) * _TEXT)
-        visits[start : start + _BATCH] = counted.reshape(-1, _TEXT)
+        batch = visits[start : start + _BATCH]
+        visited = paths[:, start : start + _BATCH].view(np.uint8) + _OFFSETS[: 4 * len(batch)]
+        batch[:] = np.bincount(visited.ravel(), minlength=batch.size).reshape(batch.shape)
 
     boards = np.frombuffer(bytearray(visits).translate(style.symbols), np.uint8).reshape(-1, _TEXT)
     boards[:, _PLACE[START]] = ord("S")
@@ -53,5 +52,5 @@ def framed_boards(digests: Sequence[bytes], style: Style) -> list[str]:
         boards[:, _PLACE[START]] = ord("S")
     boards[:, ::_LINE] = boards[:, WIDTH + 1 :: _LINE] = ord("|")
     boards[:, WIDTH + 2 :: _LINE] = ord("\n")
-    text = boards.tobytes().decode()
-    return [text[start : start + _TEXT] for start in range(0, len(text), _TEXT)]
+    boards[:, -1] = 0
+    return boards.tobytes().decode().split("\0")[:-1]

@@ -11,7 +11,7 @@ from sshart.fingerprint import Fingerprint, digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import Patterns, is_literal, split_name
+from sshart.known_hosts.names import HashedName, Patterns, is_literal, split_name
 
 _MIN_RSA_BITS = 2048
 _REPIN = "pin the server's new key with `sshart check HOST --expect FINGERPRINT --pin`"
@@ -87,15 +87,23 @@ def _known_bad(survey: Survey, entry: Entry, bad: BadKey) -> Finding:
     message = f"{trusted}: {bad.what} ({bad.source})"
     if bad.status != "leaked":
         return finding("retired-key", entry, message, f"delete the line, and {_REPIN}")
-    old = (survey.text(entry),) if _shields_a_port(survey, entry) else survey.commented_out(entry)
+    old = (
+        (survey.text(entry),)
+        if _shields_a_port(survey, entry, bad)
+        else survey.commented_out(entry)
+    )
     repair = (*old, f"{REVOKED} * {entry.key.plain()}")
     return finding(
         "leaked-key", entry, message, f"revoke it (--fix does), and {_REPIN}", repair=repair
     )
 
 
-def _shields_a_port(survey: Survey, entry: Entry) -> bool:
+def _shields_a_port(survey: Survey, entry: Entry, bad: BadKey) -> bool:
     """Without its line, `[host]:port` would fall back on the keys of `host`, and trust those."""
+    if survey.is_unnamed(entry):
+        # It could be for any port, unless it is for the forge that the key is known from.
+        hashed = HashedName.parse(entry.hosts)
+        return not (hashed and hashed.find([bad.what.split()[0].encode()]))
     hosts = {split_name(name)[0] for name in survey.names(entry.hosts) if name.startswith("[")}
     return any(
         other.marker != REVOKED and other.key.blob != entry.key.blob

@@ -1,5 +1,7 @@
 """The `sshart` command, and the one place where errors become messages."""
 
+import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -85,6 +87,11 @@ def sshart() -> None:
 def main() -> None:
     # numpy's linear algebra is never used, and starting its threads costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # paramiko would import this, for a quarter of its own time, to run `Match exec`; ssh does that.
+    sys.modules.setdefault("invoke", None)  # type: ignore[arg-type]
+    # Nearly everything made here is a tuple without cycles, so frequent collections find nothing.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

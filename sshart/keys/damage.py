@@ -4,7 +4,7 @@ import re
 
 from sshart.errors import KeyFormatError
 from sshart.keys.decode import UNKNOWN_TYPE
-from sshart.keys.lines import NO_KEY, Fields, next_field, read_key
+from sshart.keys.lines import NO_KEY, Fields, listed_comment, next_field, read_key
 from sshart.keys.types import BY_NAME
 from sshart.keys.wire import Reader, decode_base64
 from sshart.text import tidy, to_bytes
@@ -40,7 +40,7 @@ def salvage(line: str) -> Fields | None:
         if KEY_START.search(rest):
             raise KeyFormatError(JOINED) from None
         raise
-    return " ".join(prefix.split()), key, comment
+    return " ".join(prefix.split()), key, listed_comment(comment)
 
 
 def why_no_key(text: str) -> str:

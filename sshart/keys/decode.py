@@ -21,7 +21,7 @@ def decode_key(blob: bytes, *, allow_certificate: bool = True) -> PublicKey:
     """A key or certificate from its wire form. Raises KeyFormatError where OpenSSH rejects it."""
     # Any 32 bytes are an Ed25519 key, so the commonest blob is settled by its head and length.
     if len(blob) == _ED25519_LENGTH and blob.startswith(_ED25519_HEAD):
-        return PublicKey(ED25519, 256, blob)
+        return tuple.__new__(PublicKey, (ED25519, 256, blob, None))  # half the constructor's time
     reader = Reader(blob)
     found = _BY_WIRE_NAME.get(reader.cstring())
     if found is None:

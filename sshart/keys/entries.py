@@ -64,7 +64,8 @@ def parse_block(block: Block, exact: bool) -> Keys:
             fields = None
         if fields is not None:
             prefix, key, comment = fields
-            add(KeyEntry(file, number, key, comment if comment[:1] not in "#" else None, prefix))
+            # This takes half the time of the constructor, for each key of a large file.
+            add(tuple.__new__(KeyEntry, (file, number, key, comment, prefix)))
         elif line and not exact and line[0] != "#":
             resume = number + _read_passed_over(file, number, lines, number - first_line, keys)
     if first_line == 1 and keys.entries:
@@ -88,8 +89,7 @@ def _read_passed_over(file: str, number: int, lines: list[str], index: int, keys
                 keys.entries.append(KeyEntry(file, number, *contained))
         elif fields := damage.salvage(lines[index]):
             prefix, key, comment = fields
-            kept = comment if comment[:1] not in "#" else None
-            keys.entries.append(KeyEntry(file, number, key, kept, prefix))
+            keys.entries.append(KeyEntry(file, number, key, comment, prefix))
     except KeyFormatError as error:
         keys.problems.append(Problem(file, number, str(error)))
     return taken

@@ -10,11 +10,11 @@ from sshart.keys.types import BY_NAME
 from sshart.keys.wire import decode_base64
 
 # The host names or options before the key, the key, and the comment after it.
-Fields: TypeAlias = tuple[str, PublicKey, str]
+Fields: TypeAlias = tuple[str, PublicKey, str | None]
 
 NO_KEY = "there is no key on this line"
-# Hosts, or options whose quoted parts may hold blanks; then the one blank that ssh-keygen allows.
-_PREFIX = re.compile(r'((?:[^ \t"\\]++|\\"?+|"(?:[^"\\]++|\\"?+)*+")++)[ \t]')
+# Options, whose quoted parts may hold blanks. An unclosed quote takes the rest of the line.
+_OPTIONS = r'(?:[^ \t"\\]++|\\"?+|"(?:[^"\\]++|\\"?+)*+"?)*+'
 
 
 def next_field(text: str) -> tuple[str, str]:
@@ -34,7 +34,7 @@ def read_key(type_name: str, rest: str) -> tuple[PublicKey, str]:
     if not encoded:
         raise KeyFormatError("the key is missing after its type (wrapped over several lines?)")
     key = decode_key(decode_base64(encoded))
-    if declared != (key.type, key.certificate is not None):
+    if key.type is not declared[0] or (key.certificate is not None) is not declared[1]:
         raise KeyFormatError(f"the line says {type_name}, but the key is {key.name}")
     return key, comment
 
@@ -50,15 +50,21 @@ def parse_line(line: str) -> Fields | None:
     if first in BY_NAME:
         try:
             key, comment = read_key(first, rest)
+            return "", key, listed_comment(comment)
         except KeyFormatError:
             pass  # ssh-keygen goes on to take the first field for a host name
-        else:
-            return "", key, comment
-    prefix = _PREFIX.match(line)
-    if prefix is None or (first[-1].isdigit() and _is_ssh1_size(first)):
+    if '"' in first:
+        first = next(re.finditer(_OPTIONS, line))[0]
+    elif first.lstrip("\v\f+-").isdigit() and _is_ssh1_size(first):
         raise KeyFormatError(NO_KEY)
-    key, comment = read_key(*next_field(line[prefix.end() :]))
-    return prefix[1], key, comment
+    # Exactly one blank may follow, so a key in an aligned column is passed over.
+    type_name, rest = next_field(line[len(first) + 1 :])
+    key, comment = read_key(type_name, rest)
+    return first, key, listed_comment(comment)
+
+
+def listed_comment(text: str) -> str | None:
+    return text if text and text[0] != "#" else None
 
 
 def _is_ssh1_size(field: str) -> bool:

@@ -1,7 +1,6 @@
 """SSH's wire encoding (RFC 4251), read as strictly as OpenSSH's sshbuf reads it."""
 
 from struct import Struct
-from struct import error as StructError
 
 from pybase64 import b64decode, b64encode_as_string
 
@@ -36,12 +35,12 @@ class Reader:
         return int.from_bytes(self.take(size))
 
     def string(self) -> bytes:
-        try:
-            (length,) = _LENGTH.unpack_from(self.data, self.offset)
-        except StructError:
-            raise KeyFormatError(CUT_SHORT) from None
-        self.offset += 4
-        return self.take(length)
+        data, start = self.data, self.offset + 4
+        if start <= len(data):
+            self.offset = end = start + _LENGTH.unpack_from(data, start - 4)[0]
+            if end <= len(data):
+                return data[start:end]
+        raise KeyFormatError(CUT_SHORT)
 
     def cstring(self) -> bytes:
         """A string that may hold a NUL only at its end, where it is dropped."""
@@ -74,7 +73,8 @@ def string(value: bytes) -> bytes:
 
 
 def mpint(magnitude: bytes) -> bytes:
-    return string(b"\0" + magnitude if magnitude and magnitude[0] & 0x80 else magnitude)
+    sign = b"\0" if magnitude and magnitude[0] & 0x80 else b""
+    return _LENGTH.pack(len(sign) + len(magnitude)) + sign + magnitude
 
 
 def number(value: int) -> bytes:

@@ -19,7 +19,7 @@ hosts = st.one_of(
     st.lists(
         st.sampled_from([*NAMES, "A", "*", "*.x", "!a", "a:2", "[b]:22"]), min_size=1, max_size=3
     ).map(",".join),
-    st.sampled_from(NAMES).map(lambda name: str(HashedName.of(name))),
+    st.sampled_from([str(HashedName.of(name)) for name in NAMES * 2]),
 )
 entries = st.builds(
     "{}{} {}{}".format,
@@ -73,7 +73,8 @@ def test_fix_changes_only_what_its_diff_says(tmp_path_factory, lines, end):
             joiner = ending if "\n" in ending else "\n"
             line = joiner.join(changes[number].new) + ending if changes[number].new else ""
         expected += line
-    assert fixes[0].recoded or after in (expected, expected + "\n" * (not end))
+    unended = "" if before.endswith("\n") else "\r\n"
+    assert fixes[0].recoded or after.rstrip(unended) == expected.rstrip(unended)
 
     rules = {rule for change in changes.values() for rule in change.rules}
     old, new = verdicts(before), verdicts(after)

@@ -1,0 +1,55 @@
+"""audit, its reports and its fixes."""
+
+import json
+import shutil
+
+from benchmarks.keys import public_key
+from benchmarks.timing import PYTHON, SSHART, duration, require
+
+from sshart.keys import types
+from sshart.known_hosts.names import HashedName
+
+AUDIT = [SSHART, "audit", "-F", "none"]
+LOAD_WITH_PARAMIKO = "import sys, paramiko; print(len(paramiko.HostKeys(sys.argv[1])))"
+FIND_EACH = 'while read -r name; do ssh-keygen -F "$name" -f "$2"; done < "$1"'
+
+
+def sound_lines(bench, count):
+    kinds = [types.ED25519] * 6 + [types.RSA] * 3 + [types.ECDSA[256]]
+    return [f"host{n}.example.org {public_key(bench, kinds[n % 10])}" for n in range(count)]
+
+
+def audit(bench):
+    small, large = (bench.file(f"known{n}", sound_lines(bench, n)) for n in (10_000, 100_000))
+    peer = [PYTHON, "-c", LOAD_WITH_PARAMIKO, small]
+    counted = json.loads(bench.output([*AUDIT, small, "--format", "json"]))["summary"]["entries"]
+    require(counted == int(bench.output(peer)), "the number of entries")
+    work, peer_name = "`audit`, 10,000 lines", "`paramiko.HostKeys` loading them"
+    bench.race(work, [*AUDIT, small], peer_name, peer, target=20, runs=min(bench.runs, 3))
+    times = bench.time([*AUDIT, small], [*AUDIT, large])
+    result, met = f"{times[1] / times[0]:.1f}x the time of 10,000", times[1] <= 12 * times[0]
+    bench.row("`audit`, 100,000 lines", duration(times[1]), "", result, "at most 12x", met)
+
+
+def names(bench):
+    hosts = [f"host{n}.example.org" for n in range(5000)]
+    known = bench.file("hashed", (f"{HashedName.of(host)} {public_key(bench)}" for host in hosts))
+    listed = bench.file("names", bench.random.sample(hosts, 500))
+    ours, peer = [*AUDIT, known, "--names", listed], ["sh", "-c", FIND_EACH, "sh", listed, known]
+    entries = json.loads(bench.output([*ours, "--format", "json"]))["entries"]
+    named = {(entry["hosts"], entry["line"]) for entry in entries if entry["hosts"][0] != "|"}
+    found = [line.split() for line in bench.output(peer).decode().splitlines() if line[0] == "#"]
+    require(named == {(words[2], int(words[5])) for words in found}, "the lines named")
+    work = "`audit --names`, 500 names, 5,000 hashed lines"
+    bench.race(work, ours, "a loop over `ssh-keygen -F`", peer, target=2, runs=min(bench.runs, 3))
+
+
+def reports(bench):
+    lines = sound_lines(bench, 9000)
+    lines += lines[:500] + [line[:-9] for line in lines[500:750]] + sound_lines(bench, 250)
+    messy, copy = bench.file("messy", lines), str(bench.folder / "copy")
+    for format in ("text", "json", "sarif", "html"):
+        work = f"`audit --format {format}`, 10,000 lines, 1,000 of them faulty"
+        bench.alone(work, [*AUDIT, messy, "--format", format])
+    fix = [*AUDIT, copy, "--fix", "--yes"]
+    bench.alone("`audit --fix`, the same file", fix, before=lambda: shutil.copy(messy, copy))

@@ -1,0 +1,69 @@
+"""Timing whole processes, and printing rows."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from random import Random
+from statistics import median
+
+PYTHON = sys.executable
+SSHART = str(Path(sys.executable).with_name("sshart"))
+
+
+def duration(seconds):
+    if seconds < 0.001:
+        return f"{seconds * 1e6:.1f} \xb5s"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def require(condition, problem):
+    if not condition:
+        raise SystemExit(f"the answers differ: {problem}")
+
+
+class Bench:
+    def __init__(self, folder, runs):
+        self.folder = folder
+        self.runs = runs
+        self.random = Random()
+
+    def file(self, name, lines):
+        path = self.folder / name
+        with open(path, "w") as file:
+            file.writelines(f"{line}\n" for line in lines)
+        path.chmod(0o600)
+        return str(path)
+
+    def output(self, command, merge=False):
+        errors = subprocess.STDOUT if merge else subprocess.DEVNULL
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=errors).stdout
+
+    def time(self, *commands, runs=None, before=lambda: None):
+        """Each command's median. They take turns, so that a slow spell hits all alike."""
+        times = [[] for _ in commands]
+        for _ in range(runs or self.runs):
+            for command, taken in zip(commands, times, strict=True):
+                before()
+                start = time.perf_counter()
+                subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+                taken.append(time.perf_counter() - start)
+        return list(map(median, times))
+
+    def race(self, work, ours, peer_name, peer, target=None, runs=None):
+        self.compare(work, peer_name, *self.time(ours, peer, runs=runs), target)
+
+    def compare(self, work, peer_name, ours, theirs, target=None):
+        ratio = theirs / ours
+        goal = f"{target}x" if target else ""
+        peer = f"{peer_name}: {duration(theirs)}"
+        self.row(work, duration(ours), peer, f"{ratio:.2f}x as fast", goal, ratio >= (target or 0))
+
+    def alone(self, work, command, **options):
+        self.row(work, duration(*self.time(command, **options)))
+
+    def row(self, work, ours, peer="", result="", target="", met=True):
+        print(
+            f"| {work} | {ours} | {peer} | {result} | {target}{'' if met else ', MISSED'} |",
+            flush=True,
+        )
