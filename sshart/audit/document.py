@@ -47,10 +47,10 @@ def _repair_encoding(raw: str) -> tuple[str, str]:
     # If ssh has since appended to a UTF-16 file, its own lines are plain, and must stay.
     if "8" not in encoding and not any(isinstance(r, Entry) for r in parse_lines(raw, "")):
         with suppress(UnicodeError):
-            name = encoding[:6].upper()
-            return to_bytes(raw).decode(encoding), f"the file is {name}, so ssh skips every line"
+            text = "".join(map(repair_line, split_lines(to_bytes(raw).decode(encoding))))
+            return text, f"the file is {encoding[:6].upper()}, so ssh skips every line"
     lines = split_lines(raw)
-    repaired = [_repair_line(line) for line in lines]
+    repaired = [repair_line(line) for line in lines]
     changed = [
         n for n, (old, new) in enumerate(zip(lines, repaired, strict=False), 1) if old != new
     ]
@@ -66,7 +66,9 @@ def _repair_encoding(raw: str) -> tuple[str, str]:
     return "".join(repaired), cause
 
 
-def _repair_line(line: str) -> str:
+def repair_line(line: str) -> str:
+    """The line without byte-order marks and, unless ssh reads it as it is, without NULs."""
+    line = _MARKS.sub("", line)
     if "\0" in line and not isinstance(parse_line(line, "", 0), Entry):
-        line = line.replace("\0", "")
-    return _MARKS.sub("", line)
+        return _MARKS.sub("", line.replace("\0", ""))
+    return line

@@ -77,6 +77,8 @@ def _split_joined(text: str) -> tuple[str, ...] | None:
                 return None
             length = len(between) - len(start[0])
         cuts.append(this.end() + length)
+    if len(cuts) < 2:
+        return None
     return tuple(text[start:end].strip() for start, end in pairwise([*cuts, len(text)]))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sshart.audit.document import Document
+from sshart.audit.document import Document, repair_line
 from sshart.audit.findings import Finding
 from sshart.audit.run import Auditor
 from sshart.errors import EditError
@@ -136,7 +136,8 @@ class _Draft:
             end = split_end(line.text)[1]
             ends = [end if "\n" in end else "\n"] * (len(finding.repair) - 1) + [end]
             repaired += [
-                _Line(line.origin, a + b) for a, b in zip(finding.repair, ends, strict=False)
+                _Line(line.origin, repair_line(text) + ending)
+                for text, ending in zip(finding.repair, ends, strict=False)
             ]
         self.lines = repaired
 

@@ -1,6 +1,5 @@
 """Rules that hold each entry against its server, through the same verdict as `check`."""
 
-import shlex
 import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from sshart.remote.fleet import Scanner
 from sshart.remote.results import HostScan
 from sshart.remote.settings import Settings
 from sshart.remote.targets import Target, is_host
-from sshart.remote.verdict import HostCheck, Referee, Status
+from sshart.remote.verdict import HostCheck, Referee, Status, how_to_pin
 
 EXPIRY_WARNING_DAYS = 30
 
@@ -53,7 +52,9 @@ def visit_server(survey: Survey, scanner: Scanner, visit: Visit) -> list[Finding
     settings = visit.settings or _as_filed(scanner, visit.name)
     referee = Referee(scanner.ssh, settings, survey.lookup, runs_command=False)
     check = referee.decide(scanner.scan(settings), referee.algorithms())
-    return list(_Server(check, _trusting(survey, visit.name)).findings())
+    entries = _trusting(survey, visit.name)
+    repin = how_to_pin(scanner.ssh, settings.target, [entries[0].file])
+    return list(_Server(check, entries, repin).findings())
 
 
 def _as_filed(scanner: Scanner, name: str) -> Settings:
@@ -67,17 +68,11 @@ def _as_filed(scanner: Scanner, name: str) -> Settings:
 class _Server(NamedTuple):
     check: HostCheck
     entries: list[Entry]
+    repin: str
 
     @property
     def scan(self) -> HostScan:
         return self.check.scan
-
-    @property
-    def repin(self) -> str:
-        return (
-            "get the fingerprint from the server's console or its owner, then run "
-            f"`sshart check {shlex.quote(str(self.scan.target))} --expect FINGERPRINT --pin`"
-        )
 
     def findings(self) -> Iterator[Finding]:
         yield from self._failures()

@@ -21,7 +21,7 @@ class KeyEntry(NamedTuple):
         """What ssh-keygen lists in place of a comment, with any marker kept in sight."""
         if self.comment is None:
             return self.prefix or "no comment"
-        if self.prefix and self.prefix[0] == "@" and " " in self.prefix:
+        if self.prefix and self.prefix.startswith(("@revoked ", "@cert-authority ")):
             return f"{self.prefix.partition(' ')[0]} {self.comment}"
         return self.comment
 

@@ -1,7 +1,6 @@
 """Checking hosts against known_hosts or against a claim."""
 
 import os
-import shlex
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -17,7 +16,7 @@ from sshart.remote.results import HostScan
 from sshart.remote.settings import Settings
 from sshart.remote.ssh import Ssh
 from sshart.remote.targets import Target, parse_targets
-from sshart.remote.verdict import HostCheck, Referee, Status
+from sshart.remote.verdict import HostCheck, Referee, Status, how_to_pin
 
 
 def check(
@@ -92,15 +91,14 @@ class Checker:
         except InputError as error:
             return HostCheck(scan or HostScan(settings), Status.UNKNOWN, f"ssh gives up: {error}")
         # One connection, like ssh's own: servers penalise each one that does not log in.
-        return referee.decide(scan or self._scanner.scan(settings, algorithms), algorithms)
+        result = referee.decide(scan or self._scanner.scan(settings, algorithms), algorithms)
+        if scan is None and result.pinned_type_unseen:
+            fuller = referee.decide(self._scanner.scan(settings), algorithms)
+            return fuller if fuller.status is result.status else result
+        return result
 
     def _advice(self, result: HostCheck) -> str:
-        words = ["sshart", "check", *self._scanner.ssh.command[1:], str(result.target)]
-        words += [word for file in self._files for word in ("--known-hosts", file)]
-        verify = (
-            "get the fingerprint from the server's console or its owner, then run: "
-            f"{shlex.join(words)} --expect FINGERPRINT --pin"
-        )
+        verify = how_to_pin(self._scanner.ssh, result.target, self._files)
         return {
             Status.UNKNOWN: verify,
             Status.CHANGED: f"do not connect until you know why. If it was planned, {verify}",

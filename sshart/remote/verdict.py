@@ -1,5 +1,6 @@
 """Whether ssh would trust a scanned host. `check` and `audit --live` both decide here."""
 
+import shlex
 import time
 from collections.abc import Sequence
 from enum import StrEnum
@@ -55,6 +56,24 @@ class HostCheck(NamedTuple):
     @property
     def is_undecided(self) -> bool:
         return self.status in (Status.UNPROVED, Status.UNREACHABLE, Status.PICTURES_AGREE)
+
+    @property
+    def pinned_type_unseen(self) -> bool:
+        """ssh was shown another type of key, though the server lists the pinned type too."""
+        if self.status is not Status.CHANGED or self.entry is None:
+            return False
+        listed = set(map(key_name, self.scan.offer.host_keys))
+        return self.entry.key.name in listed - {found.key.type.name for found in self.scan.keys}
+
+
+def how_to_pin(ssh: Ssh, target: Target, files: Sequence[str]) -> str:
+    """The fingerprint is left for the user to fill in: the server's own word is no evidence."""
+    words = ["sshart", "check", *ssh.command[1:], str(target)]
+    words += [word for file in files for word in ("--known-hosts", file)]
+    return (
+        "get the fingerprint from the server's console or its owner, then run: "
+        f"{shlex.join(words)} --expect FINGERPRINT --pin"
+    )
 
 
 def failed(scan: HostScan, failure: Failure) -> HostCheck:
@@ -125,7 +144,24 @@ class Referee(NamedTuple):
         if not any(key_name(name) == key.type.name for name in settings.host_key_algorithms):
             policy = policy._replace(allows_plain_key=policy.release < (9, 8))
         verdict = judge(key, identity, self._lookup(key), time.time(), policy)
-        return HostCheck(scan, Status(verdict.trust), verdict.reason, key, verdict.entry)
+        return _explained(
+            HostCheck(scan, Status(verdict.trust), verdict.reason, key, verdict.entry)
+        )
+
+
+def _explained(check: HostCheck) -> HostCheck:
+    """Where ssh compares keys of two types, tell what became of the pinned one."""
+    if check.status is not Status.CHANGED or not check.entry or not check.key:
+        return check
+    pinned = check.entry.key
+    current = next((key for key in check.scan.proved_keys if key.name == pinned.name), None)
+    if current is None or current.type is check.key.type:
+        return check
+    if current == pinned:
+        reason = f"the server still has the pinned key, but ssh asks first for {check.key.label}"
+        return check._replace(reason=reason)
+    reason = f"the {pinned.label} key is not the one pinned for {check.scan.name}"
+    return check._replace(reason=reason, key=current)
 
 
 def _nothing_in_common(scan: HostScan, algorithms: Sequence[str]) -> Failure | None:

@@ -105,8 +105,10 @@ def fixes_text(fixes: Sequence[Fix], paint: Paint) -> str:
             ]
         for change in fix.changes:
             lines.append(paint(f"@@ line {change.line}: {', '.join(change.rules)} @@", "note"))
-            lines.append(paint("-" + _shown(change.old), "removed"))
-            lines += [paint("+" + _shown(line), "added") for line in change.new]
+            is_kept = change.new[:1] == (change.old,)
+            old = _shown(change.old)
+            lines.append(paint(" " + old) if is_kept else paint("-" + old, "removed"))
+            lines += [paint("+" + _shown(line), "added") for line in change.new[is_kept:]]
     return as_text(lines)
 
 

@@ -15,7 +15,6 @@ _CODES = {
     "warning": "1;33",
     "note": "1;36",
     "strong": "1",
-    "changed": "7;31",
     "removed": "31",
     "added": "32",
 }
@@ -76,7 +75,7 @@ def keys_side_by_side(
 
 def _panel(caption: str, picture: Picture, marked: Collection[int], paint: Paint) -> list[str]:
     squares = [
-        paint(symbol, "changed") if square in marked else symbol
+        paint(symbol, "error") if square in marked else symbol
         for square, symbol in enumerate(picture.board)
     ]
     rows = ["|" + "".join(squares[y * WIDTH : (y + 1) * WIDTH]) + "|" for y in range(HEIGHT)]

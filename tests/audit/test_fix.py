@@ -132,6 +132,11 @@ def test_utf_16_keeps_its_accents(tmp_path):
     assert from_bytes(path.read_bytes()) == f"a {KEYS[0]} Zo\xeb \u9375\r\n"
 
 
+def test_a_joined_line_that_cannot_be_split_is_left_alone(tmp_path):
+    odd = KEYS[0].replace(" ", " \v")
+    assert fix(write(tmp_path / "known", f"a {odd} b {KEYS[1]}")) == []
+
+
 def test_a_key_of_a_future_type_is_left_alone(tmp_path):
     assert fix(write(tmp_path / "known", "a ssh-new AAAAB3NzaC1uZXcAAAABeA==")) == []
 

@@ -54,7 +54,7 @@ def test_differing_squares_are_marked_without_colour():
         )
         assert row == f"{left}  {right}  |{marks}|"
     assert "\x1b" not in result.out
-    assert "\x1b[7" in sshart("compare", "--color", "always", KEY, GOLDEN / "keys/dsa.pub").out
+    assert "\x1b[1;31m" in sshart("compare", "--color", "always", KEY, GOLDEN / "keys/dsa.pub").out
 
 
 def test_what_is_not_a_claim_is_not_echoed():

@@ -61,6 +61,17 @@ def test_another_type_is_told_apart_from_a_replaced_key(keyring, server, known):
 
 
 @pytest.mark.parametrize(
+    ("name", "said"), [("host", "still has"), ("old", "is not the one pinned")]
+)
+def test_where_ssh_prefers_another_types_certificate(keyring, servers, known, name, said):
+    server = servers.sshd(keyring(), keyring.certified(keyring("ecdsa"), keyring(name="ca"), "-h"))
+    write(known, f"{server.name} {keyring(name=name).public}")
+    result = check(server, known)
+    assert (result.code, ssh_says(server, known)) == (1, "changed")
+    assert said in result.out
+
+
+@pytest.mark.parametrize(
     ("encoding", "line", "why"),
     [
         ("utf-16", "{}", "UTF-16"),
