@@ -12,6 +12,7 @@ from sshart.errors import KeyFormatError
 from sshart.keys.damage import JOINED, KEY_START, SSH1, is_foreign_key
 from sshart.keys.lines import next_field, read_key
 from sshart.known_hosts.lines import MISSING_HOST, Skipped
+from sshart.text import tidy
 
 # How far into what looks like base64 a glued host name may reach.
 _MAX_GLUED = 256
@@ -29,29 +30,45 @@ def file_problems(survey: Survey) -> Iterator[Finding]:
             yield Finding("file-permissions", document.name, 1, message, remedy)
 
 
+_SKIPPED_RULES = {
+    SSH1: ("ssh1-key", "delete the line"),
+    MISSING_HOST: ("missing-host", "put the host's name before the key, or delete the line"),
+}
+
+
 def skipped_lines(survey: Survey) -> Iterator[Finding]:
+    in_private_key = False
     for line in survey.skipped:
-        message = f"ssh skips this line: {line.cause}"
-        if line.cause == JOINED:
-            yield _joined(survey, line, message)
-        elif line.cause == SSH1:
-            remedy = "delete the line; --fix comments it out"
-            yield finding("ssh1-key", line, message, remedy, repair=survey.commented_out(line))
-        elif line.cause == MISSING_HOST:
-            remedy = "put the host's name before the key, or delete the line"
-            yield finding("missing-host", line, message, remedy, repair=survey.commented_out(line))
-        elif is_foreign_key(next_field(re.sub(r"^\s*(@\S+\s+)?", "", survey.text(line)))[1]):
-            remedy = "delete the line, unless another or a newer client uses it"
+        text = tidy(survey.text(line))
+        if re.match("-+ ?BEGIN .*PRIVATE KEY", text[:80]):
+            in_private_key = True
+            message = "ssh skips this line, and those after it: a private key was pasted here"
+            remedy = "delete it, and replace that key if others could read this file"
             yield finding("unreadable-line", line, message, remedy)
+        elif in_private_key and re.fullmatch(r"[A-Za-z0-9+/=]+|[\w-]+: .*|-+ ?END .*", text):
+            in_private_key = not text.startswith("-")
         else:
-            remedy = "correct or delete the line; --fix comments it out"
-            yield finding(
-                "unreadable-line", line, message, remedy, repair=survey.commented_out(line)
-            )
+            in_private_key = False
+            yield _skipped(survey, line, text)
     for entry in survey.entries:
         if entry.comment and KEY_START.search(entry.comment):
             message = "ssh reads the first entry on this line, and takes the next for a comment"
             yield _joined(survey, Skipped(entry.file, entry.line, JOINED), message)
+
+
+def _skipped(survey: Survey, line: Skipped, text: str) -> Finding:
+    message = f"ssh skips this line: {line.cause}"
+    if line.cause == JOINED:
+        return _joined(survey, line, message)
+    rule, remedy = _SKIPPED_RULES.get(line.cause, ("unreadable-line", "correct or delete the line"))
+    if survey.is_meant_to_revoke(line):
+        return finding(
+            rule, line, f"{message}; so nothing is revoked", "write: @revoked * TYPE KEY"
+        )
+    if is_foreign_key(next_field(re.sub(r"^@\S+\s+", "", text))[1]):
+        return finding(rule, line, message, "delete the line, unless a newer client uses it")
+    remedy += "; --fix comments it out"
+    return finding(rule, line, message, remedy, repair=survey.commented_out(line))
 
 
 def _joined(survey: Survey, line: Skipped, message: str) -> Finding:
@@ -69,11 +86,9 @@ def _split_joined(text: str) -> tuple[str, ...] | None:
         if length is None:
             return None
         if between[length : length + 1] in (" ", "\t"):
-            # A comment runs into the next name, and only a marker or a hash shows where.
-            start = re.search(
-                r"(@revoked |@cert-authority )\s*\S+\s+$|\|1\|\S+\s+$", between[-1024:]
-            )
-            if start is None:
+            # A comment runs into the next name, and only a hash glued to it shows where.
+            start = re.search(r"(?<=\S)\|1\|\S++ $", between[-256:])
+            if start is None or "#" in between:
                 return None
             length = len(between) - len(start[0])
         cuts.append(this.end() + length)

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from sshart.audit.document import Document, repair_line
 from sshart.audit.findings import Finding
+from sshart.audit.relation_rules import pinned_by_name
 from sshart.audit.run import Auditor
+from sshart.audit.survey import Survey, finding
 from sshart.errors import EditError
 from sshart.files import STDIN, Source
 from sshart.known_hosts.editor import edit_file
+from sshart.known_hosts.guard import refuse_other_files
 from sshart.known_hosts.lines import Entry, parse_lines, split_end
 from sshart.remote.ssh import Ssh
 from sshart.remote.targets import Target, parse_targets
@@ -73,6 +77,8 @@ def plan_fixes(
 
 
 def plan(auditor: Auditor, documents: Sequence[Document]) -> list[Fix]:
+    for document in documents:
+        refuse_other_files(document.name, "".join(document.lines), unless_it_names_a_host=True)
     # A file whose encoding is to stay as it is cannot be edited line by line.
     frozen = {d.name for d in documents if d.misencoded and auditor.ignores("file-encoding")}
     drafts = {document.name: _Draft(document) for document in documents}
@@ -80,8 +86,12 @@ def plan(auditor: Auditor, documents: Sequence[Document]) -> list[Fix]:
         survey = auditor.survey([draft.as_document() for draft in drafts.values()])
         findings = auditor.offline_findings(survey)
         repairs = [f for f in findings if f.repair is not None and not auditor.ignores(f.rule)]
-        repairs += _keep_rivals_asleep(findings, drafts)
-        repairs = [finding for finding in repairs if finding.file not in frozen]
+        repairs += (
+            _keep_rivals_asleep(survey, drafts)
+            if any(d.may_revive for d in drafts.values())
+            else ()
+        )
+        repairs = [repair for repair in repairs if repair.file not in frozen]
         stage = next((s for s in _STAGES if any(f.rule in s for f in repairs)), None)
         if stage is None:
             break
@@ -91,16 +101,17 @@ def plan(auditor: Auditor, documents: Sequence[Document]) -> list[Fix]:
     return [fix for fix in fixes if fix.after != fix.before]
 
 
-def _keep_rivals_asleep(findings: list[Finding], drafts: dict[str, "_Draft"]) -> Iterator[Finding]:
-    """A repair must not bring to life a key that rivals one which ssh trusts today."""
-    for finding in findings:
-        if finding.rule == "conflicting-keys":
-            places = [(finding.file, finding.line), finding.related[0][:2]]
-            revived = [(file, line) for file, line in places if drafts[file].is_revived(line)]
-            if len(revived) == 1:
-                file, line = revived[0]
-                text = split_end(drafts[file].lines[line - 1].text)[0]
-                yield finding._replace(file=file, line=line, repair=(f"# {text}",))
+def _keep_rivals_asleep(survey: Survey, drafts: dict[str, "_Draft"]) -> Iterator[Finding]:
+    """A repair must not bring back a key for a host that ssh now knows by another of its type."""
+    for entries in pinned_by_name(survey).values():
+        if len(entries) > 1:
+            in_use = [entry.key for entry in entries if drafts[entry.file].was_in_use(entry)]
+            names, blobs = {key.name for key in in_use}, {key.blob for key in in_use}
+            for entry in entries:
+                if entry.key.name in names and entry.key.blob not in blobs:
+                    yield finding(
+                        "conflicting-keys", entry, "", "", repair=survey.commented_out(entry)
+                    )
 
 
 class _Line(NamedTuple):
@@ -114,30 +125,34 @@ class _Draft:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._rules: dict[int, list[str]] = defaultdict(list)
-        self._read_by_ssh: set[tuple[str, bytes]] | None = None
+        self.may_revive = bool(document.misencoded)
         self.lines = [_Line(number, text) for number, text in enumerate(document.lines, 1)]
 
     def as_document(self) -> Document:
         return Document(self._document.name, "", [line.text for line in self.lines])
 
-    def is_revived(self, number: int) -> bool:
-        if self._read_by_ssh is None:
-            self._read_by_ssh = _entries_in(self._document.raw)
-        return not _entries_in(self.lines[number - 1].text) <= self._read_by_ssh
+    @cached_property
+    def _read_by_ssh(self) -> set[tuple[str, bytes]]:
+        records = parse_lines(self._document.raw, "")
+        return {(r.hosts, r.key.blob) for r in records if isinstance(r, Entry)}
+
+    def was_in_use(self, entry: Entry) -> bool:
+        return (entry.hosts, entry.key.blob) in self._read_by_ssh
 
     def repair(self, findings: dict[int, Finding]) -> None:
         repaired = []
         for number, line in enumerate(self.lines, 1):
-            finding = findings.get(number)
-            if finding is None or finding.repair is None:
+            found = findings.get(number)
+            if found is None or found.repair is None:
                 repaired.append(line)
                 continue
-            self._rules[line.origin].append(finding.rule)
+            self._rules[line.origin].append(found.rule)
+            self.may_revive |= found.rule == "joined-lines"
             end = split_end(line.text)[1]
-            ends = [end if "\n" in end else "\n"] * (len(finding.repair) - 1) + [end]
+            ends = [end if "\n" in end else "\n"] * (len(found.repair) - 1) + [end]
             repaired += [
                 _Line(line.origin, repair_line(text) + ending)
-                for text, ending in zip(finding.repair, ends, strict=False)
+                for text, ending in zip(found.repair, ends, strict=False)
             ]
         self.lines = repaired
 
@@ -155,7 +170,3 @@ class _Draft:
         ]
         after = "".join(line.text for line in self.lines)
         return Fix(document.name, document.raw, after, changes, bool(document.misencoded))
-
-
-def _entries_in(text: str) -> set[tuple[str, bytes]]:
-    return {(r.hosts, r.key.blob) for r in parse_lines(text, "") if isinstance(r, Entry)}

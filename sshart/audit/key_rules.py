@@ -32,11 +32,10 @@ def bad_keys() -> dict[bytes, BadKey]:
 
 
 def unsound_keys(survey: Survey) -> Iterator[Finding]:
-    revocations = _Revocations(survey)
     entries = [entry for entry in survey.entries if entry.marker != REVOKED]
     digests = digest_all([entry.key.blob for entry in entries], "sha256")
     for entry, digest in zip(entries, digests, strict=True):
-        revoking, is_whole = revocations.of(entry)
+        revoking, is_whole = _revocation_of(survey, entry)
         if revoking:
             yield _revoked(survey, entry, revoking, is_whole)
         if is_whole:
@@ -48,26 +47,19 @@ def unsound_keys(survey: Survey) -> Iterator[Finding]:
             yield finding("weak-key", entry, message, f"give the server an Ed25519 key; {_REPIN}")
 
 
-class _Revocations:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
-        lines = [entry for entry in survey.entries if entry.marker == REVOKED]
-        self._blobs = {entry.key.blob for entry in lines}
-        self._by_field = {(entry.hosts, entry.key.blob): entry for entry in lines}
-        self._for_name = cache(
-            lambda name: {e.key.blob: e for e in survey.lookup(name) if e.marker == REVOKED}
-        )
-
-    def of(self, entry: Entry) -> tuple[Entry | None, bool]:
-        """A line that revokes the entry's key, and whether it is revoked for all of its hosts."""
-        blob = entry.key.blob
-        if blob not in self._blobs:
-            return None, False
-        if whole := self._by_field.get(("*", blob)) or self._by_field.get((entry.hosts, blob)):
-            return whole, True
-        found = [self._for_name(name).get(blob) for name in self._survey.names(entry.hosts)]
-        only_literal = all(map(is_literal, Patterns.parse(entry.hosts).wanted))
-        return next(filter(None, found), None), bool(found) and all(found) and only_literal
+def _revocation_of(survey: Survey, entry: Entry) -> tuple[Entry | None, bool]:
+    """A line that revokes the entry's key, and whether it is revoked for all of its hosts."""
+    lines = survey.revocations.get(entry.key.blob)
+    if not lines:
+        return None, False
+    is_plain = is_literal(entry.hosts) and not survey.is_unnamed(entry)
+    if not is_plain and (whole := [line for line in lines if line.hosts in ("*", entry.hosts)]):
+        return whole[0], True
+    found = [survey.revocation(name, entry.key) for name in survey.names(entry.hosts)]
+    if not found:
+        found = [next((line for line in lines if line.hosts == "*"), None)]
+    only_names = all(map(is_literal, Patterns.parse(entry.hosts).wanted))
+    return next(filter(None, found), None), all(found) and only_names
 
 
 def _revoked(survey: Survey, entry: Entry, revoking: Entry, is_whole: bool) -> Finding:
@@ -105,10 +97,8 @@ def _shields_a_port(survey: Survey, entry: Entry, bad: BadKey) -> bool:
         hashed = HashedName.parse(entry.hosts)
         return not (hashed and hashed.find([bad.what.split()[0].encode()]))
     hosts = {split_name(name)[0] for name in survey.names(entry.hosts) if name.startswith("[")}
-    return any(
-        other.marker != REVOKED and other.key.blob != entry.key.blob
-        for host in hosts
-        for other in survey.lookup(host)
+    return not is_literal(entry.hosts) or any(
+        other.key.blob != entry.key.blob for host in hosts for other in survey.trusting(host)
     )
 
 

@@ -32,7 +32,7 @@ def plan_visits(survey: Survey, known: Sequence[Settings]) -> list[Visit]:
     visits: dict[str, Visit] = {}
     reached = set()
     for settings in known:
-        name = next((name for name in settings.identity.names if _trusting(survey, name)), None)
+        name = next((name for name in settings.identity.names if survey.trusting(name)), None)
         if name:
             visits.setdefault(settings.identity.name, Visit(name, settings))
             reached.add(name)
@@ -44,15 +44,11 @@ def plan_visits(survey: Survey, known: Sequence[Settings]) -> list[Visit]:
     return list(visits.values())
 
 
-def _trusting(survey: Survey, name: str) -> list[Entry]:
-    return [entry for entry in survey.lookup(name) if entry.marker != REVOKED]
-
-
 def visit_server(survey: Survey, scanner: Scanner, visit: Visit) -> list[Finding]:
     settings = visit.settings or _as_filed(scanner, visit.name)
     referee = Referee(scanner.ssh, settings, survey.lookup, runs_command=False)
     check = referee.decide(scanner.scan(settings), referee.algorithms())
-    entries = _trusting(survey, visit.name)
+    entries = survey.trusting(visit.name)
     repin = how_to_pin(scanner.ssh, settings.target, [entries[0].file])
     return list(_Server(check, entries, repin).findings())
 
@@ -67,7 +63,7 @@ def _as_filed(scanner: Scanner, name: str) -> Settings:
 
 class _Server(NamedTuple):
     check: HostCheck
-    entries: list[Entry]
+    entries: Sequence[Entry]
     repin: str
 
     @property

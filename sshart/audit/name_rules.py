@@ -53,7 +53,7 @@ def _never_matches(survey: Survey, entry: Entry) -> Iterator[Finding]:
     if faults:
         cause, remedy = faults[0]
         subject = "this line" if is_dead else "one of this line's names"
-        repair = survey.commented_out(entry) if is_dead else None
+        repair = survey.commented_out(entry) if is_dead and entry.marker != REVOKED else None
         yield finding(
             "never-matches", entry, f"ssh never matches {subject}: {cause}", remedy, repair=repair
         )
@@ -68,7 +68,7 @@ def why_never(name: str) -> tuple[str, str] | None:
         return "a hashed name counts only alone on its line", "give it a line of its own"
     if not name.isprintable() or re.search("[\"'<>;\u2018\u2019\u201c\u201d]", name):
         return "the name holds quotes or invisible characters", "type the name again"
-    if "/" in name:
+    if re.search(r"://|[0-9:]\.[0-9]{1,3}/[0-9]{1,3}$|::/[0-9]{1,3}$", name):
         return f"{name} is a URL or a range", "write the bare host name, or a pattern with *"
     if "@" in name:
         return f"{name} has a user name", f"write {name.rpartition('@')[2]}"

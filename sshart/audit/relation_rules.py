@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache
 
 from sshart.audit.findings import Finding, Related, Shown
 from sshart.audit.survey import Survey, finding
-from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal, split_name
 from sshart.remote.targets import as_address
 
@@ -16,23 +15,23 @@ _MAX_RELATED = 5
 def duplicates(survey: Survey) -> Iterator[Finding]:
     """Within one file only: another file may be read by other users, or not at all."""
 
-    def says(entry: Entry) -> Hashable:
-        return entry.file, entry.marker, entry.key.blob, entry.key.certificate is None
-
-    @cache
-    def first_to_say(name: str) -> dict[Hashable, Entry]:
-        return {says(entry): entry for entry in reversed(survey.lookup(name))}
-
-    said: set[Hashable] = set()
-    by_patterns: dict[Hashable, Entry] = {}
+    alike: dict[Hashable, list[Entry]] = defaultdict(list)
     for entry in survey.entries:
-        claim, earlier = says(entry), []
-        if not is_literal(entry.hosts):
+        alike[entry.file, entry.marker, entry.key.blob, entry.key.name].append(entry)
+    for entries in alike.values():
+        if len(entries) > 1:
+            yield from _duplicates_among(survey, entries)
+
+
+def _duplicates_among(survey: Survey, entries: Sequence[Entry]) -> Iterator[Finding]:
+    lookup = survey.index(entries)
+    by_patterns: dict[Hashable, Entry] = {}
+    for entry in entries:
+        if is_literal(entry.hosts):
+            earlier = [lookup(name)[0] for name in survey.names(entry.hosts)]
+        else:
             patterns = tuple(map(frozenset, Patterns.parse(entry.hosts)))
-            earlier = [by_patterns.setdefault((claim, patterns), entry)]
-        elif claim in said:
-            earlier = [first_to_say(name).get(claim, entry) for name in survey.names(entry.hosts)]
-        said.add(claim)
+            earlier = [by_patterns.setdefault(patterns, entry)]
         if earlier and all(other.line < entry.line for other in earlier):
             yield _duplicate(survey, entry, list({other.line: other for other in earlier}.values()))
 
@@ -49,14 +48,24 @@ def _duplicate(survey: Survey, entry: Entry, earlier: Sequence[Entry]) -> Findin
     )
 
 
-def conflicts(survey: Survey) -> Iterator[Finding]:
+def pinned_by_name(survey: Survey) -> dict[str, list[Entry]]:
+    """The plain keys that ssh would accept for each name, and for each pattern as it is written."""
     plain = [entry for entry in survey.entries if not entry.marker and not entry.key.certificate]
-    rivals = {name: survey.lookup(name) for entry in plain for name in survey.names(entry.hosts)}
+    lookup = survey.index(plain)
+    names = dict.fromkeys(name for entry in plain for name in survey.names(entry.hosts))
+    pinned = {
+        name: [entry for entry in lookup(name) if not survey.revocation(name, entry.key)]
+        for name in names
+    }
     for entry in plain:
-        if not is_literal(entry.hosts):
-            rivals.setdefault(entry.hosts.lower(), []).append(entry)
+        if not is_literal(entry.hosts) and entry.key.blob not in survey.revocations:
+            pinned.setdefault(entry.hosts.lower(), []).append(entry)
+    return pinned
+
+
+def conflicts(survey: Survey) -> Iterator[Finding]:
     reported = set()
-    for name, entries in rivals.items():
+    for name, entries in pinned_by_name(survey).items():
         for first, later in _conflicts_among(entries) if len(entries) > 1 else ():
             if later.place not in reported:
                 reported.add(later.place)
@@ -75,9 +84,9 @@ def conflicts(survey: Survey) -> Iterator[Finding]:
 
 def _conflicts_among(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
     first_of_type: dict[str, Entry] = {}
-    seen = {entry.key.blob for entry in entries if entry.marker == REVOKED}
+    seen = set()
     for entry in entries:
-        if not entry.marker and not entry.key.certificate and entry.key.blob not in seen:
+        if entry.key.blob not in seen:
             seen.add(entry.key.blob)
             first = first_of_type.setdefault(entry.key.name, entry)
             if first is not entry:

@@ -12,7 +12,7 @@ from sshart.audit.naming import Namer
 from sshart.audit.survey import Survey
 from sshart.errors import InputError, LimitError
 from sshart.files import Source
-from sshart.remote.config_hosts import configured_hosts
+from sshart.remote.config_hosts import Configured, read_config
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
 from sshart.remote.settings import Settings
 from sshart.remote.ssh import Ssh
@@ -104,18 +104,23 @@ class Auditor:
         )
 
     @cached_property
+    def _configured(self) -> Configured:
+        return read_config(self._ssh.config)
+
+    @cached_property
     def _known_hosts(self) -> list[Settings]:
         """The inventory and ssh_config's hosts, resolved. Most audits never need them."""
-        targets = list(dict.fromkeys([*self._names, *configured_hosts(self._ssh.config)]))
+        targets = list(dict.fromkeys([*self._names, *self._configured.hosts]))
         found = {
             s.target: s for s in concurrently(self._ssh.settings, targets, os.cpu_count() or 1)
         }
         return [found[target] for target in targets]
 
     def _candidate_names(self) -> Iterator[str]:
+        yield from self._configured.aliases
         for settings in self._known_hosts:
             yield from settings.identity.names
             yield from Settings(settings.target, {}).identity.names
 
     def _is_alias(self, name: str) -> bool:
-        return any(settings.identity.alias == name for settings in self._known_hosts)
+        return name in self._configured.aliases

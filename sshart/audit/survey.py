@@ -1,14 +1,18 @@
 """The parsed, named and indexed lines that every rule works from."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from sshart.audit.document import Document
 from sshart.audit.findings import Finding, Related, Shown
 from sshart.audit.naming import Namer
+from sshart.keys.key import PublicKey
 from sshart.known_hosts.index import HostIndex
-from sshart.known_hosts.lines import Entry, Skipped, parse_line, split_end
+from sshart.known_hosts.lines import REVOKED, Entry, Skipped, parse_line, split_end
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal
+from sshart.known_hosts.trust import Lookup
+from sshart.text import tidy
 
 _MAX_SHOWN_HOSTS = 80
 
@@ -30,8 +34,27 @@ class Survey:
         self.entries = [record for record in records if isinstance(record, Entry)]
         self.skipped = [record for record in records if isinstance(record, Skipped)]
         self.revealed = namer.reveal(self.entries)
-        self.lookup = cache(HostIndex(self.entries, self.revealed).lookup)
+        # Apart from the rest, since a list of revocations for `*` would come up in every lookup.
+        self.revocations: dict[bytes, list[Entry]] = defaultdict(list)
+        for entry in self.entries:
+            if entry.marker == REVOKED:
+                self.revocations[entry.key.blob].append(entry)
+        self.trusting = self.index([entry for entry in self.entries if entry.marker != REVOKED])
+        self._revoking = {blob: self.index(lines) for blob, lines in self.revocations.items()}
         self.names = cache(self._names)
+
+    def index(self, entries: Sequence[Entry]) -> Lookup:
+        return cache(HostIndex(entries, self.revealed).lookup)
+
+    def revocation(self, name: str, key: PublicKey) -> Entry | None:
+        """The first line that revokes the key for the name."""
+        lookup = self._revoking.get(key.blob)
+        return next(iter(lookup(name)), None) if lookup else None
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        """Every line for a name, as ssh loads them."""
+        return self.index(self.entries)
 
     def text(self, record: Entry | Skipped) -> str:
         """The line without its end."""
@@ -39,6 +62,10 @@ class Survey:
 
     def commented_out(self, record: Entry | Skipped) -> tuple[str]:
         return (f"# {self.text(record)}",)
+
+    def is_meant_to_revoke(self, record: Entry | Skipped) -> bool:
+        """Such a line is for a person to mend: commenting it out would hide a key still trusted."""
+        return "@rev" in tidy(self.text(record))[:20].lower()
 
     def _names(self, hosts: str) -> tuple[str, ...]:
         """The hosts that a field names outright. A hash that cannot be told stands for itself."""

@@ -3,33 +3,25 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from sshart.art.picture import Picture
 from sshart.art.read import find_pictures, has_broken_picture
+from sshart.claims.fingerprints import bare_fingerprints, marked_fingerprints
 from sshart.errors import InputError, KeyFormatError
 from sshart.files import MEBIBYTE, Source, name_of, read_text
-from sshart.fingerprint import HASH_PREFIX, Fingerprint
+from sshart.fingerprint import Fingerprint
 from sshart.keys.damage import KEY_START
 from sshart.keys.decode import decode_key
-from sshart.keys.entries import Problem, parse_keys
+from sshart.keys.entries import KeyEntry, Problem, parse_keys
 from sshart.keys.key import PublicKey
 from sshart.keys.lines import NO_KEY
 from sshart.keys.wire import decode_base64
 from sshart.text import tidy
 
 MAX_CLAIM = 16 * MEBIBYTE
-
-_WORD = r"(?:[A-Za-z0-9+/]|:(?=\w))++={0,2}"
-_LISTED = re.compile(rf"(?<![\w.:])([0-9]{{3,5}}) +({HASH_PREFIX}{_WORD}|\S*[:-]\S{{30,}}+) ")
-_LISTED_TYPE = re.compile(r"\(([A-Z0-9-]+)\)$")
-_MARKED = re.compile(
-    rf"(?<![A-Za-z0-9]){HASH_PREFIX}{_WORD}|(?<![\w:])(?:[0-9A-Fa-f]{{2}}:){{15,}}+[0-9A-Fa-f]{{2}}"
-)
-# Shorter words than a SHA-1 in base64 are too often just words.
-_BARE = re.compile(r"[A-Za-z0-9+/-]{27,}+={0,2}")
 
 
 class Claimed(NamedTuple):
@@ -52,7 +44,9 @@ class Claim(NamedTuple):
 def read_claim(argument: Source, name: str = "the claim") -> Claim:
     """A claim from a file, from stdin for `-`, or from the argument itself."""
     if isinstance(argument, str) and argument != "-" and not os.path.exists(argument):
-        return parse_claim(argument, f"{name} (no file has that name)")
+        if re.fullmatch(r"[\w./\\~ -]{1,255}\.[A-Za-z]{2,5}", argument):
+            raise InputError(f"{argument}: no such file")
+        return parse_claim(argument, name)
     return parse_claim(read_text(argument, limit=MAX_CLAIM), name_of(argument))
 
 
@@ -61,29 +55,42 @@ def parse_claim(text: str, name: str = "the claim") -> Claim:
     text = re.sub(r"\r\n?", "\n", _console_output(text))
     lines = text.split("\n")
     entries, problems = parse_keys(text, file=name)
-    items = [Claimed(entry.key, entry.key.title) for entry in entries]
-    bare: list[Claimed] = []
-    doubts: list[InputError] = []
+    # In those lines cloud-init lists the keys of users, not the host's.
+    problems = [problem for problem in problems if "ci-info:" not in lines[problem.line - 1]]
+    fingerprints: dict[Fingerprint, str] = {}
+    doubts, other_lines = [], []
     # Only lines without a key are searched: a key's comment could name any fingerprint.
     for problem in problems:
         line = tidy(lines[problem.line - 1])
         place = f"{name}:{problem.line}" if len(lines) > 1 else name
         if KEY_START.search(line):
             doubts.append(InputError(f"{place}: {problem.cause}"))
-            continue
-        try:
-            marked = list(_marked_fingerprints(line))
-        except InputError as error:
-            doubts.append(InputError(f"{place}: {error}", error.hint))
-            continue
-        items += marked
-        if not marked and not _is_key_material(problem, line):
-            bare += _bare_fingerprints(line)
-    if not items and not doubts:
-        items = _whole_text(text) or bare or [Claimed(found) for found in find_pictures(text)]
+        else:
+            other_lines.append(line)
+            try:
+                fingerprints.update(marked_fingerprints(line))
+            except InputError as error:
+                doubts.append(InputError(f"{place}: {error}", error.hint))
+    items = _each_key_once(entries, fingerprints)
+    if not entries and not fingerprints and not doubts:
+        others = _whole_text(text) or bare_fingerprints(other_lines) or find_pictures(text)
+        items = [item for value in dict.fromkeys(others) for item in Claim.of(value).items]
+    if not items and entries:
+        raise InputError(f"{name}: it marks each of its keys @revoked")
     if not items:
         raise doubts[0] if doubts else _why_nothing(text, name, problems)
-    return Claim(tuple(dict.fromkeys(items)), doubts[0] if doubts else None)
+    return Claim(tuple(items), doubts[0] if doubts else None)
+
+
+def _each_key_once(entries: list[KeyEntry], fingerprints: dict[Fingerprint, str]) -> list[Claimed]:
+    """A log gives a key and its fingerprint too. A key that the text revokes is not claimed."""
+    revoked = {entry.key.blob for entry in entries if "@revoked" in entry.prefix}
+    keys = {entry.key.blob: entry.key for entry in entries}
+    hashes = {fingerprint.hash for fingerprint in fingerprints}
+    known = {key.fingerprint(hash) for key in keys.values() for hash in hashes}
+    return [Claimed(key, key.title) for blob, key in keys.items() if blob not in revoked] + [
+        Claimed(found, title) for found, title in fingerprints.items() if found not in known
+    ]
 
 
 def _console_output(text: str) -> str:
@@ -94,36 +101,14 @@ def _console_output(text: str) -> str:
     return text
 
 
-def _marked_fingerprints(line: str) -> Iterator[Claimed]:
-    """Those that show what they are, by a prefix, by colons or by ssh-keygen's layout."""
-    marked = _MARKED.search(line)
-    listed, label = _LISTED.search(line), _LISTED_TYPE.search(line)
-    if listed and label and (marked is None or marked.start() >= listed.start()):
-        # The rest of such a line is a comment, and so no part of the claim.
-        yield Claimed(Fingerprint.parse(listed[2]), f"{label[1]} {listed[1]}")
-    else:
-        yield from (Claimed(Fingerprint.parse(found[0])) for found in _MARKED.finditer(line))
-
-
-def _is_key_material(problem: Problem, line: str) -> bool:
-    """The last row of a wrapped or private key can be as long as a fingerprint."""
-    return problem.cause != NO_KEY and not problem.harmless and len(line) > 64 and " " not in line
-
-
-def _bare_fingerprints(line: str) -> list[Claimed]:
-    found = []
-    for word in _BARE.findall(line):
-        with suppress(InputError):
-            found.append(Claimed(Fingerprint.parse(word)))
-    return found
-
-
-def _whole_text(text: str) -> list[Claimed]:
+def _whole_text(text: str) -> Sequence[PublicKey | Fingerprint]:
     """The text as one fingerprint in a loose spelling, or as a key's base64 without its type."""
     with suppress(InputError):
-        return [Claimed(Fingerprint.parse(text))]
+        fingerprint = Fingerprint.parse(text)
+        # The one row of an Ed25519 key in PKCS#8 would pass for a SHA-384, and be printed.
+        return [] if fingerprint.digest.startswith(b"\x30\x2e\x02\x01") else [fingerprint]
     with suppress(KeyFormatError):
-        return list(Claim.of(decode_key(decode_base64(tidy(text)))).items)
+        return [decode_key(decode_base64(tidy(text)))]
     return []
 
 
@@ -141,6 +126,6 @@ def _why_nothing(text: str, name: str, problems: list[Problem]) -> InputError:
     if damaged := next((problem for problem in problems if problem.cause != NO_KEY), None):
         return InputError(str(damaged))
     return InputError(
-        f"{name}: found no key, fingerprint or picture",
-        "give a fingerprint such as SHA256:BASE64, a key, a picture, or a file with one of these",
+        f"{name}: found no host key, fingerprint or picture",
+        "give a fingerprint such as SHA256:BASE64, a key, a picture, or a file that has one",
     )

@@ -11,6 +11,7 @@ from sshart.errors import InputError
 from sshart.fingerprint import HASHES, Fingerprint
 from sshart.keys.key import PublicKey
 from sshart.keys.types import RSA
+from sshart.text import plural
 
 _AWS_NOTE = (
     "if this SHA-1 is EC2's, for a key pair that AWS made, it is a hash of the private key, "
@@ -69,11 +70,14 @@ def compare(
     right_over = [
         item for item, marks in zip(rights, right_marks, strict=True) if known.isdisjoint(marks)
     ]
-    if not left_over or not right_over:
-        return _agreement(*pairs[0], left_over or right_over)
-    for claim in claims:
-        if claim.doubt:
+    # A side's damaged part might be the very key that it seems to lack.
+    for claim, lacked in zip(claims, (right_over, left_over), strict=True):
+        if claim.doubt and lacked:
             raise claim.doubt
+    if not left_over or not right_over:
+        extra = plural(len(left_over or right_over), "other key")
+        note = f"the {'first' if left_over else 'second'} also names {extra}"
+        return _agreement(*pairs[0], note if left_over or right_over else "")
     _refuse_shortened(left_over, right_over)
     _refuse_shortened(right_over, left_over)
     note = "each side holds a key that the other lacks, though some agree" if pairs else ""
@@ -168,12 +172,12 @@ def _side(item: Claimed, hash: str, digest: bytes = b"") -> Side:
     return Side(draw(fingerprint, item.title), fingerprint, key)
 
 
-def _agreement(left: Claimed, right: Claimed, mark: _Mark, others: list[Claimed]) -> Comparison:
+def _agreement(left: Claimed, right: Claimed, mark: _Mark, note: str) -> Comparison:
     sides = [_side(item, mark.hash, mark.digest) for item in (left, right)]
     if mark.board:
         sides = [side._replace(picture=side.picture._replace(board=mark.board)) for side in sides]
         return Comparison(Agreement.PICTURES_AGREE, sides[0], sides[1])
-    notes = [f"one side also holds {len(others):,} more that the other lacks"] if others else []
+    notes = [note] if note else []
     if any(side.key and side.key.fingerprint(mark.hash) != side.fingerprint for side in sides):
         notes.append("this is EC2's spelling for an imported RSA key: the MD5 of its DER form")
     return Comparison(Agreement.MATCH, sides[0], sides[1], "; ".join(notes))
@@ -210,4 +214,6 @@ def _mismatch(lefts: list[Claimed], rights: list[Claimed], note: str) -> Compari
     sides = _side(left, hash), _side(right, hash)
     if hash == "sha1" and any(side.key and side.key.type is RSA for side in sides):
         note = note or _AWS_NOTE
+    if len({str(side.fingerprint).lower() for side in sides}) == 1 and sides[0].fingerprint:
+        note = "they differ only in case, which matters in base64; copy the fingerprint again"
     return Comparison(Agreement.MISMATCH, *sides, note)

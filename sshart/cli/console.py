@@ -42,7 +42,9 @@ def encode(text: str) -> bytes:
 
 def write(output: str | bytes, stream: TextIO | None = None) -> None:
     target = (stream or sys.stdout).buffer
-    target.write(encode(output) if isinstance(output, str) else output)
+    left = memoryview(encode(output) if isinstance(output, str) else output)
+    while left:  # unbuffered output may take only a part
+        left = left[target.write(left) :]
     target.flush()
 
 

@@ -24,7 +24,7 @@ def record(files: Sequence[str], into: str, keygen: str | None) -> Exit:
       sshart record keys/*.pub --into golden
     """
     paint = paint_for()
-    for recorded in record_files(files, into, keygen):
+    for recorded in {r.scenario: r for r in record_files(files, into, keygen)}.values():
         write(paint(f"recorded {recorded.scenario} (OpenSSH {recorded.release})") + "\n")
         if not recorded.verbatim:
             warn(f"{recorded.source}: only its public keys were stored, as .pub lines")

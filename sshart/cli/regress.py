@@ -1,5 +1,8 @@
 """sshart regress"""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
 import click
 
 from sshart.cli import options
@@ -19,6 +22,9 @@ _DEFAULT_RANDOM = 1000
 @click.option("--against", metavar="COMMAND", help="Test this program instead of sshart.")
 @options.style("Whose rules the program under test follows.")
 @options.hash_choice("Run only the cases in this hash.")
+@click.option(
+    "--skip", multiple=True, metavar="PATTERN", help="Leave out cases such as '*/dsa*'. Repeatable."
+)
 @options.timeout(DEFAULT_TIMEOUT, "For each run of the program under test.")
 @click.option("--keygen", type=options.PATH, metavar="PATH", help="Compare with this ssh-keygen.")
 @click.option(
@@ -32,6 +38,7 @@ def regress(
     against: str | None,
     style: str,
     hash: str | None,
+    skip: Sequence[str],
     timeout: float,
     keygen: str | None,
     count: int | None,
@@ -51,15 +58,15 @@ def regress(
       sshart regress --keygen /usr/bin/ssh-keygen --random 1000
     """
     if keygen or count or seed is not None:
-        if folder or against is not None or hash or style != "openssh":
-            raise click.UsageError(
-                "--keygen and --random go without DIR, --against, --style and -E"
-            )
+        if folder or against is not None or hash or skip or style != "openssh":
+            raise click.UsageError("--keygen and --random go without the golden set's options")
         result = run_random(count or _DEFAULT_RANDOM, keygen, seed)
     elif against is not None:
-        result = run_against(against, _cases(folder, hash, None), style=style, timeout=timeout)
+        result = run_against(
+            against, _cases(folder, skip, hash, None), style=style, timeout=timeout
+        )
     else:
-        result = replay_all(_cases(folder, hash, None if style == "openssh" else style))
+        result = replay_all(_cases(folder, skip, hash, None if style == "openssh" else style))
     if format == "text":
         write(regression_text(result, paint_for()))
     else:
@@ -67,8 +74,11 @@ def regress(
     return Exit.FAILED if result.failures else Exit.OK
 
 
-def _cases(folder: str | None, hash: str | None, style: str | None) -> list[Case]:
+def _cases(
+    folder: str | None, skip: Sequence[str], hash: str | None, style: str | None
+) -> list[Case]:
     cases = [c for c in golden_cases(folder) if hash in (None, c.hash) and style in (None, c.style)]
+    cases = [c for c in cases if not any(fnmatchcase(c.name, pattern) for pattern in skip)]
     if not cases:
-        raise InputError("the golden set has no case in that hash and style")
+        raise InputError("the golden set has no case that fits -E, --style and --skip")
     return cases

@@ -47,7 +47,7 @@ def show_host(
         return Exit.OK if entries else Exit.FAILED
     for document in documents:
         if document.misencoded:
-            warn(f"{document.name}: {document.misencoded}", "run `sshart audit --fix`")
+            warn(f"{document.name}: {document.misencoded}", "`sshart audit --fix FILE` mends that")
     misread = known.misread(name)
     for note in misread:
         warn(note)

@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 
     @property
     def summary(self) -> str:
-        place = self.first_difference
+        place = self.first_difference if self.actual or not self.fault else None
         difference = f"first difference at line {place[0]}, column {place[1]}" if place else ""
         return "; ".join(filter(None, [self.fault, difference]))
 

@@ -21,11 +21,11 @@ _GRACE_SECONDS = 0.03
 _WRITER_SECONDS = 2
 
 
-def edit_file(path: str, change: Callable[[str], str]) -> str | None:
+def edit_file(path: str, change: Callable[[str], str], *, keep_backup: bool = False) -> str | None:
     """Replace a file's text with `change(text)`, creating the file if need be.
 
     Returns the backup's path, if there is one. `change` is called again if another program
-    rewrites the file meanwhile.
+    rewrites the file meanwhile. `keep_backup` is for a run's later edits of the same file.
     """
     from filelock import FileLock, Timeout
 
@@ -39,7 +39,7 @@ def edit_file(path: str, change: Callable[[str], str]) -> str | None:
             for _ in range(_ATTEMPTS):
                 with suppress(_Overtaken):
                     if os.path.exists(real):
-                        return _replace(real, change)
+                        return _replace(real, change, keep_backup)
                     _create(real, change)
                     return None
     except Timeout:
@@ -64,7 +64,7 @@ def _create(path: str, change: Callable[[str], str]) -> None:
                 os.rename(draft, path)  # a file system without links
 
 
-def _replace(path: str, change: Callable[[str], str]) -> str | None:
+def _replace(path: str, change: Callable[[str], str], keep_backup: bool) -> str | None:
     with open(path, "rb") as old, ExitStack() as drafts:
         text = read_text(path, raw=True)
         before, after = to_bytes(text), to_bytes(change(text))
@@ -73,7 +73,8 @@ def _replace(path: str, change: Callable[[str], str]) -> str | None:
         os.close(os.open(path, os.O_WRONLY))  # a rename would override a read-only mode
         draft = drafts.enter_context(_draft(path, after, like=path))
         backup = path + BACKUP_SUFFIX
-        os.replace(drafts.enter_context(_draft(backup, before, like=path)), backup)
+        if not (keep_backup and os.path.exists(backup)):
+            os.replace(drafts.enter_context(_draft(backup, before, like=path)), backup)
         if old.read(len(before)) != before or not os.path.samestat(
             os.fstat(old.fileno()), os.stat(path)
         ):

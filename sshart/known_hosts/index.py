@@ -27,8 +27,8 @@ class HostIndex:
         self._literal: dict[str, list[int]] = defaultdict(list)
         self._hashed: list[tuple[HashedName, int]] = []
         self._negating: dict[int, Patterns] = {}
-        # Wildcards are filed under the text before their first and after their last wildcard.
-        self._wildcards: dict[tuple[str, str], list[_Wildcard]] = defaultdict(list)
+        # Wildcards are filed under their longest stretch of plain text, which a name must hold.
+        self._wildcards: dict[str, list[_Wildcard]] = defaultdict(list)
         for position, entry in enumerate(self.entries):
             if not is_hashed(entry.hosts):
                 self._add_patterns(Patterns.parse(entry.hosts), position)
@@ -36,24 +36,26 @@ class HostIndex:
                 self._literal[revealed.get(entry.hosts, entry.hosts)].append(position)
             elif hashed := HashedName.parse(entry.hosts):
                 self._hashed.append((hashed, position))
-        self._shapes = {(len(head), len(tail)) for head, tail in self._wildcards}
+        self._lengths = set(map(len, self._wildcards))
 
     def _add_patterns(self, patterns: Patterns, position: int) -> None:
-        if patterns.negated:
+        if patterns.negated_names or patterns.negated_wildcards:
             self._negating[position] = patterns
         for pattern in patterns.wanted:
             if is_literal(pattern):
                 self._literal[pattern].append(position)
             else:
-                head, *_, tail = re.split(r"[*?]", pattern)
-                self._wildcards[head, tail].append(_Wildcard(pattern, position))
+                self._wildcards[max(re.split(r"[*?]", pattern), key=len)].append(
+                    _Wildcard(pattern, position)
+                )
 
     def lookup(self, name: str) -> list[Entry]:
         """The entries that ssh loads for a name such as `host` or `[host]:2222`, in order."""
         lower = name if is_hashed(name) else ascii_lower(name)
         found = set(self._literal.get(lower, ()))
-        for head, tail in () if is_hashed(name) else self._shapes:
-            for wildcard in self._wildcards.get((lower[:head], lower[len(lower) - tail :]), ()):
+        lengths = () if is_hashed(name) else self._lengths
+        for stretch in {lower[at : at + n] for n in lengths for at in range(len(lower) - n + 1)}:
+            for wildcard in self._wildcards.get(stretch, ()):
                 if matches_pattern(lower, wildcard.pattern):
                     found.add(wildcard.position)
         if self._hashed:

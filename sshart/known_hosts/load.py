@@ -9,7 +9,14 @@ from sshart.files import Source, name_of, read_text
 from sshart.known_hosts import lines
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.lines import Entry, Skipped, as_meant, parse_lines
-from sshart.known_hosts.names import HashedName, Patterns, is_hashed, matches_pattern
+from sshart.known_hosts.names import (
+    HashedName,
+    Patterns,
+    is_hashed,
+    is_literal,
+    matches_pattern,
+    split_name,
+)
 from sshart.text import tidy, to_bytes
 
 DEFAULT_USER_FILES = ("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
@@ -48,6 +55,13 @@ class KnownHosts:
             for record, hosts in self._suspects
             if _seems_to_name(hosts, name)
         ]
+        host, port = split_name(name)
+        for misspelt in {f"{host}:{port}", f"[{host}]:{port}"} - {name}:
+            notes += [
+                f"{entry.place} names this host as {misspelt}, but ssh looks up {name}"
+                for entry in self.lookup(misspelt)
+                if is_literal(entry.hosts)
+            ]
         return self._notes + notes
 
     @cached_property

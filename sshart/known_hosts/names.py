@@ -49,20 +49,24 @@ class Patterns(NamedTuple):
     """The comma-separated names of a line, in lower case."""
 
     wanted: tuple[str, ...]
-    negated: tuple[str, ...] = ()
+    negated_names: frozenset[str] = frozenset()
+    negated_wildcards: frozenset[str] = frozenset()
 
     @classmethod
     def parse(cls, hosts: str) -> "Patterns":
-        patterns = [pattern for pattern in ascii_lower(hosts).split(",") if pattern]
         if has_overlong_pattern(hosts):
             return cls(())
-        return cls(
-            tuple([pattern for pattern in patterns if pattern[0] != "!"]),
-            tuple([pattern[1:] for pattern in patterns if pattern[0] == "!"]),
-        )
+        patterns = [pattern for pattern in ascii_lower(hosts).split(",") if pattern]
+        if "!" not in hosts:
+            return cls(tuple(patterns))
+        negated = frozenset(pattern[1:] for pattern in patterns if pattern[0] == "!")
+        names = frozenset(filter(is_literal, negated))
+        return cls(tuple(p for p in patterns if p[0] != "!"), names, negated - names)
 
     def excludes(self, name: str) -> bool:
-        return any(matches_pattern(name, pattern) for pattern in self.negated)
+        return name in self.negated_names or any(
+            matches_pattern(name, pattern) for pattern in self.negated_wildcards
+        )
 
 
 def has_overlong_pattern(hosts: str) -> bool:

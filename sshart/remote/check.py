@@ -49,6 +49,7 @@ class Checker:
         self._files = tuple(os.fspath(file) for file in known_hosts)
         self._claim = claim
         self._pin = pin
+        self._backed_up: set[str] = set()
         self._lock = threading.Lock()
         self._load = cache(lambda files: KnownHosts.read(files, strict=bool(self._files)))
         if pin and "-" in self._files:
@@ -65,7 +66,9 @@ class Checker:
             return result
         files = self._files or settings.known_hosts_files
         with self._lock:
-            result = pinning.pin(result, keys, self._files or settings.user_files, files)
+            result = pinning.pin(
+                result, keys, self._files or settings.user_files, files, self._backed_up
+            )
             known = KnownHosts.read(files, strict=False)
         if result.ok and not (after := self._decide(settings, known, result.scan)).ok:
             place = f" ({after.entry.place})" if after.entry else ""

@@ -18,9 +18,18 @@ def hold_claim(scan: HostScan, claim: Claim) -> tuple[HostCheck, list[PublicKey]
     matches = [(found, result) for found, result in compared if result.verdict is Agreement.MATCH]
     if proved := [(found.key, result) for found, result in matches if found.proved]:
         keys = list(dict.fromkeys(key.plain() for key, _ in proved))
-        labels = " and ".join(key.label for key in keys)
-        reason = f"the server holds the expected {labels} key{'s' if len(keys) > 1 else ''}"
-        return HostCheck(scan, Status.MATCH, reason, keys[0], comparison=proved[0][1]), keys
+        *earlier, last = (key.label for key in keys)
+        labels = f"{', '.join(earlier)} and {last} keys" if earlier else f"{last} key"
+        key, result = max(proved, key=lambda pair: _likeness(pair[1])[1])
+        check = HostCheck(
+            scan, Status.MATCH, f"the server holds the expected {labels}", key.plain()
+        )
+        notes = tuple(
+            f"but its {other.label} key is not the {other.label} key that the claim names"
+            for other in scan.proved_keys
+            if other not in keys and any(item.title == other.title for item in claim.items)
+        )
+        return check._replace(comparison=result._replace(note=""), notes=notes), keys
     if matches:
         found, result = matches[0]
         reason = f"the server shows the expected key, but it is unproved: {found.doubt}"

@@ -49,10 +49,6 @@ class Settings(NamedTuple):
         return Identity(host, port, self.options.get("hostkeyalias"))
 
     @property
-    def is_proxied(self) -> bool:
-        return bool(self.option("proxyjump") or self.option("proxycommand"))
-
-    @property
     def host_key_algorithms(self) -> tuple[str, ...]:
         return self.names("hostkeyalgorithms") or DEFAULT_HOST_KEY_ALGORITHMS
 

@@ -152,7 +152,7 @@ def read_targets(source: Source) -> HostList:
 
 def _is_title(text: str) -> bool:
     """Words, or a rule under them, with nothing that looks like an address."""
-    if re.search(r"\w[.@][A-Za-z]|:[0-9]+(?![0-9:])$|[0-9]+(\.[0-9]+){3}|::", text):
+    if re.search(r"\w[.@][A-Za-z]|:[0-9]++$|[0-9](\.[0-9]{1,3}){3}|::", text):
         return False
     return bool(re.search(r"\s", text) or text.endswith(":") or re.fullmatch(r"[-=_*]+", text))
 

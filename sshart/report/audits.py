@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from sshart.audit.findings import Audit, Finding, Severity
 from sshart.audit.fix import Fix
-from sshart.keys.damage import KEY_START
 from sshart.known_hosts.lines import Entry, parse_line
 from sshart.report.keys import Json, document, key_json, keys_json, unicode
 from sshart.report.terminal import Paint, as_text, indented, keys_side_by_side
@@ -47,7 +46,7 @@ def summary(audit: Audit) -> list[str]:
             "list your hosts with --names FILE"
         )
     if fixable := sum(f.repair is not None or f.rule == "file-encoding" for f in audit.findings):
-        lines.append(f"--fix can mend {plural(fixable, 'finding')}, and shows its changes first")
+        lines.append(f"--fix can clear {plural(fixable, 'finding')}, and shows its changes first")
     return lines
 
 
@@ -101,7 +100,7 @@ def fixes_text(fixes: Sequence[Fix], paint: Paint) -> str:
         if fix.recoded:
             lines += [
                 paint("@@ whole file: file-encoding @@", "note"),
-                "  saved as plain UTF-8, so that ssh reads it",
+                "  saved as plain UTF-8: ssh will trust the entries that it misread",
             ]
         for change in fix.changes:
             lines.append(paint(f"@@ line {change.line}: {', '.join(change.rules)} @@", "note"))
@@ -114,7 +113,7 @@ def fixes_text(fixes: Sequence[Fix], paint: Paint) -> str:
 
 def _shown(line: str) -> str:
     text = line.removeprefix("# ")
-    if isinstance(parse_line(text, "", 0), Entry):
+    record = parse_line(text, "", 0)
+    if isinstance(record, Entry):
         return line
-    what = "joined entries" if len(KEY_START.findall(text)) > 1 else "unreadable text"
-    return f"{line[: len(line) - len(text)]}({what}, not shown)"
+    return f"{line[: len(line) - len(text)]}(not shown: {record.cause if record else 'a comment'})"

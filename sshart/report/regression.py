@@ -37,7 +37,7 @@ def regression_text(result: Regression, paint: Paint) -> str:
 
 def _beside(outcome: Outcome, paint: Paint) -> list[str]:
     """Expected and actual around the first difference, which gets a caret."""
-    if outcome.first_difference is None:
+    if outcome.first_difference is None or (outcome.fault and not outcome.actual):
         return []
     line, column = outcome.first_difference
     pairs = list(

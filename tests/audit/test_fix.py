@@ -59,7 +59,11 @@ def fix(path):
 def test_fix_changes_only_what_its_diff_says(tmp_path_factory, lines, end):
     path, before = tmp_path_factory.getbasetemp() / "fixed", "\n".join(lines) + end
     path.write_bytes(to_bytes(before))
-    fixes = plan_fixes([path], config="none")
+    try:
+        fixes = plan_fixes([path], config="none")
+    except EditError:
+        assert not any(line.startswith(("a ssh", "b ssh")) for line in lines)
+        return
     if not fixes:
         return
     after, changes = fixes[0].after, {change.line: change for change in fixes[0].changes}
@@ -101,15 +105,18 @@ def test_fix_changes_only_what_its_diff_says(tmp_path_factory, lines, end):
             "unreadable-line",
         )
         for path in sorted(FIXTURES.glob(f"audit/{rule}/fires-*"))
-        if "after-a-comment" not in path.name
+        if path.stem not in ("fires-after-a-comment", "fires-tab-after-marker")
     ],
     ids=lambda path: f"{path.parent.name}/{path.stem}",
 )
 def test_one_fix_clears_the_finding(tmp_path, path):
-    (copy := tmp_path / "known").write_bytes(path.read_bytes())
+    before = path.read_bytes()
+    if path.parent.name in ("missing-host", "unreadable-line"):
+        before += f"other {KEYS[2]}\n".encode()
+    (copy := tmp_path / "known").write_bytes(before)
     assert fix(copy)
     assert audit_files([copy], config="none").findings == []
-    assert (tmp_path / "known.sshart-old").read_bytes() == path.read_bytes()
+    assert (tmp_path / "known.sshart-old").read_bytes() == before
     if path.parent.name in ("duplicate", "file-encoding", "joined-lines"):
         assert keygen("-F", "web.example.org", "-f", copy).code == (
             1 if "same-pattern" in path.name else 0
@@ -126,6 +133,40 @@ def test_a_split_line_brings_its_hosts_back_and_no_rival_key(tmp_path):
     assert path.read_text() == f"a {KEYS[0]}\n# b {KEYS[1]}\nb {KEYS[2]}\n"
 
 
+def test_a_repaired_encoding_brings_back_no_rival_key(tmp_path):
+    path = write(tmp_path / "known", f"x {KEYS[2]}", f"\ufeffa {KEYS[0]}", f"x,a {KEYS[1]}")
+    fix(path)
+    assert path.read_text().splitlines()[1] == f"# a {KEYS[0]}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"@revoked {KEYS[0]}",
+        f"@revoke * {KEYS[0]}",
+        f"@revoked a:2222 {KEYS[0]}",
+        f"b {KEYS[1]} # retired: @cert-authority * {KEYS[2]}",
+        "-----BEGIN OPENSSH PRIVATE KEY-----\nAAAA\nBBBB\n-----END OPENSSH PRIVATE KEY-----",
+    ],
+)
+def test_what_needs_a_person_stays_and_is_still_reported(tmp_path, line):
+    path = write(tmp_path / "known", f"a {KEYS[0]}", line)
+    assert fix(path) == []
+    assert [finding.line for finding in audit_files([path], config="none").findings] == [2]
+
+
+@pytest.mark.parametrize("name", ["id", "id.pub", "authorized_keys", "config"])
+def test_other_files_of_ssh_are_refused(keyring, tmp_path, name):
+    texts = {
+        "id": keyring().path.read_text(),
+        "config": "Host a\n  Port 2",
+        "id.pub": f"{KEYS[0]} me",
+    }
+    path = write(tmp_path / name, texts.get(name, f'from="x" {KEYS[0]}'))
+    with pytest.raises(EditError, match="not a known_hosts file"):
+        fix(path)
+
+
 def test_utf_16_keeps_its_accents(tmp_path):
     (path := tmp_path / "known").write_text(f"a {KEYS[0]} Zo\xeb \u9375\r\n", "utf-16")
     fix(path)
@@ -138,7 +179,9 @@ def test_a_joined_line_that_cannot_be_split_is_left_alone(tmp_path):
 
 
 def test_a_key_of_a_future_type_is_left_alone(tmp_path):
-    assert fix(write(tmp_path / "known", "a ssh-new AAAAB3NzaC1uZXcAAAABeA==")) == []
+    assert (
+        fix(write(tmp_path / "known", "a ssh-new AAAAB3NzaC1uZXcAAAABeA==", f"b {KEYS[0]}")) == []
+    )
 
 
 def test_what_ssh_appended_after_the_diff_is_kept_and_other_changes_stop_it(tmp_path):

@@ -78,7 +78,7 @@ def test_names_come_from_an_inventory_and_from_ssh_config(tmp_path):
 def test_a_host_key_alias_makes_an_odd_name_match(tmp_path):
     path = write(tmp_path / "known", f"web:2222 {fresh_key(1)}")
     assert (
-        findings(path, config=write(tmp_path / "config", "Host w", "HostKeyAlias web:2222")) == []
+        findings(path, config=write(tmp_path / "config", "Host w*", "HostKeyAlias web:2222")) == []
     )
 
 

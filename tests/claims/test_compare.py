@@ -3,6 +3,8 @@ import hashlib
 import json
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from sshart import Fingerprint, InputError, compare, draw
 from tests.support import GOLDEN, fixture_key, fresh_key, recorded
@@ -96,15 +98,60 @@ def test_fingerprints_in_different_hashes_are_refused():
 
 @pytest.mark.parametrize(
     "forged",
-    [f"{fresh_key(1)} {SHA256}", OTHER.splitlines()[0].replace("(RSA)", f"{SHA256} (RSA)")],
+    [
+        f"{fresh_key(1)} {SHA256}",
+        OTHER.splitlines()[0].replace("(RSA)", f"{SHA256} (RSA)"),
+        f"2048 {OTHER.split()[1]}\treplaces {SHA256}.",
+        f"@revoked * {KEY}\nweb {fresh_key(1)}\nweb {KEY}\n{SHA256}",
+    ],
 )
-def test_a_comment_is_no_part_of_a_claim(forged):
+def test_a_comment_or_a_revoked_key_is_no_part_of_a_claim(forged):
     assert compare(forged, SHA256).verdict == "mismatch"
 
 
 def test_lists_that_only_overlap_do_not_match():
     assert compare(f"{KEY}\n{fresh_key(1)}", f"{KEY}\n{fresh_key(2)}").verdict == "mismatch"
     assert compare(f"{KEY}\n{fresh_key(1)}", f"{fresh_key(1)}\n{KEY}").verdict == "match"
+
+
+def test_a_damaged_key_does_not_make_a_list_match():
+    with pytest.raises(InputError, match="truncated"):
+        compare(f"{KEY}\n{fresh_key(1)[:-5]}", f"{KEY}\n{fresh_key(2)}")
+
+
+def test_a_key_and_its_fingerprint_count_once():
+    assert compare(f"{LOG}{KEY}", SHA256).note == "the first also names 1 other key"
+
+
+def test_a_log_from_before_the_host_keys_claims_nothing():
+    log = f"Loaded X.509 cert 'kernel key: {'3a' * 20}'\nci-info: | ssh-rsa | {MD5[4:]} |\nlogin:"
+    with pytest.raises(InputError, match="found no host key"):
+        compare(log, KEY)
+
+
+@pytest.mark.parametrize(
+    "private", [ed25519.Ed25519PrivateKey.generate(), ec.generate_private_key(ec.SECP256R1())]
+)
+def test_no_row_of_a_mangled_private_key_is_taken_for_a_fingerprint(private):
+    rows = (
+        private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        .decode()
+        .splitlines()
+    )
+    for mangled in (
+        " ".join(rows),
+        "\n".join(rows[:-1]),
+        "\n".join(rows[1:-1]),
+        "\nlog: ".join(rows),
+    ):
+        with pytest.raises(InputError):
+            compare(mangled, KEY)
+
+
+@pytest.mark.parametrize("filler", ["-", "1", "a:", " 256 ", "x", "md5:", "(A"])
+def test_a_line_at_the_limit_is_got_through(filler):
+    with pytest.raises(InputError):
+        compare("256 " + filler * (1_000_000 // len(filler)), KEY)
 
 
 def test_a_certificate_is_its_key():

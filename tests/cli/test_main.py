@@ -41,6 +41,11 @@ def test_each_help_has_an_example(command):
     assert f"  sshart {command}" in result.out.partition("Example")[2]
 
 
+def test_a_mistyped_command_or_claim_file_is_named():
+    assert "Did you mean 'check'?" in sshart("chek").err
+    assert "consle.log: no such file" in sshart("compare", KEY, "consle.log").err
+
+
 def test_version():
     assert sshart("--version").out == f"sshart {version('sshart')}\n"
 
@@ -68,7 +73,7 @@ def test_unusable_files(arguments, tmp_path):
             "missing",
             "no such file"
             if arguments[-1] not in ("draw", KEY, "--expect") or "audit" in arguments
-            else "no file has that name",
+            else "found no host key",
         ),
     ]:
         result = sshart(*arguments, path, cwd=tmp_path, preexec_fn=cap_memory)
@@ -97,10 +102,14 @@ def test_a_range_past_the_limit_is_refused():
 
 
 @pytest.mark.parametrize("keys", [1000, 30_000])
-def test_a_closed_pipe_ends_it_quietly(tmp_path, keys):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_it_quietly(tmp_path, keys, unbuffered):
     path = write(tmp_path / "keys", *[fresh_key(1)] * keys)
     with subprocess.Popen(
-        [*SSHART, "show", path], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [*SSHART, "show", path],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
     ) as process:
         process.stdout.readline()
         process.stdout.close()

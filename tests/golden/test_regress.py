@@ -79,6 +79,11 @@ def test_an_unusable_set_is_an_error(tmp_path, content, cause):
     assert cause in result.err
 
 
+def test_cases_can_be_skipped(small_set):
+    result = sshart("regress", small_set, "--skip", "ed*", "--skip", "*.txt", "--format", "json")
+    assert [row["group"] for row in result.json["groups"]] == ["invalid"]
+
+
 def test_a_right_port_passes():
     result = sshart("regress", "--against", port())
     assert result.code == 0

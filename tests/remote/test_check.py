@@ -138,6 +138,33 @@ def test_pin_writes_only_the_matching_key_and_keeps_all_else(keyring, server, kn
     assert "already pinned" in pin(server, known, keyring().fingerprint()).out
 
 
+def test_one_run_leaves_one_backup_of_the_file_as_it_was(keyring, servers, server, known):
+    other = servers.sshd(keyring())
+    lines = [f"{server.name} {fresh_key(1)} noteweb {fresh_key(2)}", f"{other.name} {fresh_key(3)}"]
+    before = write(known, *lines).read_text()
+    assert check(server, known, other, "--expect", keyring().fingerprint(), "--pin").code == 0
+    assert known.with_name("known hosts.sshart-old").read_text() == before
+    assert known.read_text().startswith(f"# {lines[0]}\n")
+
+
+def test_it_says_what_a_match_leaves_open(keyring, server, known):
+    write(known, f"[127.0.0.?]:* {fresh_key(1)}")
+    out = pin(server, known, f"{keyring('ecdsa').public}\n{fresh_key(2)}").out
+    assert "but its ED25519 key is not the ED25519 key that the claim names" in out
+    assert "still trusts" in out
+    assert (
+        "note"
+        not in check(
+            server, known, "--expect", f"{keyring('ecdsa').public}\n{keyring().public}"
+        ).out
+    )
+
+
+def test_a_misspelt_port_is_pointed_out(keyring, server, known):
+    write(known, f"{server} {keyring().public}")
+    assert f"{known}:1 names this host as {server}" in check(server, known).out
+
+
 def test_pin_hashes_where_the_file_does(keyring, server, known, tmp_path):
     write(known, hashed(server.name, keyring(name="old").public, tmp_path))
     assert pin(server, known, keyring().fingerprint()).code == 0
@@ -186,6 +213,8 @@ def test_a_key_that_could_not_be_fetched_stays_pinned(keyring, servers, known, t
 def test_pin_needs_a_claim_and_a_file_that_ssh_can_read(keyring, server, known):
     assert "--pin needs --expect" in check(server, known, "--pin").err
     assert "not a regular file" in pin(server, "/dev/null", keyring().fingerprint()).err
+    known.write_text(keyring().path.read_text())
+    assert "not a known_hosts file" in pin(server, known, keyring().fingerprint()).err
     known.write_text("# hosts\n", "utf-16")
     assert "UTF-16" in pin(server, known, keyring().fingerprint()).err
     assert known.read_text("utf-16") == "# hosts\n"

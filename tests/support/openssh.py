@@ -78,6 +78,7 @@ def ssh_verdict(config, target, *options):
         ("revoked", "revoked"),
         ("changed", "IDENTIFICATION HAS CHANGED"),
         ("refused", "Host key verification failed"),
+        ("refused", "not permitted by HostkeyAlgorithms"),
         ("refused", "Bad server host key"),
         ("refused", "KnownHostsCommand failed"),
         ("cannot connect", "Unable to negotiate"),
