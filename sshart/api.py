@@ -27,6 +27,9 @@ from sshart.remote.check import check
 from sshart.remote.fleet import scan
 from sshart.remote.results import HostKey, HostScan, ScanStatus
 from sshart.remote.verdict import HostCheck, Status
+from sshart.report.audit_formats import format_audit
+from sshart.report.scans import known_hosts_lines, sshfp_records
+from sshart.report.svg import picture_svg
 
 __all__ = [
     "Agreement",
@@ -65,10 +68,13 @@ __all__ = [
     "decode_key",
     "draw",
     "find_pictures",
+    "format_audit",
     "golden_cases",
+    "known_hosts_lines",
     "parse_claim",
     "parse_key",
     "parse_keys",
+    "picture_svg",
     "plan_fixes",
     "read_claim",
     "read_keys",
@@ -77,5 +83,6 @@ __all__ = [
     "run_against",
     "run_random",
     "scan",
+    "sshfp_records",
     "steps",
 ]

@@ -17,6 +17,21 @@ class KeyFormatError(InputError):
     """A key that OpenSSH would reject. The message never quotes the input."""
 
 
+class ShortKeyError(KeyFormatError):
+    """An RSA key that is too short for OpenSSH."""
+
+
+class ShortenedError(InputError):
+    """Only part of a fingerprint."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(
+            message,
+            "part of a fingerprint proves nothing; copy all of it "
+            "(SHA256 has 43 characters, MD5 16 hex pairs)",
+        )
+
+
 class LimitError(InputError):
     """Input past a stated limit."""
 

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from json import detect_encoding
 from typing import NamedTuple, TypeAlias
 
@@ -29,6 +29,11 @@ class Block(NamedTuple):
 
 def name_of(source: Source) -> str:
     return STDIN if source == "-" else os.fspath(source)
+
+
+def several(sources: Source | Iterable[Source]) -> list[Source]:
+    """A lone path is one source, not a sequence of letters."""
+    return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
 
 
 def encoding_of(data: bytes) -> str:

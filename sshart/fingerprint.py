@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pybase64 import b64decode, b64encode_as_string
 
-from sshart.errors import InputError
+from sshart.errors import InputError, ShortenedError
 from sshart.text import tidy
 
 if TYPE_CHECKING:
@@ -51,12 +51,8 @@ class Fingerprint(NamedTuple):
                 return cls(found, digest)
         if not named and not re.fullmatch(r"[A-Za-z0-9+/=:]{8,}\u2026?", body):
             raise InputError("not a fingerprint", "give one like SHA256:BASE64 or MD5:HEX")
-        raise InputError(
-            f"not a whole {named.upper() + ' ' if named else ''}fingerprint: "
-            "it is shortened or mistyped",
-            "part of a fingerprint proves nothing; copy all of it "
-            "(SHA256 has 43 characters, MD5 16 hex pairs)",
-        )
+        kind = f"{named.upper()} " if named else ""
+        raise ShortenedError(f"not a whole {kind}fingerprint: it is shortened or mistyped")
 
     def __str__(self) -> str:
         return spell_all([self.digest], self.hash)[0]

@@ -52,14 +52,11 @@ def _revocation_of(survey: Survey, entry: Entry) -> tuple[Entry | None, bool]:
     lines = survey.revocations.get(entry.key.blob)
     if not lines:
         return None, False
-    is_plain = is_literal(entry.hosts) and not survey.is_unnamed(entry)
-    if not is_plain and (whole := [line for line in lines if line.hosts in ("*", entry.hosts)]):
-        return whole[0], True
+    if whole := lines.get("*") or lines.get(entry.hosts):
+        return whole, True
     found = [survey.revocation(name, entry.key) for name in survey.names(entry.hosts)]
-    if not found:
-        found = [next((line for line in lines if line.hosts == "*"), None)]
     only_names = all(map(is_literal, Patterns.parse(entry.hosts).wanted))
-    return next(filter(None, found), None), all(found) and only_names
+    return next(filter(None, found), None), bool(found) and all(found) and only_names
 
 
 def _revoked(survey: Survey, entry: Entry, revoking: Entry, is_whole: bool) -> Finding:

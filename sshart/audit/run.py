@@ -11,7 +11,7 @@ from sshart.audit.findings import RULES, Audit, Finding
 from sshart.audit.naming import Namer
 from sshart.audit.survey import Survey
 from sshart.errors import InputError, LimitError
-from sshart.files import Source
+from sshart.files import Source, several
 from sshart.remote.config_hosts import Configured, read_config
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
 from sshart.remote.settings import Settings
@@ -60,10 +60,13 @@ class Auditor:
         self._namer = Namer(self._candidate_names, workers)
 
     def read(self, files: Sequence[Source]) -> list[Document]:
+        files = several(files)
         if not files:
             files = list(filter(os.path.isfile, self._ssh.default_settings().known_hosts_files))
-        once = {os.path.realpath(file): file for file in reversed(files)}
-        return [Document.read(file) for file in dict.fromkeys(files) if file in once.values()]
+        once: dict[str, Source] = {}
+        for file in files:
+            once.setdefault(os.path.realpath(file), file)
+        return list(map(Document.read, once.values()))
 
     def survey(self, documents: Sequence[Document]) -> Survey:
         return Survey(documents, self._namer, self._is_alias)

@@ -1,7 +1,7 @@
 """The parsed, named and indexed lines that every rule works from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
 from sshart.audit.document import Document
@@ -35,15 +35,18 @@ class Survey:
         self.skipped = [record for record in records if isinstance(record, Skipped)]
         self.revealed = namer.reveal(self.entries)
         # Apart from the rest, since a list of revocations for `*` would come up in every lookup.
-        self.revocations: dict[bytes, list[Entry]] = defaultdict(list)
+        # By key, then by host field.
+        self.revocations: dict[bytes, dict[str, Entry]] = defaultdict(dict)
         for entry in self.entries:
             if entry.marker == REVOKED:
-                self.revocations[entry.key.blob].append(entry)
+                self.revocations[entry.key.blob].setdefault(entry.hosts, entry)
         self.trusting = self.index([entry for entry in self.entries if entry.marker != REVOKED])
-        self._revoking = {blob: self.index(lines) for blob, lines in self.revocations.items()}
+        self._revoking = {
+            blob: self.index(lines.values()) for blob, lines in self.revocations.items()
+        }
         self.names = cache(self._names)
 
-    def index(self, entries: Sequence[Entry]) -> Lookup:
+    def index(self, entries: Iterable[Entry]) -> Lookup:
         return cache(HostIndex(entries, self.revealed).lookup)
 
     def revocation(self, name: str, key: PublicKey) -> Entry | None:
@@ -72,7 +75,8 @@ class Survey:
         if is_hashed(hosts):
             return (self.revealed.get(hosts, hosts),)
         patterns = Patterns.parse(hosts)
-        return tuple([n for n in patterns.wanted if is_literal(n) and not patterns.excludes(n)])
+        names = dict.fromkeys(patterns.wanted)
+        return tuple([name for name in names if is_literal(name) and not patterns.excludes(name)])
 
     def is_unnamed(self, entry: Entry) -> bool:
         return is_hashed(entry.hosts) and entry.hosts not in self.revealed

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sshart.art.picture import Picture
 from sshart.art.read import find_pictures, has_broken_picture
 from sshart.claims.fingerprints import bare_fingerprints, marked_fingerprints
-from sshart.errors import InputError, KeyFormatError
+from sshart.errors import InputError, KeyFormatError, ShortenedError
 from sshart.files import MEBIBYTE, Source, name_of, read_text
 from sshart.fingerprint import Fingerprint
 from sshart.keys.damage import KEY_START
@@ -120,9 +120,10 @@ def _why_nothing(text: str, name: str, problems: list[Problem]) -> InputError:
         )
     try:
         Fingerprint.parse(text)
-    except InputError as error:
-        if "shortened" in str(error):
-            return InputError(f"{name}: {error}", error.hint)
+    except ShortenedError as error:
+        return ShortenedError(f"{name}: {error}")
+    except InputError:
+        pass
     if damaged := next((problem for problem in problems if problem.cause != NO_KEY), None):
         return InputError(str(damaged))
     return InputError(

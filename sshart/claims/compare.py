@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sshart.art.picture import Picture, draw
 from sshart.art.read import named_hash
 from sshart.claims.claim import Claim, Claimed, parse_claim
-from sshart.errors import InputError
+from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import HASHES, Fingerprint
 from sshart.keys.key import PublicKey
 from sshart.keys.types import RSA
@@ -193,10 +193,7 @@ def _refuse_shortened(told: list[Claimed], others: list[Claimed]) -> None:
         for hash in _hashes(item):
             whole = next(_fingerprints(item.value, hash)).digest
             if any(whole[:size] in digests for size in sizes):
-                raise InputError(
-                    f"that is only the start of a {hash.upper()} fingerprint: it is shortened",
-                    "part of a fingerprint proves nothing; copy all of it",
-                )
+                raise ShortenedError(f"that {hash.upper()} fingerprint is shortened")
 
 
 def _mismatch(lefts: list[Claimed], rights: list[Claimed], note: str) -> Comparison:

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from sshart.audit.document import Document
-from sshart.audit.findings import RULES, Audit, Severity
+from sshart.audit.findings import RULES, Severity
 from sshart.audit.fix import plan
 from sshart.audit.run import Auditor
 from sshart.cli import fleet, options
@@ -15,7 +14,8 @@ from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.errors import InputError
 from sshart.parallel import usable_cores
 from sshart.remote.ssh import Ssh
-from sshart.report.audits import audit_json, audit_text, fixes_text
+from sshart.report.audit_formats import format_audit
+from sshart.report.audits import fixes_text
 
 _LEVELS = [severity.value for severity in Severity]
 
@@ -81,7 +81,7 @@ def audit(
     result = auditor.report(
         survey, auditor.ask_servers(survey, timeout, jobs, collect) if live else None
     )
-    write(_render(result, format))
+    write(format_audit(result, format, colour=paint_for().colour))
     if collect.interrupted:
         return Exit.INTERRUPTED
     failing = _LEVELS[: _LEVELS.index(fail_on) + 1] if fail_on != "never" else []
@@ -113,15 +113,3 @@ def _confirmed() -> bool:
         write("\n", sys.stderr)
         raise InputError("no answer, so nothing was changed", "in a script, add --yes")
     return answer.strip().lower() in (b"y", b"yes")
-
-
-def _render(result: Audit, format: str) -> str:
-    if format == "html":
-        from sshart.report.page import audit_page
-
-        return audit_page(result)
-    if format == "sarif":
-        from sshart.report.sarif import audit_sarif
-
-        return audit_sarif(result, Path.cwd())
-    return audit_json(result) if format == "json" else audit_text(result, paint_for())

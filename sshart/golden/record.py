@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sshart.errors import EditError, InputError, os_cause
-from sshart.files import Source, name_of, read_text
+from sshart.files import Source, name_of, read_text, several
 from sshart.fingerprint import HASHES
 from sshart.golden.cases import SUFFIX, format_scenario, read_scenario, recording
 from sshart.golden.keygen import Keygen
@@ -34,7 +34,7 @@ def record(files: Iterable[Source], into: Source, keygen: Source | None = None) 
     """Store each file with ssh-keygen's answers in every hash. Private keys are never stored."""
     oracle, folder = Keygen(keygen), Path(into)
     # Every file is vetted before the first is written.
-    inputs = [(name_of(file), *_storable(file)) for file in files]
+    inputs = [(name_of(file), *_storable(file)) for file in several(files)]
     done = []
     try:
         folder.mkdir(parents=True, exist_ok=True)

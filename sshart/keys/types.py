@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from sshart.errors import KeyFormatError
+from sshart.errors import KeyFormatError, ShortKeyError
 from sshart.keys import wire
 from sshart.keys.wire import Reader
 
@@ -58,7 +58,7 @@ def _rsa(reader: Reader) -> tuple[int, bytes]:
     exponent, modulus = reader.magnitude(), reader.magnitude()
     bits = wire.bit_length(modulus)
     if bits < MIN_RSA_BITS:
-        raise KeyFormatError(f"the RSA key has {bits} bits; OpenSSH needs {MIN_RSA_BITS:,}")
+        raise ShortKeyError(f"the RSA key has {bits} bits; OpenSSH needs {MIN_RSA_BITS:,}")
     return bits, wire.mpint(exponent) + wire.mpint(modulus)
 
 

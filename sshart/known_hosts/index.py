@@ -41,7 +41,7 @@ class HostIndex:
     def _add_patterns(self, patterns: Patterns, position: int) -> None:
         if patterns.negated_names or patterns.negated_wildcards:
             self._negating[position] = patterns
-        for pattern in patterns.wanted:
+        for pattern in set(patterns.wanted):
             if is_literal(pattern):
                 self._literal[pattern].append(position)
             else:

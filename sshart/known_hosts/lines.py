@@ -103,7 +103,7 @@ def _cause(line: str, cause: str) -> str:
         return BYTE_ORDER_MARK
     if "\r" in line.rstrip("\r"):
         return "lines here end in CR alone, so ssh takes them for one"
-    if as_meant(line, "", 0):
+    if as_meant(line):
         return PASTED
     fields = line.split()
     if fields and fields[0].startswith("@"):
@@ -121,14 +121,10 @@ def _cause(line: str, cause: str) -> str:
     return why_no_key(line.strip())
 
 
-def as_meant(line: str, file: str, number: int) -> Entry | None:
+def as_meant(line: str) -> Entry | None:
     """The entry that a person sees in a line, where its encoding or a mail hides it from ssh."""
-    if not is_disguised(line):
-        return None
-    meant = parse_line(tidy(line), file, number)
-    return meant if isinstance(meant, Entry) else None
-
-
-def is_disguised(line: str) -> bool:
     cleaned = tidy(line)
-    return cleaned != line.strip(" \t\r\n") and cleaned == tidy(cleaned)
+    if cleaned == line.strip(" \t\r\n") or cleaned != tidy(cleaned):
+        return None
+    meant = parse_line(cleaned, "", 0)
+    return meant if isinstance(meant, Entry) else None

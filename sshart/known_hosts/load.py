@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from sshart.errors import InputError, LimitError
-from sshart.files import Source, name_of, read_text
+from sshart.files import Source, name_of, read_text, several
 from sshart.known_hosts import lines
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.lines import Entry, Skipped, as_meant, parse_lines
@@ -38,7 +38,7 @@ class KnownHosts:
     def read(cls, files: Iterable[Source], *, strict: bool = True) -> "KnownHosts":
         """Unless `strict`, pass over files that are missing or unreadable, as ssh does."""
         texts, notes = {}, []
-        for file in files:
+        for file in several(files):
             try:
                 texts[name_of(file)] = read_text(file, raw=True)
             except InputError as error:
@@ -74,7 +74,7 @@ class KnownHosts:
             if isinstance(record, Skipped):
                 fields = [field for field in tidy(text).split()[:2] if field[0] != "@"]
                 suspects.append((record, fields[0] if fields else ""))
-            elif (meant := as_meant(text, "", 0)) and meant.hosts != record.hosts:
+            elif (meant := as_meant(text)) and meant.hosts != record.hosts:
                 cause = lines.BYTE_ORDER_MARK if text.startswith("\ufeff") else lines.PASTED
                 suspects.append((Skipped(record.file, record.line, cause), meant.hosts))
         return suspects

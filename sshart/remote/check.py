@@ -7,7 +7,7 @@ from functools import cache
 
 from sshart.claims.claim import Claim, parse_claim
 from sshart.errors import InputError
-from sshart.files import Source
+from sshart.files import Source, several
 from sshart.known_hosts.load import KnownHosts
 from sshart.remote import pinning
 from sshart.remote.expect import hold_claim
@@ -46,7 +46,7 @@ class Checker:
                 "get the fingerprint from the server's console or its owner",
             )
         self._scanner = scanner
-        self._files = tuple(os.fspath(file) for file in known_hosts)
+        self._files = tuple(os.fspath(file) for file in several(known_hosts))
         self._claim = claim
         self._pin = pin
         self._backed_up: set[str] = set()

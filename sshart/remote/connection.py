@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from sshart.errors import os_cause
+from sshart.errors import SshartError, os_cause
 from sshart.remote.settings import Settings
 from sshart.remote.targets import as_address
 from sshart.text import from_bytes, printable
@@ -20,12 +20,8 @@ from sshart.text import from_bytes, printable
 MAX_SERVER_BYTES = 256 * 1024
 
 
-class Unreachable(Exception):
+class Unreachable(SshartError):
     """The conversation ended without a key. Becomes part of a host's result."""
-
-    def __init__(self, cause: str, hint: str = "") -> None:
-        super().__init__(cause)
-        self.hint = hint
 
 
 class NotConnected(Unreachable):

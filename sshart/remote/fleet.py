@@ -61,7 +61,7 @@ def concurrently(
                 finished.put(error)
 
     try:
-        for started in range(min(limit, len(jobs))):
+        for started in range(min(max(limit, 1), len(jobs))):
             try:
                 threading.Thread(target=serve, daemon=True).start()
             except RuntimeError:
@@ -99,6 +99,8 @@ class Scanner:
 
     def scan(self, settings: Settings, only: tuple[str, ...] | None = None) -> HostScan:
         """All of a host's keys or, with `only`, the first of those algorithms that it has."""
+        if settings.failure:
+            return HostScan(settings, failures=(Failure(settings.failure),))
         gateway = settings.option("proxyjump") or settings.option("proxycommand")
         with self._guard:
             queue = self._gateways[gateway] if gateway else nullcontext()

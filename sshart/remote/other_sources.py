@@ -6,7 +6,7 @@ import shlex
 import socket
 import tempfile
 
-from sshart.errors import InputError, KeyFormatError
+from sshart.errors import InputError, KeyFormatError, ShortKeyError
 from sshart.files import read_text
 from sshart.keys.key import PublicKey
 from sshart.keys.lines import next_field, read_key
@@ -41,9 +41,10 @@ def _in_list(key: PublicKey, text: str, path: str) -> bool:
         try:
             if read_key(*next_field(line))[0].blob in blobs:
                 return True
+        except ShortKeyError:
+            continue  # the one kind of bad line that ssh passes over
         except KeyFormatError as error:
-            if "OpenSSH needs" not in str(error):  # ssh passes over keys that are merely short
-                raise InputError(f"{path}:{number}: {error}") from None
+            raise InputError(f"{path}:{number}: {error}") from None
     return False
 
 

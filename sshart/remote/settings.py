@@ -24,6 +24,8 @@ class Settings(NamedTuple):
     target: Target
     # By lower-case keyword. Empty where there is no ssh to ask.
     options: Mapping[str, str]
+    # Why ssh gives up on this one target before it connects, if it does.
+    failure: str = ""
 
     @classmethod
     def parse(cls, target: Target, output: str) -> "Settings":

@@ -47,18 +47,24 @@ class Ssh:
         return [self.program or "ssh", *(["-F", self.config] if self.config else [])]
 
     def settings(self, target: Target) -> Settings:
-        if self.program is None:
-            return Settings(target, {})
         if target not in self._answers:
-            answer = self._ask(target, "-G")
-            if answer.returncode:
-                raise _config_error(from_bytes(answer.stderr))
-            self._answers[target] = Settings.parse(target, from_bytes(answer.stdout))
+            self._answers[target] = self._resolve(target)
         return self._answers[target]
 
     def default_settings(self) -> Settings:
         """What applies to a host that ssh_config does not single out."""
-        return self.settings(Target("sshart.invalid"))
+        return self._resolve(Target("sshart.invalid"), "-o", "CanonicalizeHostname=no")
+
+    def _resolve(self, target: Target, *options: str) -> Settings:
+        if self.program is None:
+            return Settings(target, {})
+        answer = self._ask(target, "-G", *options)
+        if not answer.returncode:
+            return Settings.parse(target, from_bytes(answer.stdout))
+        said = from_bytes(answer.stderr)
+        if own_fault := re.search(r"(Could not resolve host|jumphost loop)[^\r\n]*", said):
+            return Settings(target, {}, f"ssh says: {own_fault[0]}")
+        raise _config_error(said)
 
     def asks_for_pinned_types_first(self, target: Target) -> bool:
         """False where HostKeyAlgorithms is a plain list, which `ssh -G` does not show.

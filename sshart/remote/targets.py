@@ -103,6 +103,8 @@ def expand(text: str) -> Iterator[Target]:
 
 def parse_targets(texts: Iterable[str | Target]) -> list[Target]:
     """Targets from arguments, each once."""
+    if isinstance(texts, str):
+        texts = [texts]
     return limited(
         target
         for text in texts

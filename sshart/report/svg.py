@@ -50,6 +50,10 @@ def svg(cards: Sequence[Card]) -> str:
     return "\n".join([*parts, "</svg>\n"]).encode("ascii", "xmlcharrefreplace").decode()
 
 
+def picture_svg(picture: Picture, *captions: str) -> str:
+    return svg([Card(picture, captions)])
+
+
 def _card(picture: Picture, caption: Sequence[str]) -> Iterator[str]:
     for square, symbol in enumerate(picture.board):
         if symbol != " ":

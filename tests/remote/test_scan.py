@@ -261,6 +261,18 @@ def test_a_bad_ssh_config_is_named_and_not_echoed(tmp_path):
     assert "hunter2" not in result.err
 
 
+def test_a_host_that_ssh_gives_up_on_spoils_no_other(keyring, servers, tmp_path):
+    config = write(tmp_path / "config", "Host 127.0.0.9", "ProxyJump 127.0.0.9")
+    good, looping = scan([str(servers.sshd(keyring())), "127.0.0.9"], config=config)
+    assert served(good) == [keyring().public]
+    assert "jumphost loop" in looping.failures[0].cause
+
+
+def test_a_lone_string_is_one_target(servers):
+    closed = servers.closed()
+    assert [result.name for result in scan(str(closed), config="none")] == [closed.name]
+
+
 def test_without_an_ssh_client(keyring, servers, tmp_path):
     server, no_ssh = servers.sshd(keyring()), {"PATH": str(tmp_path)}
     result = sshart("scan", server, "--format", "known_hosts", env=no_ssh)

@@ -1,0 +1,26 @@
+"""Choosing an audit's format. The heavier ones are imported only when asked for."""
+
+from pathlib import Path
+
+from sshart.audit.findings import Audit
+from sshart.errors import InputError
+from sshart.report.audits import audit_json, audit_text
+from sshart.report.terminal import Paint
+
+
+def format_audit(audit: Audit, format: str = "text", *, colour: bool = False) -> str:
+    """The report as `text`, `json`, `sarif` or `html`."""
+    match format:
+        case "text":
+            return audit_text(audit, Paint(colour))
+        case "json":
+            return audit_json(audit)
+        case "sarif":
+            from sshart.report.sarif import audit_sarif
+
+            return audit_sarif(audit, Path.cwd())
+        case "html":
+            from sshart.report.page import audit_page
+
+            return audit_page(audit)
+    raise InputError(f"unknown format {format!r}", "choose from text, json, sarif, html")
