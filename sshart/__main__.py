@@ -1,3 +1,10 @@
-from sshart.cli.main import main
+def main() -> None:
+    try:
+        from sshart.cli.main import run
+    except KeyboardInterrupt:  # before the command's own handler exists
+        raise SystemExit(130) from None
+    run()
 
-main()
+
+if __name__ == "__main__":
+    main()

@@ -94,7 +94,7 @@ def sshart() -> None:
     """
 
 
-def main() -> None:
+def run() -> None:
     # numpy's linear algebra is never used, and starting its threads costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # paramiko would import this, for a quarter of its own time, to run `Match exec`; ssh does that.

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from sys import intern
 from typing import NamedTuple
 
 from sshart.keys.types import ECDSA, ECDSA_SK, ED25519, ED25519_SK, certificate_name
@@ -30,7 +31,8 @@ class Settings(NamedTuple):
     @classmethod
     def parse(cls, target: Target, output: str) -> "Settings":
         fields = (line.partition(" ") for line in output.replace("\r\n", "\n").split("\n"))
-        return cls(target, {keyword: value for keyword, _, value in fields})
+        # A large fleet's settings are nearly all alike, so their strings are shared.
+        return cls(target, {intern(name): intern(value) for name, _, value in fields})
 
     def option(self, keyword: str) -> str | None:
         value = self.options.get(keyword, "none")
