@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sshart.errors import InputError, os_cause
-from sshart.files import Source, read_text
+from sshart.files import Source
 from sshart.known_hosts.trust import Policy
 from sshart.remote.settings import Settings
 from sshart.remote.targets import Target
@@ -39,8 +39,10 @@ class Ssh:
         if self.config not in (None, "none"):
             if self.program is None:
                 raise InputError("-F needs the ssh client to read the file", "install OpenSSH")
-            if not os.path.isfile(self.config):
-                read_text(self.config)  # names the cause, where there is one
+            # ssh reads it anew for each host, so a pipe would serve only the first.
+            if not os.path.isfile(self.config) and self.config != os.devnull:
+                cause = "not a regular file" if os.path.exists(self.config) else "no such file"
+                raise InputError(f"{self.config}: {cause}", "-F takes an ssh_config file, or none")
 
     @property
     def command(self) -> list[str]:

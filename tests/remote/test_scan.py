@@ -268,6 +268,16 @@ def test_a_host_that_ssh_gives_up_on_spoils_no_other(keyring, servers, tmp_path)
     assert "jumphost loop" in looping.failures[0].cause
 
 
+@pytest.mark.parametrize(
+    ("config", "cause"), [("/dev/stdin", "not a regular"), ("nope", "no such")]
+)
+def test_an_ssh_config_that_cannot_be_read_for_each_host_is_refused(config, cause):
+    program("ssh")
+    result = sshart("scan", "-F", config, "127.0.0.1:1", stdin="Port 2")
+    assert (result.code, result.out) == (2, "")
+    assert cause in result.err
+
+
 def test_a_lone_string_is_one_target(servers):
     closed = servers.closed()
     assert [result.name for result in scan(str(closed), config="none")] == [closed.name]
