@@ -1,5 +1,6 @@
 import getpass
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -230,7 +231,9 @@ def test_a_proxy_that_passes_its_socket(keyring, servers, tmp_path):
         f"connected = socket.create_connection(('127.0.0.1', {server.port}))",
         "socket.send_fds(socket.socket(fileno=1), [b'x'], [connected.fileno()])",
     )
-    config = config_for(tmp_path, [SSHART[0], str(script)], "/dev/null", "ProxyUseFdpass yes")
+    config = config_for(
+        tmp_path, [shlex.join([SSHART[0], str(script)])], "/dev/null", "ProxyUseFdpass yes"
+    )
     assert served(*scan(["a.invalid"], config=config)) == [keyring().public]
 
 
