@@ -86,11 +86,8 @@ def plan(auditor: Auditor, documents: Sequence[Document]) -> list[Fix]:
         survey = auditor.survey([draft.as_document() for draft in drafts.values()])
         findings = auditor.offline_findings(survey)
         repairs = [f for f in findings if f.repair is not None and not auditor.ignores(f.rule)]
-        repairs += (
-            _keep_rivals_asleep(survey, drafts)
-            if any(d.may_revive for d in drafts.values())
-            else ()
-        )
+        if any(draft.may_revive for draft in drafts.values()):
+            repairs += _keep_rivals_asleep(survey, drafts)
         repairs = [repair for repair in repairs if repair.file not in frozen]
         stage = next((s for s in _STAGES if any(f.rule in s for f in repairs)), None)
         if stage is None:
@@ -125,7 +122,6 @@ class _Draft:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._rules: dict[int, list[str]] = defaultdict(list)
-        self.may_revive = bool(document.misencoded)
         self.lines = [_Line(number, text) for number, text in enumerate(document.lines, 1)]
 
     def as_document(self) -> Document:
@@ -135,6 +131,12 @@ class _Draft:
     def _read_by_ssh(self) -> set[tuple[str, bytes]]:
         records = parse_lines(self._document.raw, "")
         return {(r.hosts, r.key.blob) for r in records if isinstance(r, Entry)}
+
+    @property
+    def may_revive(self) -> bool:
+        """Whether ssh will read entries here that it does not read now."""
+        has_split = any("joined-lines" in rules for rules in self._rules.values())
+        return has_split or bool(self._document.misencoded)
 
     def was_in_use(self, entry: Entry) -> bool:
         return (entry.hosts, entry.key.blob) in self._read_by_ssh
@@ -147,7 +149,6 @@ class _Draft:
                 repaired.append(line)
                 continue
             self._rules[line.origin].append(found.rule)
-            self.may_revive |= found.rule == "joined-lines"
             end = split_end(line.text)[1]
             ends = [end if "\n" in end else "\n"] * (len(found.repair) - 1) + [end]
             repaired += [

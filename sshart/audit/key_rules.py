@@ -11,7 +11,7 @@ from sshart.fingerprint import Fingerprint, digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import HashedName, Patterns, is_literal, split_name
+from sshart.known_hosts.names import Patterns, is_hash_of, is_literal, split_name
 
 _MIN_RSA_BITS = 2048
 _REPIN = "pin the server's new key with `sshart check HOST --expect FINGERPRINT --pin`"
@@ -91,8 +91,7 @@ def _shields_a_port(survey: Survey, entry: Entry, bad: BadKey) -> bool:
     """Without its line, `[host]:port` would fall back on the keys of `host`, and trust those."""
     if survey.is_unnamed(entry):
         # It could be for any port, unless it is for the forge that the key is known from.
-        hashed = HashedName.parse(entry.hosts)
-        return not (hashed and hashed.find([bad.what.split()[0].encode()]))
+        return not is_hash_of(entry.hosts, bad.what.split()[0])
     hosts = {split_name(name)[0] for name in survey.names(entry.hosts) if name.startswith("[")}
     return not is_literal(entry.hosts) or any(
         other.key.blob != entry.key.blob for host in hosts for other in survey.trusting(host)

@@ -40,7 +40,6 @@ class Survey:
         for entry in self.entries:
             if entry.marker == REVOKED:
                 self.revocations[entry.key.blob].setdefault(entry.hosts, entry)
-        self.trusting = self.index([entry for entry in self.entries if entry.marker != REVOKED])
         self._revoking = {
             blob: self.index(lines.values()) for blob, lines in self.revocations.items()
         }
@@ -53,6 +52,11 @@ class Survey:
         """The first line that revokes the key for the name."""
         lookup = self._revoking.get(key.blob)
         return next(iter(lookup(name)), None) if lookup else None
+
+    @cached_property
+    def trusting(self) -> Lookup:
+        """The lines for a name, without its revocations."""
+        return self.index(entry for entry in self.entries if entry.marker != REVOKED)
 
     @cached_property
     def lookup(self) -> Lookup:

@@ -31,8 +31,8 @@ def show_host(
         warn(str(error), error.hint)
         return Exit.KEYGEN_FAILED
     known = KnownHosts({d.name: d.raw if exact else "".join(d.lines) for d in documents})
-    name = next((name for name in names if known.lookup(name)), names[0])
-    entries = known.lookup(name)
+    looked_up = ((name, known.lookup(name)) for name in names)
+    name, entries = next((pair for pair in looked_up if pair[1]), (names[0], []))
     if output:
         listed = [
             KeyEntry(e.file, e.line, e.key, e.comment or None, f"{e.marker} {name}".strip())

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -112,8 +111,7 @@ def _copy_metadata(source: str, target: str) -> None:
     wanted, made = os.stat(source), os.stat(target)
     if (wanted.st_uid, wanted.st_gid) != (made.st_uid, made.st_gid):
         shutil.chown(target, wanted.st_uid, wanted.st_gid)
-    shutil.copystat(source, target)  # also ACLs and other extended attributes
-    os.chmod(target, stat.S_IMODE(wanted.st_mode))
+    shutil.copystat(source, target)  # the mode, ACLs and other extended attributes
 
 
 def _carry_over(old: BinaryIO, path: str) -> None:

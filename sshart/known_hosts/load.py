@@ -10,14 +10,14 @@ from sshart.known_hosts import lines
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.lines import Entry, Skipped, as_meant, parse_lines
 from sshart.known_hosts.names import (
-    HashedName,
     Patterns,
+    is_hash_of,
     is_hashed,
     is_literal,
     matches_pattern,
     split_name,
 )
-from sshart.text import tidy, to_bytes
+from sshart.text import tidy
 
 DEFAULT_USER_FILES = ("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
 DEFAULT_GLOBAL_FILES = ("/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2")
@@ -82,6 +82,5 @@ class KnownHosts:
 
 def _seems_to_name(hosts: str, name: str) -> bool:
     if is_hashed(hosts):
-        hashed = HashedName.parse(hosts)
-        return bool(hashed and hashed.find([to_bytes(name)]))
+        return is_hash_of(hosts, name)
     return any(matches_pattern(name, pattern) for pattern in Patterns.parse(hosts).wanted)

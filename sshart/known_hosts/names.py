@@ -108,3 +108,8 @@ class HashedName(NamedTuple):
 
     def __str__(self) -> str:
         return f"|1|{b64encode_as_string(self.salt)}|{b64encode_as_string(self.digest)}"
+
+
+def is_hash_of(hosts: str, name: str) -> bool:
+    hashed = HashedName.parse(hosts)
+    return bool(hashed and hashed.find([to_bytes(name)]))

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
 from sshart.keys.key import Certificate, PublicKey, format_time
-from sshart.keys.types import BY_NAME, DSA, KEY_TYPES, RSA
+from sshart.keys.types import BY_NAME, DSA, KEY_TYPES, MIN_RSA_BITS, RSA
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
 from sshart.known_hosts.names import DEFAULT_PORT, lookup_name, matches_pattern
 
@@ -34,7 +34,7 @@ class Policy(NamedTuple):
     release: tuple[int, int] = (10, 5)
     key_types: frozenset[str] = _DEFAULT_TYPES
     ca_signatures: tuple[str, ...] = _DEFAULT_SIGNATURES
-    min_rsa_bits: int = 1024
+    min_rsa_bits: int = MIN_RSA_BITS
     # From 9.8, the key inside a refused certificate counts only if HostKeyAlgorithms lists it.
     allows_plain_key: bool = True
 
@@ -81,9 +81,14 @@ def readable_by(policy: Policy, lookup: Lookup) -> Lookup:
     return lambda name: [entry for entry in lookup(name) if entry.key.type.name in policy.key_types]
 
 
+def revocable_blobs(key: PublicKey) -> set[bytes]:
+    """Revoking any of these revokes the key: itself and, for a certificate, its CA."""
+    return {key.blob, key.certificate.authority.blob} if key.certificate else {key.blob}
+
+
 def revocation(key: PublicKey, entries: Sequence[Entry]) -> Entry | None:
     """The line that revokes the key or, for a certificate, its CA."""
-    blobs = {key.blob, key.certificate.authority.blob} if key.certificate else {key.blob}
+    blobs = revocable_blobs(key)
     return next((e for e in entries if e.marker == REVOKED and e.key.blob in blobs), None)
 
 

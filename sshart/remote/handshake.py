@@ -34,15 +34,17 @@ _MACS = (
     *(f"{stem}-etm@openssh.com" for stem in (*_MAC_STEMS, "umac-64", "umac-128")),
     *("umac-64@openssh.com", "umac-128@openssh.com", "hmac-ripemd160"),
 )
+# What sshd says in place of its banner, with the cause and a hint.
 _REFUSALS = {
-    b"Not allowed at this time": Unreachable(
+    b"Not allowed at this time": (
         'the server says "Not allowed at this time": it is penalising this address for '
         "connections that did not log in, or has too many under way",
         "sshd's PerSourcePenalties also shut out your own ssh, for up to ten minutes; wait, or "
         "add this address to PerSourcePenaltyExemptList",
     ),
-    b"Exceeded MaxStartups": Unreachable(
-        "the server has too many connections under way (MaxStartups)", "try again shortly"
+    b"Exceeded MaxStartups": (
+        "the server has too many connections under way (MaxStartups)",
+        "try again shortly",
     ),
 }
 
@@ -125,7 +127,7 @@ class _Probe(Transport):
                 if line.startswith(b"SSH-") and line.endswith(b"\n"):
                     return self._accept_banner(line.rstrip(b"\r\n"))
                 if refusal := _REFUSALS.get(line.strip()):
-                    raise type(refusal)(str(refusal), refusal.hint)
+                    raise Unreachable(*refusal)
                 first = first or line
                 if len(line) == _MAX_BANNER_LINE or line.startswith(b"HTTP/"):
                     break

@@ -12,6 +12,7 @@ from sshart.keys.key import PublicKey
 from sshart.keys.lines import next_field, read_key
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.load import KnownHosts
+from sshart.known_hosts.trust import revocable_blobs
 from sshart.remote.settings import Settings
 from sshart.remote.ssh import run_program
 from sshart.text import from_bytes
@@ -33,7 +34,7 @@ def revoked_by_config(key: PublicKey, settings: Settings) -> str | None:
 
 
 def _in_list(key: PublicKey, text: str, path: str) -> bool:
-    blobs = {key.blob, key.certificate.authority.blob} if key.certificate else {key.blob}
+    blobs = revocable_blobs(key)
     for number, line in enumerate(text.split("\n"), 1):
         line = line.lstrip(" \t")
         if not line or line.startswith("#"):

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from sshart.audit.findings import Audit, Finding, Severity
 from sshart.audit.fix import Fix
 from sshart.known_hosts.lines import Entry, parse_line
+from sshart.known_hosts.names import is_hashed
+from sshart.report.comparison import keys_side_by_side
 from sshart.report.keys import Json, document, key_json, keys_json, unicode
-from sshart.report.terminal import Paint, as_text, indented, keys_side_by_side
+from sshart.report.terminal import Paint, as_text, indented
 from sshart.text import plural
 
 
@@ -67,7 +69,7 @@ def audit_json(audit: Audit) -> str:
                 "line": entry.line,
                 "marker": entry.marker or None,
                 "hosts": unicode(audit.hosts_of(entry)),
-                "hashed": entry.hosts.startswith("|"),
+                "hashed": is_hashed(entry.hosts),
                 **key,
             }
             for entry, key in zip(audit.entries, keys, strict=True)

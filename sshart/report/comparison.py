@@ -1,7 +1,9 @@
-"""The result of `compare`."""
+"""The result of `compare`, and any two keys side by side."""
 
+from sshart.art.picture import draw
 from sshart.art.walk import position
 from sshart.claims.compare import Agreement, Comparison, Side
+from sshart.keys.key import PublicKey
 from sshart.report.keys import Json, document, key_json, picture_json
 from sshart.report.terminal import Paint, as_text, side_by_side
 
@@ -15,13 +17,28 @@ _HEADLINES = {
 }
 
 
-def comparison_lines(result: Comparison, captions: tuple[str, str], paint: Paint) -> list[str]:
+def _sides_lines(left: Side, right: Side, captions: tuple[str, str], paint: Paint) -> list[str]:
+    """Two captioned sides: their fingerprints, then their pictures."""
     width = max(map(len, captions)) + 1
     lines = [
         paint(f"{caption + ':':{width}} {_describe(side)}")
-        for caption, side in zip(captions, (result.left, result.right), strict=True)
+        for caption, side in zip(captions, (left, right), strict=True)
     ]
-    lines += side_by_side(result.left.picture, result.right.picture, captions, paint)
+    return lines + side_by_side(left.picture, right.picture, captions, paint)
+
+
+def keys_side_by_side(
+    left: tuple[str, PublicKey], right: tuple[str, PublicKey], hash: str, paint: Paint
+) -> list[str]:
+    def side(key: PublicKey) -> Side:
+        fingerprint = key.fingerprint(hash)
+        return Side(draw(fingerprint, key.title), fingerprint, key)
+
+    return _sides_lines(side(left[1]), side(right[1]), (left[0], right[0]), paint)
+
+
+def comparison_lines(result: Comparison, captions: tuple[str, str], paint: Paint) -> list[str]:
+    lines = _sides_lines(result.left, result.right, captions, paint)
     if result.verdict is Agreement.MISMATCH and not result.differences:
         lines.append("note: the pictures are equal, and the digests are not")
     return lines + ([paint(f"note: {result.note}")] if result.note else [])

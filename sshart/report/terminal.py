@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from sshart.art.picture import Picture, draw
+from sshart.art.picture import Picture
 from sshart.art.walk import HEIGHT, SQUARES, WIDTH
-from sshart.keys.key import PublicKey
 from sshart.text import plural, printable
 
 _CODES = {
@@ -58,19 +57,6 @@ def side_by_side(
         caption = plural(len(differing), "square differs", "squares differ")
         panels.append(_panel(caption, Picture(edge, marks, edge), (), paint))
     return columns(panels)
-
-
-def keys_side_by_side(
-    left: tuple[str, PublicKey], right: tuple[str, PublicKey], hash: str, paint: Paint
-) -> list[str]:
-    """Two captioned keys: their fingerprints, then their pictures."""
-    width = max(len(left[0]), len(right[0])) + 1
-    lines = [
-        paint(f"{caption + ':':{width}} {key.fingerprint(hash)} ({key.title})")
-        for caption, key in (left, right)
-    ]
-    pictures = [draw(key.fingerprint(hash), key.title) for _, key in (left, right)]
-    return lines + side_by_side(pictures[0], pictures[1], (left[0], right[0]), paint)
 
 
 def _panel(caption: str, picture: Picture, marked: Collection[int], paint: Paint) -> list[str]:
