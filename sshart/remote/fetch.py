@@ -60,6 +60,8 @@ def fetch_keys(
         if wanted and len(outcomes) >= MAX_KEYS:
             outcomes.append(Failure(f"the server lists more than {MAX_KEYS} types of key"))
             break
+    if not outcomes and not only:
+        outcomes.append(Failure("the server has no host key"))  # GSSAPI servers list just `null`
     keys = {found.key: found for found in reversed(outcomes) if isinstance(found, HostKey)}
     return HostScan(
         settings,

@@ -97,6 +97,12 @@ def test_a_failure_wins_over_an_unreachable_host(servers, server, known):
     assert check(servers.closed(), known, server).code == 1
 
 
+def test_a_server_without_a_host_key_gives_no_verdict(keyring, servers, known):
+    keyless = servers.impostor(keyring(), b"", "null")
+    assert check(keyless, write(known)).code == 3
+    assert check(keyless, known, "--expect", keyring().fingerprint()).code == 3
+
+
 def test_a_missing_file_is_refused_before_connecting(server, known):
     assert check(server, known).code == 2
     assert not server.connections

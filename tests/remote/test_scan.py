@@ -158,6 +158,7 @@ def test_bad_servers_each_get_a_cause_and_spoil_nothing(keyring, servers):
         servers.saying(b"SSH-1.5-old\n"): "version 2",
         servers.saying(b"Not allowed at this time\r\n"): "penalising this address",
         servers.impostor(keyring(), b64decode(fresh_key(1).split()[1])): "false signature",
+        servers.impostor(keyring(), b"", "null"): "no host key",
         servers.impostor(keyring(), b"junk"): "would reject this key",
     }
     good = servers.sshd(keyring())
