@@ -1,3 +1,4 @@
+import fcntl
 import os
 import resource
 import signal
@@ -128,6 +129,25 @@ def test_a_slow_writer_that_opened_the_old_file_is_waited_for(path):
         slow.close()
         editing.result()
     assert path.read_text() == OLD + "new\nlate\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has leases")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_writer_that_arrives_during_the_lease_does_not_kill_the_editor(path):
+    def probe():
+        real = fcntl.fcntl
+
+        def with_a_writer(file, command, argument):
+            real(file, command, argument)
+            if (command, argument) == (fcntl.F_SETLEASE, fcntl.F_RDLCK):
+                with pytest.raises(BlockingIOError):
+                    os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+
+        fcntl.fcntl = with_a_writer
+        with open(path, "rb") as file:
+            editor._has_writer(file)
+
+    assert in_child(probe) == 0
 
 
 @pytest.mark.parametrize("exists", [True, False])
