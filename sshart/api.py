@@ -4,9 +4,7 @@ from sshart.art.picture import Picture, draw
 from sshart.art.read import find_pictures
 from sshart.art.walk import Step, steps
 from sshart.audit.findings import Audit, Finding, Severity
-from sshart.audit.fix import Fix, plan_fixes
-from sshart.audit.run import audit_files
-from sshart.claims.claim import Claim, parse_claim, read_claim
+from sshart.claims.claim import Claim, parse_claim
 from sshart.claims.compare import Agreement, Comparison, compare
 from sshart.errors import EditError, InputError, KeyFormatError, LimitError, SshartError
 from sshart.fingerprint import Fingerprint
@@ -23,10 +21,13 @@ from sshart.keys.load import read_keys
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.load import KnownHosts
 from sshart.listing import Listing
-from sshart.remote.check import check
+from sshart.operations.audit import audit_files
+from sshart.operations.check import check
+from sshart.operations.compare import read_claim
+from sshart.operations.fix import Fix, plan_fixes
+from sshart.operations.verdict import HostCheck, Status
 from sshart.remote.fleet import scan
 from sshart.remote.results import HostKey, HostScan, ScanStatus
-from sshart.remote.verdict import HostCheck, Status
 from sshart.report.audit_formats import format_audit
 from sshart.report.scans import known_hosts_lines, sshfp_records
 from sshart.report.svg import picture_svg

@@ -1,5 +1,7 @@
 """Exceptions. Each means that a request could not be served; a bad line is a result instead."""
 
+from sshart.causes import Cause
+
 
 class SshartError(Exception):
     """A cause, and where there is one a hint at what to do next."""
@@ -16,9 +18,14 @@ class InputError(SshartError):
 class KeyFormatError(InputError):
     """A key that OpenSSH would reject. The message never quotes the input."""
 
+    def __init__(self, cause: Cause | str, message: str = "") -> None:
+        """Mere words stand for a damaged key."""
+        super().__init__(message or (cause if isinstance(cause, str) else cause.value))
+        self.cause = Cause.DAMAGED if isinstance(cause, str) else cause
 
-class ShortKeyError(KeyFormatError):
-    """An RSA key that is too short for OpenSSH."""
+
+class ProgramError(InputError):
+    """Another program could not be started."""
 
 
 class ShortenedError(InputError):

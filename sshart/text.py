@@ -2,7 +2,10 @@
 
 import codecs
 import unicodedata
+from json import detect_encoding
+from typing import NamedTuple
 
+MEBIBYTE = 1 << 20
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 # What the C library's wcwidth() calls unprintable, and ssh-keygen therefore escapes.
 _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cn", "Cs", "Zl", "Zp"})
@@ -11,6 +14,19 @@ _ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\u
 _INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\udcfe\udcff"))
 _MAIL_DAMAGE: dict[int, str | None] = {**_ODD_SPACES, **_INVISIBLE}
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\xab\xbb"
+
+
+class Block(NamedTuple):
+    """Whole lines of a file."""
+
+    file: str
+    first_line: int
+    text: str
+
+
+def encoding_of(data: bytes) -> str:
+    """utf-8, or the Unicode encoding that the first bytes announce."""
+    return detect_encoding(data)
 
 
 def from_bytes(data: bytes) -> str:

@@ -6,9 +6,9 @@ import stat
 from contextlib import suppress
 from typing import NamedTuple
 
-from sshart.files import Source, encoding_of, name_of, read_text
 from sshart.known_hosts.lines import Entry, parse_line, parse_lines, split_lines
-from sshart.text import to_bytes
+from sshart.system.files import Source, name_of, read_text
+from sshart.text import encoding_of, to_bytes
 
 _MARKS = re.compile("^(?:\0*(?:\ufeff|\udcff\udcfe|\udcfe\udcff))+")
 

@@ -8,10 +8,11 @@ from itertools import pairwise
 
 from sshart.audit.findings import Finding
 from sshart.audit.survey import Survey, finding
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.damage import JOINED, KEY_START, SSH1, is_foreign_key
+from sshart.keys.damage import KEY_START, is_foreign_key
 from sshart.keys.lines import next_field, read_key
-from sshart.known_hosts.lines import MISSING_HOST, Skipped
+from sshart.known_hosts.lines import Skipped
 from sshart.text import tidy
 
 # How far into what looks like base64 a glued host name may reach.
@@ -31,8 +32,8 @@ def file_problems(survey: Survey) -> Iterator[Finding]:
 
 
 _SKIPPED_RULES = {
-    SSH1: ("ssh1-key", "delete the line"),
-    MISSING_HOST: ("missing-host", "put the host's name before the key, or delete the line"),
+    Cause.SSH1: ("ssh1-key", "delete the line"),
+    Cause.MISSING_HOST: ("missing-host", "put the host's name before the key, or delete the line"),
 }
 
 
@@ -53,12 +54,12 @@ def skipped_lines(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if entry.comment and KEY_START.search(entry.comment):
             message = "ssh reads the first entry on this line, and takes the next for a comment"
-            yield _joined(survey, Skipped(entry.file, entry.line, JOINED), message)
+            yield _joined(survey, Skipped(entry.file, entry.line, Cause.JOINED, ""), message)
 
 
 def _skipped(survey: Survey, line: Skipped, text: str) -> Finding:
-    message = f"ssh skips this line: {line.cause}"
-    if line.cause == JOINED:
+    message = f"ssh skips this line: {line.reason}"
+    if line.cause is Cause.JOINED:
         return _joined(survey, line, message)
     rule, remedy = _SKIPPED_RULES.get(line.cause, ("unreadable-line", "correct or delete the line"))
     if survey.is_meant_to_revoke(line):

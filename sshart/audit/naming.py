@@ -6,7 +6,7 @@ from functools import partial
 
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import HashedName, Patterns, is_hashed, is_literal
-from sshart.parallel import ordered_map
+from sshart.system.workers import ordered_map
 from sshart.text import from_bytes, to_bytes
 
 # A file's own plain names are tried on all its hashed ones only up to this many hashes, and

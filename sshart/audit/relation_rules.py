@@ -7,7 +7,7 @@ from sshart.audit.findings import Finding, Related, Shown
 from sshart.audit.survey import Survey, finding
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal, split_name
-from sshart.remote.targets import as_address
+from sshart.ssh_config.targets import as_address
 
 _MAX_RELATED = 5
 

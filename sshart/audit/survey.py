@@ -11,8 +11,8 @@ from sshart.keys.key import PublicKey
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.lines import REVOKED, Entry, Skipped, parse_line, split_end
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal
-from sshart.known_hosts.trust import Lookup
 from sshart.text import tidy
+from sshart.trust.judge import Lookup
 
 _MAX_SHOWN_HOSTS = 80
 

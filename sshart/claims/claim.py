@@ -1,7 +1,6 @@
 """Reading a claim: a fingerprint, a listing, a console log, a key or a picture."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,19 +8,16 @@ from typing import NamedTuple
 
 from sshart.art.picture import Picture
 from sshart.art.read import find_pictures, has_broken_picture
+from sshart.causes import Cause
 from sshart.claims.fingerprints import bare_fingerprints, marked_fingerprints
 from sshart.errors import InputError, KeyFormatError, ShortenedError
-from sshart.files import MEBIBYTE, Source, name_of, read_text
 from sshart.fingerprint import Fingerprint
 from sshart.keys.damage import KEY_START
 from sshart.keys.decode import decode_key
 from sshart.keys.entries import KeyEntry, Problem, parse_keys
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import NO_KEY
 from sshart.keys.wire import decode_base64
 from sshart.text import tidy
-
-MAX_CLAIM = 16 * MEBIBYTE
 
 
 class Claimed(NamedTuple):
@@ -39,15 +35,6 @@ class Claim(NamedTuple):
     @classmethod
     def of(cls, value: PublicKey | Fingerprint | Picture) -> "Claim":
         return cls((Claimed(value, value.title if isinstance(value, PublicKey) else ""),))
-
-
-def read_claim(argument: Source, name: str = "the claim") -> Claim:
-    """A claim from a file, from stdin for `-`, or from the argument itself."""
-    if isinstance(argument, str) and argument != "-" and not os.path.exists(argument):
-        if re.fullmatch(r"[\w./\\~ -]{1,255}\.[A-Za-z]{2,5}", argument):
-            raise InputError(f"{argument}: no such file")
-        return parse_claim(argument, name)
-    return parse_claim(read_text(argument, limit=MAX_CLAIM), name_of(argument))
 
 
 def parse_claim(text: str, name: str = "the claim") -> Claim:
@@ -124,7 +111,7 @@ def _why_nothing(text: str, name: str, problems: list[Problem]) -> InputError:
         return ShortenedError(f"{name}: {error}")
     except InputError:
         pass
-    if damaged := next((problem for problem in problems if problem.cause != NO_KEY), None):
+    if damaged := next((problem for problem in problems if problem.kind is not Cause.NO_KEY), None):
         return InputError(str(damaged))
     return InputError(
         f"{name}: found no host key, fingerprint or picture",

@@ -7,15 +7,15 @@ import click
 
 from sshart.audit.document import Document
 from sshart.audit.findings import RULES, Severity
-from sshart.audit.fix import plan
-from sshart.audit.run import Auditor
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.errors import InputError
-from sshart.parallel import usable_cores
-from sshart.remote.ssh import Ssh
+from sshart.operations.audit import Auditor
+from sshart.operations.fix import plan
 from sshart.report.audit_formats import format_audit
 from sshart.report.audits import fixes_text
+from sshart.ssh_config.ssh import Ssh
+from sshart.system.workers import usable_cores
 
 _LEVELS = [severity.value for severity in Severity]
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.claims.claim import read_claim
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, worst, write
-from sshart.remote.check import Checker
+from sshart.operations.check import Checker
+from sshart.operations.compare import read_claim
+from sshart.operations.verdict import failed
 from sshart.remote.fleet import INTERRUPTED, Scanner, concurrently, interrupted
-from sshart.remote.ssh import Ssh
-from sshart.remote.verdict import failed
 from sshart.report.checks import checks_json, checks_text
+from sshart.ssh_config.ssh import Ssh
 
 
 @click.command()

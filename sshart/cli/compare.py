@@ -2,11 +2,11 @@
 
 import click
 
-from sshart.claims.claim import read_claim
 from sshart.claims.compare import Agreement
 from sshart.claims.compare import compare as compare_claims
 from sshart.cli import options
 from sshart.cli.console import Exit, paint_for, write
+from sshart.operations.compare import read_claim
 from sshart.report.comparison import comparison_json, comparison_text
 
 _EXITS = {

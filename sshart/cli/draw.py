@@ -7,11 +7,12 @@ import click
 from sshart.art.picture import Picture
 from sshart.art.picture import draw as draw_picture
 from sshart.art.styles import style_named
-from sshart.claims.claim import Claimed, read_claim
+from sshart.claims.claim import Claimed
 from sshart.cli import options
 from sshart.cli.console import Exit, paint_for, write
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
+from sshart.operations.compare import read_claim
 
 
 @click.command()

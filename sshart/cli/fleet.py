@@ -11,7 +11,7 @@ from sshart.cli import options
 from sshart.cli.console import paint_for, warn
 from sshart.errors import InputError
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT
-from sshart.remote.targets import Target, limited, parse_targets, read_targets
+from sshart.ssh_config.targets import Target, limited, parse_targets, read_targets
 
 Result = TypeVar("Result")
 

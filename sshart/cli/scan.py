@@ -9,8 +9,8 @@ from sshart.cli.console import Exit, paint_for, warn, worst, write
 from sshart.listing import Listing
 from sshart.remote.fleet import Scanner, concurrently, interrupted
 from sshart.remote.results import ScanStatus
-from sshart.remote.ssh import Ssh
 from sshart.report import scans as report
+from sshart.ssh_config.ssh import Ssh
 
 _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 

@@ -12,10 +12,11 @@ from sshart.cli import options
 from sshart.cli.console import Exit, warn, worst
 from sshart.cli.show_output import Output, Rendered, output_for
 from sshart.errors import InputError, LimitError, SshartError
-from sshart.files import Block, name_of
 from sshart.keys.entries import Problem
 from sshart.keys.load import key_blocks, read_block
 from sshart.listing import Listing
+from sshart.system.files import name_of
+from sshart.text import Block
 
 # A file with this many unreadable lines before any key is not a key file.
 MAX_LEADING_PROBLEMS = 10_000
@@ -120,7 +121,7 @@ def _render_file(file: str, exact: bool, output: Output) -> Iterator[Rendered]:
         yield from map(render, first)
         return
     import sshart.art.bulk  # noqa: F401 (once, before the workers fork)
-    from sshart.parallel import ordered_map, usable_cores
+    from sshart.system.workers import ordered_map, usable_cores
 
     yield from ordered_map(render, chain(first, blocks), usable_cores())
 

@@ -11,9 +11,9 @@ from sshart.keys.entries import KeyEntry
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
 from sshart.known_hosts.load import KnownHosts
 from sshart.listing import Listing
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import parse_targets
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import parse_targets
 from sshart.text import escape_like_keygen, printable
 
 _MARKER_WORDS = {AUTHORITY: "CA", REVOKED: "REVOKED", "": ""}

@@ -11,10 +11,11 @@ from sshart.art.styles import style_named
 from sshart.art.walk import HEIGHT, WIDTH
 from sshart.errors import InputError
 from sshart.golden.cases import Case
+from sshart.golden.keygen import in_utf_8
 from sshart.golden.mistakes import likely_mistakes
 from sshart.golden.outcomes import Outcome, Regression
-from sshart.golden.process import Run, run_bounded
 from sshart.golden.replay import judge_output
+from sshart.system.programs import Run, run_program
 
 DEFAULT_TIMEOUT = 10.0
 # A program that hangs this often will hang on the rest too.
@@ -37,7 +38,7 @@ def run_against(
     def run(case: Case) -> Run:
         if len(stopped) >= _MAX_STOPPED:
             return Run("", 0, "not run: the command had to be stopped too often", "")
-        result = run_bounded([_fill(word, case) for word in words], timeout)
+        result = run_program([_fill(word, case) for word in words], timeout, environment=in_utf_8())
         stopped.extend([case] if result.stopped else [])
         return result
 
@@ -102,8 +103,8 @@ def _judge(case: Case, run: Run, whole: bool) -> Outcome:
             actual=_lines(rows) if rows else output,
             fault=outcome.fault or ("" if rows else "no nine rows of 17 squares in its output"),
         )
-    if outcome.fault and run.last_error_line:
-        outcome = outcome._replace(fault=f"{outcome.fault}: {run.last_error_line}")
+    if outcome.fault and run.stderr.strip():
+        outcome = outcome._replace(fault=f"{outcome.fault}: {run.stderr.strip().splitlines()[0]}")
     return outcome._replace(fault=run.stopped or outcome.fault)
 
 

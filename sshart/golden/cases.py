@@ -9,8 +9,8 @@ from sshart.art.picture import Picture
 from sshart.art.read import find_pictures
 from sshart.art.styles import STYLES
 from sshart.errors import InputError
-from sshart.files import Source, read_text
 from sshart.fingerprint import HASHES, Fingerprint
+from sshart.system.files import Source, read_text
 
 FORMAT_VERSION = 1
 SUFFIX = ".golden.json"

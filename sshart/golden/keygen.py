@@ -1,16 +1,23 @@
 """A real ssh-keygen, as the oracle."""
 
-import re
+import os
 import shutil
 from functools import cached_property
 from pathlib import Path
 
 from sshart.errors import InputError
-from sshart.files import MEBIBYTE, Source
-from sshart.golden.process import run_bounded
 from sshart.golden.releases import UNKNOWN_RELEASE
+from sshart.ssh_config.ssh import release_in
+from sshart.system.files import Source
+from sshart.system.programs import run_program
+from sshart.text import MEBIBYTE
 
 _SECONDS = 600
+
+
+def in_utf_8() -> dict[str, str]:
+    """Recordings are made in UTF-8; in the C locale ssh-keygen escapes more."""
+    return {**os.environ, "LC_ALL": "C.UTF-8"}
 
 
 class Keygen:
@@ -27,14 +34,14 @@ class Keygen:
     def release(self) -> str:
         """ssh-keygen cannot tell its release, so the ssh that was installed with it is asked."""
         ssh = shutil.which("ssh", path=self.path.resolve().parent)
-        said = run_bounded([ssh, "-V"], _SECONDS).last_error_line if ssh else ""
-        found = re.search(r"OpenSSH\D*(\d+\.\d+)", said)
-        return found[1] if found else UNKNOWN_RELEASE
+        said = run_program([ssh, "-V"], _SECONDS).stderr if ssh else ""
+        found = release_in(said)
+        return "{}.{}".format(*found) if found else UNKNOWN_RELEASE
 
     def list(self, file: Path, hash: str) -> tuple[str, int]:
         """The output and exit status of `ssh-keygen -lv`."""
         command = [str(self.path), "-lv", "-E", hash, "-f", str(file.absolute())]
-        run = run_bounded(command, _SECONDS, 512 * MEBIBYTE)
+        run = run_program(command, _SECONDS, environment=in_utf_8(), limit=512 * MEBIBYTE)
         if run.stopped or run.status not in (0, 255):
             raise InputError(
                 f"{self.path} {run.stopped or f'ended with status {run.status}'}",

@@ -7,7 +7,6 @@ from pathlib import Path
 from random import Random
 
 from sshart.errors import InputError
-from sshart.files import Source
 from sshart.fingerprint import HASHES
 from sshart.golden.keygen import Keygen
 from sshart.golden.outcomes import Outcome, Regression
@@ -15,6 +14,7 @@ from sshart.golden.random_keys import random_line
 from sshart.keys.entries import parse_keys
 from sshart.keys.types import KEY_TYPES, KeyType
 from sshart.listing import Listing
+from sshart.system.files import Source
 
 MAX_RANDOM = 1_000_000
 _BATCH = 5000

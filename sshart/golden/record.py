@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sshart.errors import EditError, InputError, os_cause
-from sshart.files import Source, name_of, read_text, several
 from sshart.fingerprint import HASHES
 from sshart.golden.cases import SUFFIX, format_scenario, read_scenario, recording
 from sshart.golden.keygen import Keygen
 from sshart.keys.damage import KEY_START
 from sshart.keys.entries import KeyEntry, Problem, parse_keys
+from sshart.system.files import Source, name_of, read_text, several
 from sshart.text import printable, to_bytes, with_plain_spaces
 
 # The labels of private keys, and "openssh-key-v1" in base64.

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys import types, wire
 from sshart.keys.decode import decode_key
@@ -20,7 +21,6 @@ Contained: TypeAlias = tuple[PublicKey, str | None]
 
 OPENSSH_BEGIN = "-----BEGIN OPENSSH PRIVATE KEY-----"
 OPENSSH_END = "-----END OPENSSH PRIVATE KEY-----"
-ENCRYPTED = "the private key is encrypted along with its public half; give its .pub file instead"
 
 _OPENING = r"-{4,5} ?BEGIN ([A-Z0-9 ]*(?:KEY|CERTIFICATE|PARAMETERS)) ?-{4,5}|PuTTY-User-Key-File-"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
@@ -125,7 +125,7 @@ def _read_pem(text: str, *, private: bool) -> PublicKey:
     from cryptography.hazmat.primitives import serialization
 
     if re.search("BEGIN (SSH2 )?ENCRYPTED|Proc-Type: 4,ENCRYPTED", text):
-        raise KeyFormatError(ENCRYPTED)
+        raise KeyFormatError(Cause.ENCRYPTED)
     try:
         if not private:
             return from_cryptography(serialization.load_pem_public_key(to_bytes(text)))

@@ -2,15 +2,12 @@
 
 import re
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.decode import UNKNOWN_TYPE
-from sshart.keys.lines import NO_KEY, Fields, listed_comment, next_field, read_key
+from sshart.keys.lines import Fields, listed_comment, next_field, read_key
 from sshart.keys.types import BY_NAME
 from sshart.keys.wire import Reader, decode_base64
 from sshart.text import tidy, to_bytes
-
-JOINED = "two entries are joined on one line: a newline was lost"
-SSH1 = "this is an SSH-1 key, which OpenSSH has not read since 7.6"
 
 _TYPE_NAME = "|".join(map(re.escape, BY_NAME))
 # A key's type as a word of its own, or a key wherever it starts.
@@ -38,24 +35,24 @@ def salvage(line: str) -> Fields | None:
         key, comment = read_key(start[1], rest)
     except KeyFormatError:
         if KEY_START.search(rest):
-            raise KeyFormatError(JOINED) from None
+            raise KeyFormatError(Cause.JOINED) from None
         raise
     return " ".join(prefix.split()), key, listed_comment(comment)
 
 
-def why_no_key(text: str) -> str:
+def why_no_key(text: str) -> Cause:
     """The cause for text in which no key type is named. NO_KEY if it is plain prose."""
     if re.search(r"(?:^|\s)[0-9]{3,5}[ \t]+[0-9]+[ \t]+[0-9]{100}", text):
-        return SSH1
+        return Cause.SSH1
     if re.search(r"\S[ \t]+AAAA[A-Za-z0-9+/]{4}", text):
-        return UNKNOWN_TYPE
+        return Cause.UNKNOWN_TYPE
     if text.startswith("AAAA"):
-        return "the key's type is missing before it (wrapped over several lines?)"
+        return Cause.NO_TYPE
     if "PRIVATE KEY" in text:
-        return "this is part of a private key"
+        return Cause.PRIVATE
     if re.match(r"[A-Za-z0-9+/]{32,}={0,2}(?:\s|$)|[A-Za-z0-9+/]+={1,2}(?:\s|$)", text):
-        return "bare base64: the rest of a key that was wrapped over several lines?"
-    return NO_KEY
+        return Cause.BARE_BASE64
+    return Cause.NO_KEY
 
 
 def is_foreign_key(text: str) -> bool:

@@ -1,5 +1,6 @@
 """The key blob decoder (sshkey_from_blob and cert_parse in sshkey.c)."""
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys import wire
 from sshart.keys.key import Certificate, PublicKey
@@ -8,7 +9,6 @@ from sshart.keys.wire import Reader
 from sshart.text import from_bytes
 
 MAX_PRINCIPALS = 256
-UNKNOWN_TYPE = "the key's type is not one that OpenSSH knows"
 
 _BY_WIRE_NAME = {name.encode(): found for name, found in BY_NAME.items()}
 _WIRE_NAMES = {key_type.name: wire.string(key_type.name.encode()) for key_type in KEY_TYPES}
@@ -25,7 +25,7 @@ def decode_key(blob: bytes, *, allow_certificate: bool = True) -> PublicKey:
     reader = Reader(blob)
     found = _BY_WIRE_NAME.get(reader.cstring())
     if found is None:
-        raise KeyFormatError(UNKNOWN_TYPE)
+        raise KeyFormatError(Cause.UNKNOWN_TYPE)
     key_type, certified = found
     if certified:
         if not allow_certificate:

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.files import Block
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import NO_KEY, parse_line
+from sshart.keys.lines import parse_line
+from sshart.text import Block
 
 
 class KeyEntry(NamedTuple):
@@ -34,6 +35,7 @@ class Problem(NamedTuple):
     cause: str
     # Worth saying, but nothing was lost: a title above the keys, say.
     harmless: bool = False
+    kind: Cause = Cause.DAMAGED
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.cause}"
@@ -91,13 +93,13 @@ def _read_passed_over(file: str, number: int, lines: list[str], index: int, keys
             prefix, key, comment = fields
             keys.entries.append(KeyEntry(file, number, key, comment, prefix))
     except KeyFormatError as error:
-        keys.problems.append(Problem(file, number, str(error)))
+        keys.problems.append(Problem(file, number, str(error), kind=error.cause))
     return taken
 
 
 def _excuse_title(keys: Keys) -> None:
     for index, problem in enumerate(keys.problems):
-        if problem.line > keys.entries[0].line or problem.cause != NO_KEY:
+        if problem.line > keys.entries[0].line or problem.kind is not Cause.NO_KEY:
             break
         keys.problems[index] = problem._replace(cause="no key; taken as a title", harmless=True)
 
@@ -107,7 +109,7 @@ def parse_key(text: str) -> PublicKey:
     entries, problems = parse_keys(text)
     for problem in problems:
         if not problem.harmless:
-            raise KeyFormatError(problem.cause)
+            raise KeyFormatError(problem.kind, problem.cause)
     if len(entries) != 1:
         raise KeyFormatError(f"expected one key, and found {len(entries)}")
     return entries[0].key

@@ -3,6 +3,7 @@
 import re
 from typing import TypeAlias
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
@@ -12,7 +13,6 @@ from sshart.keys.wire import decode_base64
 # The host names or options before the key, the key, and the comment after it.
 Fields: TypeAlias = tuple[str, PublicKey, str | None]
 
-NO_KEY = "there is no key on this line"
 # Options, whose quoted parts may hold blanks. An unclosed quote takes the rest of the line.
 _OPTIONS = r'(?:[^ \t"\\]++|\\"?+|"(?:[^"\\]++|\\"?+)*+"?)*+'
 
@@ -29,7 +29,7 @@ def read_key(type_name: str, rest: str) -> tuple[PublicKey, str]:
     """The key after its type's name, and the comment after that (sshkey_read in sshkey.c)."""
     declared = BY_NAME.get(type_name)
     if declared is None:
-        raise KeyFormatError(NO_KEY)
+        raise KeyFormatError(Cause.NO_KEY)
     encoded, comment = next_field(rest)
     if not encoded:
         raise KeyFormatError("the key is missing after its type (wrapped over several lines?)")
@@ -56,7 +56,7 @@ def parse_line(line: str) -> Fields | None:
     if '"' in first:
         first = next(re.finditer(_OPTIONS, line))[0]
     elif first.lstrip("\v\f+-").isdigit() and _is_ssh1_size(first):
-        raise KeyFormatError(NO_KEY)
+        raise KeyFormatError(Cause.NO_KEY)
     # Exactly one blank may follow, so a key in an aligned column is passed over.
     type_name, rest = next_field(line[len(first) + 1 :])
     key, comment = read_key(type_name, rest)

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 
+from sshart.causes import Cause
 from sshart.errors import InputError, KeyFormatError
-from sshart.files import MAX_LINE, STDIN, Block, Source, read_blocks, read_text
 from sshart.keys.entries import KeyEntry, Keys, Problem, parse_block
 from sshart.keys.lines import next_field, read_key
+from sshart.system.files import MAX_LINE, STDIN, Source, read_blocks, read_text
+from sshart.text import Block
 
 
 def read_keys(source: Source, *, exact: bool = False) -> Iterator[KeyEntry | Problem]:
@@ -59,13 +61,11 @@ def _is_private_key_file(block: Block) -> bool:
 
 def _read_private(block: Block) -> Keys:
     """The key in the file itself; the .pub beside it lends only its comment."""
-    from sshart.keys.containers import ENCRYPTED
-
     keys = parse_block(block, exact=False)
     beside = _first_public_key(block.file + ".pub")
     if beside is None:
         return keys
-    if not keys.entries and [problem.cause for problem in keys.problems] == [ENCRYPTED]:
+    if not keys.entries and [problem.kind for problem in keys.problems] == [Cause.ENCRYPTED]:
         note = f"the key is encrypted, so this shows {beside.file}, unchecked"
         return Keys([beside], [Problem(block.file, 1, note, harmless=True)])
     if len(keys.entries) == 1 and keys.entries[0].key.blob == beside.key.blob:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from sshart.errors import KeyFormatError, ShortKeyError
+from sshart.causes import Cause
+from sshart.errors import KeyFormatError
 from sshart.keys import wire
 from sshart.keys.wire import Reader
 
@@ -35,6 +36,10 @@ class KeyType(NamedTuple):
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
+    def __reduce__(self) -> tuple[Callable[[str], "KeyType"], tuple[str]]:
+        """There is one of each, so that a key equals its copy and its pickle."""
+        return type_named, (self.name,)
+
 
 def certificate_name(name: str) -> str:
     return name.removesuffix("@openssh.com") + "-cert-v01@openssh.com"
@@ -58,7 +63,9 @@ def _rsa(reader: Reader) -> tuple[int, bytes]:
     exponent, modulus = reader.magnitude(), reader.magnitude()
     bits = wire.bit_length(modulus)
     if bits < MIN_RSA_BITS:
-        raise ShortKeyError(f"the RSA key has {bits} bits; OpenSSH needs {MIN_RSA_BITS:,}")
+        raise KeyFormatError(
+            Cause.SHORT_RSA, f"the RSA key has {bits} bits; OpenSSH needs {MIN_RSA_BITS:,}"
+        )
     return bits, wire.mpint(exponent) + wire.mpint(modulus)
 
 
@@ -124,3 +131,20 @@ BY_NAME = {
     for algorithm in key_type.algorithms
     for name in (algorithm, certificate_name(algorithm))
 }
+
+
+def type_named(name: str) -> KeyType:
+    """OpenSSH's type of that name, or else a stand-in for one that it lacks."""
+    return BY_NAME[name][0] if name in BY_NAME else KeyType(name, name.upper(), _unreadable)
+
+
+def _unreadable(_: Reader) -> tuple[int, bytes]:
+    raise KeyFormatError(Cause.UNKNOWN_TYPE)
+
+
+def key_name(algorithm: str) -> str:
+    """The type of key behind a host key algorithm: `ssh-rsa` for `rsa-sha2-512`."""
+    if algorithm not in BY_NAME:
+        return algorithm
+    key_type, certified = BY_NAME[algorithm]
+    return certificate_name(key_type.name) if certified else key_type.name

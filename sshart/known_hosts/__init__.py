@@ -1,1 +1,1 @@
-"""known_hosts files: their lines, matching names, ssh's verdict, and safe editing."""
+"""known_hosts as one lossless document: its lines, matching names, and edits as plans. Pure."""

@@ -3,9 +3,10 @@
 import os
 import re
 
+from sshart.causes import Cause
 from sshart.errors import EditError
-from sshart.keys.damage import SSH1, TYPE_FIELD
-from sshart.known_hosts.lines import MISSING_HOST, Entry, parse_lines
+from sshart.keys.damage import TYPE_FIELD
+from sshart.known_hosts.lines import Entry, parse_lines
 
 
 def refuse_other_files(file: str, text: str, *, unless_it_names_a_host: bool = False) -> None:
@@ -24,10 +25,12 @@ def refuse_other_files(file: str, text: str, *, unless_it_names_a_host: bool = F
 def _has_only_other_lines(text: str) -> bool:
     lines, has_lines = text.split("\n"), False
     for record in parse_lines(text, ""):
-        if isinstance(record, Entry) or record.cause == SSH1:
+        if isinstance(record, Entry) or record.cause is Cause.SSH1:
             return False
         line = lines[record.line - 1]
-        if (record.cause != MISSING_HOST or "@" in line[:1]) and TYPE_FIELD.search(line, 1):
+        if (record.cause is not Cause.MISSING_HOST or "@" in line[:1]) and TYPE_FIELD.search(
+            line, 1
+        ):
             return False
         has_lines = True
     return has_lines

@@ -3,20 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.damage import JOINED, KEY_START, why_no_key
+from sshart.keys.damage import KEY_START, why_no_key
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import NO_KEY, next_field, read_key
+from sshart.keys.lines import next_field, read_key
 from sshart.keys.types import BY_NAME
 from sshart.text import tidy
 
 AUTHORITY = "@cert-authority"
 REVOKED = "@revoked"
-
-MISSING_HOST = "there is no host name before the key (a pasted .pub line?)"
-UTF16 = "the line holds NUL bytes, like the UTF-16 that PowerShell's > and >> write"
-BYTE_ORDER_MARK = "the line starts with a byte-order mark"
-PASTED = "the line holds quotes, a mail's > mark, no-break spaces or invisible characters"
 
 
 class Entry(NamedTuple):
@@ -39,7 +35,9 @@ class Skipped(NamedTuple):
 
     file: str
     line: int
-    cause: str
+    cause: Cause
+    # The cause in words, which may say more than its usual ones.
+    reason: str
 
     @property
     def place(self) -> str:
@@ -77,7 +75,8 @@ def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
     except KeyFormatError as error:
         if not line.strip(" \t\r\0"):
             return None
-        return Skipped(file, number, _cause(line, str(error)))
+        cause = _cause(line, error.cause)
+        return Skipped(file, number, cause, str(error) if cause is error.cause else cause.value)
     return Entry(file, number, marker, hosts, key, comment.rstrip("\r"))
 
 
@@ -96,28 +95,28 @@ def _split_marker(text: str) -> tuple[str, str]:
     return marker, rest
 
 
-def _cause(line: str, cause: str) -> str:
+def _cause(line: str, cause: Cause) -> Cause:
     if "\0" in line:
-        return UTF16
+        return Cause.UTF16
     if line.startswith("\ufeff"):
-        return BYTE_ORDER_MARK
+        return Cause.BYTE_ORDER_MARK
     if "\r" in line.rstrip("\r"):
-        return "lines here end in CR alone, so ssh takes them for one"
+        return Cause.CR_ALONE
     if as_meant(line):
-        return PASTED
+        return Cause.PASTED
     fields = line.split()
     if fields and fields[0].startswith("@"):
-        if cause != NO_KEY:
-            return JOINED if len(KEY_START.findall(line)) > 1 else cause
+        if cause is not Cause.NO_KEY:
+            return Cause.JOINED if len(KEY_START.findall(line)) > 1 else cause
         del fields[0]
     if fields and fields[0] in BY_NAME:
-        return MISSING_HOST
+        return Cause.MISSING_HOST
     if len(KEY_START.findall(line)) > 1:
-        return JOINED
-    if cause != NO_KEY:
+        return Cause.JOINED
+    if cause is not Cause.NO_KEY:
         return cause
     if any(field in BY_NAME for field in fields[2:]):
-        return "more than one field stands before the key; join names with commas and no spaces"
+        return Cause.EXTRA_FIELD
     return why_no_key(line.strip())
 
 

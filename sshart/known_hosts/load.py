@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from sshart.causes import Cause
 from sshart.errors import InputError, LimitError
-from sshart.files import Source, name_of, read_text, several
-from sshart.known_hosts import lines
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.lines import Entry, Skipped, as_meant, parse_lines
 from sshart.known_hosts.names import (
@@ -17,6 +16,7 @@ from sshart.known_hosts.names import (
     matches_pattern,
     split_name,
 )
+from sshart.system.files import Source, name_of, read_text, several
 from sshart.text import tidy
 
 DEFAULT_USER_FILES = ("~/.ssh/known_hosts", "~/.ssh/known_hosts2")
@@ -51,7 +51,7 @@ class KnownHosts:
     def misread(self, name: str) -> list[str]:
         """Why lines that seem to be for this name do nothing for it."""
         notes = [
-            f"{record.place} names this host, but ssh cannot use it: {record.cause}"
+            f"{record.place} names this host, but ssh cannot use it: {record.reason}"
             for record, hosts in self._suspects
             if _seems_to_name(hosts, name)
         ]
@@ -75,8 +75,10 @@ class KnownHosts:
                 fields = [field for field in tidy(text).split()[:2] if field[0] != "@"]
                 suspects.append((record, fields[0] if fields else ""))
             elif (meant := as_meant(text)) and meant.hosts != record.hosts:
-                cause = lines.BYTE_ORDER_MARK if text.startswith("\ufeff") else lines.PASTED
-                suspects.append((Skipped(record.file, record.line, cause), meant.hosts))
+                cause = Cause.BYTE_ORDER_MARK if text.startswith("\ufeff") else Cause.PASTED
+                suspects.append(
+                    (Skipped(record.file, record.line, cause, cause.value), meant.hosts)
+                )
         return suspects
 
 

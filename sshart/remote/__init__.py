@@ -1,1 +1,1 @@
-"""Live servers: targets, ssh_config, the handshake, the fleet, and verdicts on what they serve."""
+"""Connections, the handshake and the fleet. It fetches keys, and judges nothing."""

@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from sshart.errors import SshartError, os_cause
-from sshart.remote.settings import Settings
-from sshart.remote.targets import as_address
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.targets import as_address
 from sshart.text import from_bytes, printable
 
 MAX_SERVER_BYTES = 256 * 1024

@@ -7,11 +7,11 @@ from sshart.errors import KeyFormatError
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
 from sshart.keys.signatures import verify
-from sshart.keys.types import BY_NAME, KEY_TYPES, KeyType
+from sshart.keys.types import BY_NAME, KEY_TYPES, type_named
 from sshart.remote.connection import Address, Deadline, NotConnected, Proxy, Unreachable
 from sshart.remote.handshake import Answer, Refused, shake_hands
 from sshart.remote.results import Failure, HostKey, HostScan, Offer, key_name
-from sshart.remote.settings import Settings
+from sshart.ssh_config.settings import Settings
 from sshart.text import printable
 
 # Twice the types that OpenSSH has, with their certificates.
@@ -115,4 +115,4 @@ def _foreign_key(answer: Answer) -> PublicKey:
     with suppress(KeyFormatError):
         return decode_key(answer.blob)
     name = printable(answer.algorithm[:64]).replace(" ", "_")
-    return PublicKey(KeyType(name, name.upper(), lambda _: (0, b"")), 0, answer.blob)
+    return PublicKey(type_named(name), 0, answer.blob)

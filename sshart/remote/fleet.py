@@ -7,12 +7,12 @@ from contextlib import contextmanager, nullcontext
 from queue import SimpleQueue
 from typing import TypeAlias, TypeVar
 
-from sshart.files import Source
 from sshart.remote.connection import Address, Deadline, NotConnected, Proxy, Unreachable, routes
 from sshart.remote.results import Failure, HostScan
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import Target, parse_targets
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, parse_targets
+from sshart.system.files import Source
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

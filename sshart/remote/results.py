@@ -4,9 +4,10 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
-from sshart.keys.types import BY_NAME, certificate_name
-from sshart.remote.settings import Settings
-from sshart.remote.targets import Target
+from sshart.keys.types import certificate_name
+from sshart.keys.types import key_name as key_name
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.targets import Target
 
 
 class Offer(NamedTuple):
@@ -86,11 +87,3 @@ class HostScan(NamedTuple):
         listed = {key_name(algorithm) for algorithm in self.offer.host_keys}
         of_its_type = listed & {key.type.name, certificate_name(key.type.name)}
         return of_its_type <= {found.key.name for found in self.keys if found.proved}
-
-
-def key_name(algorithm: str) -> str:
-    """The type of key behind a host key algorithm: `ssh-rsa` for `rsa-sha2-512`."""
-    if algorithm not in BY_NAME:
-        return algorithm
-    key_type, certified = BY_NAME[algorithm]
-    return certificate_name(key_type.name) if certified else key_type.name

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sshart.audit.findings import Audit, Finding, Severity
-from sshart.audit.fix import Fix
 from sshart.known_hosts.lines import Entry, parse_line
 from sshart.known_hosts.names import is_hashed
+from sshart.operations.fix import Fix
 from sshart.report.comparison import keys_side_by_side
 from sshart.report.keys import Json, document, key_json, keys_json, unicode
 from sshart.report.terminal import Paint, as_text, indented
@@ -118,4 +118,4 @@ def _shown(line: str) -> str:
     record = parse_line(text, "", 0)
     if isinstance(record, Entry):
         return line
-    return f"{line[: len(line) - len(text)]}(not shown: {record.cause if record else 'a comment'})"
+    return f"{line[: len(line) - len(text)]}(not shown: {record.reason if record else 'a comment'})"

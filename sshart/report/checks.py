@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sshart.art.picture import draw
-from sshart.remote.verdict import HostCheck, Status
+from sshart.operations.verdict import HostCheck, Status
 from sshart.report.comparison import comparison_fields, comparison_lines, keys_side_by_side
 from sshart.report.keys import Json, document, key_json, unicode
 from sshart.report.scans import heading, host_fields, tally

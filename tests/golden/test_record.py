@@ -86,3 +86,8 @@ def test_the_search_script_finds_the_wanted_walk(tmp_path):
     listed = keygen("-l", "-E", "md5", "-f", "-", stdin=found.out).out
     walls = [step.walls for step in steps(Fingerprint.parse(listed.split()[1]).digest)]
     assert ("top", "left") in walls
+
+
+def test_a_set_recorded_by_the_first_release_opens_whole():
+    cases = golden_cases(ROOT / "fixtures/released/0.1.0")
+    assert (len(cases), replay_all(cases).failures) == (20, [])

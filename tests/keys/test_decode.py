@@ -1,3 +1,5 @@
+import copy
+import pickle
 from base64 import b64decode, b64encode
 from hashlib import sha256
 
@@ -108,3 +110,15 @@ def test_a_security_key_as_the_authority(tmp_path, kind, counter):
             decode_key(blob)
     else:
         assert str(decode_key(blob).fingerprint()) == listed.out.split()[1]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*sorted(GOLDEN.glob("keys/*.pub")), *sorted(GOLDEN.glob("certificates/*.pub"))],
+    ids=lambda path: path.name,
+)
+def test_a_key_equals_its_copy_and_its_pickle(path):
+    key = parse_key(path.read_text())
+    for twin in (copy.copy(key), copy.deepcopy(key), pickle.loads(pickle.dumps(key))):
+        assert (twin, hash(twin)) == (key, hash(key))
+        assert twin.type is key.type

@@ -2,7 +2,7 @@ import re
 from random import Random
 
 from sshart import KnownHosts, parse_key
-from sshart.known_hosts.trust import Identity, judge
+from sshart.trust.judge import Identity, judge
 from tests.support import fresh_key, write
 from tests.support.openssh import keygen
 

@@ -6,16 +6,17 @@ import shlex
 import socket
 import tempfile
 
-from sshart.errors import InputError, KeyFormatError, ShortKeyError
-from sshart.files import read_text
+from sshart.causes import Cause
+from sshart.errors import InputError, KeyFormatError
 from sshart.keys.key import PublicKey
 from sshart.keys.lines import next_field, read_key
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.load import KnownHosts
-from sshart.known_hosts.trust import revocable_blobs
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import run_program
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import run_program
+from sshart.system.files import read_text
 from sshart.text import from_bytes
+from sshart.trust.judge import revocable_blobs
 
 
 def revoked_by_config(key: PublicKey, settings: Settings) -> str | None:
@@ -42,9 +43,9 @@ def _in_list(key: PublicKey, text: str, path: str) -> bool:
         try:
             if read_key(*next_field(line))[0].blob in blobs:
                 return True
-        except ShortKeyError:
-            continue  # the one kind of bad line that ssh passes over
         except KeyFormatError as error:
+            if error.cause is Cause.SHORT_RSA:
+                continue  # the one kind of bad line that ssh passes over
             raise InputError(f"{path}:{number}: {error}") from None
     return False
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from sshart import EditError, KnownHosts, audit_files, parse_key, plan_fixes
 from sshart.known_hosts.names import HashedName, split_name
-from sshart.known_hosts.trust import Identity, judge
 from sshart.text import from_bytes, to_bytes
+from sshart.trust.judge import Identity, judge
 from tests.support import FIXTURES, fresh_key, sshart, write
 from tests.support.openssh import keygen
 

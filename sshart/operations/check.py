@@ -7,16 +7,16 @@ from functools import cache
 
 from sshart.claims.claim import Claim, parse_claim
 from sshart.errors import InputError
-from sshart.files import Source, several
 from sshart.known_hosts.load import KnownHosts
-from sshart.remote import pinning
-from sshart.remote.expect import hold_claim
+from sshart.operations import pin as pinning
+from sshart.operations.expect import hold_claim
+from sshart.operations.verdict import HostCheck, Referee, Status, how_to_pin
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
 from sshart.remote.results import HostScan
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import Target, parse_targets
-from sshart.remote.verdict import HostCheck, Referee, Status, how_to_pin
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, parse_targets
+from sshart.system.files import Source, several
 
 
 def check(

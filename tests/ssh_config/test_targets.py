@@ -1,7 +1,7 @@
 import pytest
 
 from sshart import InputError, LimitError
-from sshart.remote.targets import Target, parse_targets, read_targets
+from sshart.ssh_config.targets import Target, parse_targets, read_targets
 from tests.support import write
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sshart.keys.types import ECDSA, ECDSA_SK, ED25519, ED25519_SK, certificate_name
 from sshart.known_hosts.load import DEFAULT_GLOBAL_FILES, DEFAULT_USER_FILES
 from sshart.known_hosts.names import DEFAULT_PORT
-from sshart.known_hosts.trust import Identity
-from sshart.remote.targets import Target, as_address
+from sshart.ssh_config.targets import Target, as_address
 from sshart.text import ascii_lower
+from sshart.trust.judge import Identity
 
 _PLAIN_ALGORITHMS = (
     *(key_type.name for key_type in (ED25519, *ECDSA.values(), ED25519_SK, ECDSA_SK)),

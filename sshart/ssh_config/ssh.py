@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from sshart.errors import InputError, os_cause
-from sshart.files import Source
-from sshart.known_hosts.trust import Policy
-from sshart.remote.settings import Settings
-from sshart.remote.targets import Target
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.targets import Target
+from sshart.system.files import Source
 from sshart.text import from_bytes
+from sshart.trust.judge import Policy
 
 _SECONDS = 30
 
@@ -113,3 +113,9 @@ def _config_error(stderr: str) -> InputError:
             "ssh reads only UTF-8 without a byte-order mark; mend the line, or pass -F none",
         )
     return InputError(f"ssh -G failed: {stderr.strip().partition(chr(10))[0].strip()}")
+
+
+def release_in(said: str) -> tuple[int, int] | None:
+    """The release that `ssh -V` or `ssh -v` names."""
+    found = re.search(r"OpenSSH\D*(\d+)\.(\d+)", said)
+    return (int(found[1]), int(found[2])) if found else None

@@ -11,12 +11,12 @@ from sshart.audit.findings import RULES, Audit, Finding
 from sshart.audit.naming import Namer
 from sshart.audit.survey import Survey
 from sshart.errors import InputError, LimitError
-from sshart.files import Source, several
-from sshart.remote.config_hosts import Configured, read_config
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import MAX_TARGETS, Target, parse_targets
+from sshart.ssh_config.outline import Configured, read_config
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import MAX_TARGETS, Target, parse_targets
+from sshart.system.files import Source, several
 
 # Given the servers' results as they come, and their number; for showing progress.
 Watcher: TypeAlias = Callable[[Iterator[list[Finding]], int], Iterable[list[Finding]]]
@@ -81,7 +81,7 @@ class Auditor:
         self, survey: Survey, timeout: float, jobs: int, watch: Watcher | None = None
     ) -> list[list[Finding]]:
         """The findings of each server."""
-        from sshart.audit.live_rules import plan_visits, visit_server
+        from sshart.operations.live import plan_visits, visit_server
 
         visits = plan_visits(survey, self._known_hosts)
         if len(visits) > MAX_TARGETS:

@@ -10,11 +10,11 @@ from sshart.audit.survey import Survey, finding
 from sshart.keys.key import format_time
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
 from sshart.known_hosts.names import is_hashed, is_literal, split_name
+from sshart.operations.verdict import HostCheck, Referee, Status, how_to_pin
 from sshart.remote.fleet import Scanner
 from sshart.remote.results import HostScan
-from sshart.remote.settings import Settings
-from sshart.remote.targets import Target, is_host
-from sshart.remote.verdict import HostCheck, Referee, Status, how_to_pin
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.targets import Target, is_host
 
 EXPIRY_WARNING_DAYS = 30
 

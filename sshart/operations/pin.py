@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from functools import partial
 
 from sshart.errors import EditError
-from sshart.files import encoding_of
 from sshart.keys.key import PublicKey
-from sshart.known_hosts.editor import edit_file
 from sshart.known_hosts.guard import refuse_other_files
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.load import KnownHosts
 from sshart.known_hosts.pin import Pinned, pin_keys
-from sshart.known_hosts.trust import revocation
-from sshart.remote.other_sources import revoked_by_config
+from sshart.operations.evidence import revoked_by_config
+from sshart.operations.verdict import HostCheck, Status
 from sshart.remote.results import HostScan
-from sshart.remote.verdict import HostCheck, Status
-from sshart.text import to_bytes
+from sshart.system.editor import edit_file
+from sshart.text import encoding_of, to_bytes
+from sshart.trust.judge import revocation
 
 
 class _Revoked(Exception):

@@ -10,12 +10,12 @@ from sshart.claims.compare import Comparison
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.trust import Lookup, judge, pinned_first, readable_by
-from sshart.remote.other_sources import from_command, revoked_by_config
+from sshart.operations.evidence import from_command, revoked_by_config
 from sshart.remote.results import Failure, HostScan, key_name
-from sshart.remote.settings import Settings
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import Target, as_address
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, as_address
+from sshart.trust.judge import Lookup, judge, pinned_first, readable_by
 
 
 class Status(StrEnum):

@@ -11,12 +11,12 @@ from itertools import count
 import pytest
 
 from sshart import EditError
-from sshart.known_hosts import editor
-from sshart.known_hosts.editor import edit_file
+from sshart.system import editor
+from sshart.system.editor import edit_file
 from tests.support import run
 
 OLD = "old line\n" * 2000
-APPEND = "import sys; from sshart.known_hosts.editor import edit_file as e; "
+APPEND = "import sys; from sshart.system.editor import edit_file as e; "
 APPEND += "e(sys.argv[1], lambda text: text + sys.argv[2] + '\\n')"
 
 

@@ -4,8 +4,8 @@ from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement, Comparison, compare
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
+from sshart.operations.verdict import HostCheck, Status, failed
 from sshart.remote.results import HostKey, HostScan
-from sshart.remote.verdict import HostCheck, Status, failed
 
 
 def hold_claim(scan: HostScan, claim: Claim) -> tuple[HostCheck, list[PublicKey]]:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from sshart import InputError, SshartError
-from sshart.parallel import ordered_map
+from sshart.system.workers import ordered_map
 
 
 @pytest.mark.parametrize("workers", [1, 2, 3])

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from sshart.errors import InputError, LimitError
-from sshart.files import MEBIBYTE, Source, name_of, read_text
 from sshart.known_hosts.names import lookup_name
-from sshart.text import ascii_lower, printable, tidy
+from sshart.system.files import Source, name_of, read_text
+from sshart.text import MEBIBYTE, ascii_lower, printable, tidy
 
 MAX_TARGETS = 65_536
 MAX_HOST_LIST = 16 * MEBIBYTE

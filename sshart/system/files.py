@@ -4,27 +4,18 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from json import detect_encoding
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from sshart.errors import InputError, LimitError, os_cause
+from sshart.text import MEBIBYTE, Block, encoding_of
 
 Source: TypeAlias = str | os.PathLike[str]
 
 STDIN = "(stdin)"
-MEBIBYTE = 1 << 20
 MAX_LINE = MEBIBYTE
 MAX_FILE = 128 * MEBIBYTE
 MAX_LINES = 1_000_000
 _BLOCK_SIZE = 384 * 1024
-
-
-class Block(NamedTuple):
-    """Whole lines of a file."""
-
-    file: str
-    first_line: int
-    text: str
 
 
 def name_of(source: Source) -> str:
@@ -34,11 +25,6 @@ def name_of(source: Source) -> str:
 def several(sources: Source | Iterable[Source]) -> list[Source]:
     """A lone path is one source, not a sequence of letters."""
     return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-
-
-def encoding_of(data: bytes) -> str:
-    """utf-8, or the Unicode encoding that the first bytes announce."""
-    return detect_encoding(data)
 
 
 def read_blocks(source: Source, *, raw: bool = False) -> Iterator[Block]:

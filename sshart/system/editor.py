@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from sshart.errors import EditError, os_cause
-from sshart.files import read_text
+from sshart.system.files import read_text
 from sshart.text import to_bytes
 
 BACKUP_SUFFIX = ".sshart-old"

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sshart.errors import InputError
-from sshart.files import read_text
-from sshart.remote.targets import Target, is_host
+from sshart.ssh_config.targets import Target, is_host
+from sshart.system.files import read_text
 from sshart.text import ascii_lower
 
 # ssh's own limit on nested Include lines.

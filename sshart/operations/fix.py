@@ -8,15 +8,15 @@ from typing import NamedTuple
 from sshart.audit.document import Document, repair_line
 from sshart.audit.findings import Finding
 from sshart.audit.relation_rules import pinned_by_name
-from sshart.audit.run import Auditor
 from sshart.audit.survey import Survey, finding
 from sshart.errors import EditError
-from sshart.files import STDIN, Source
-from sshart.known_hosts.editor import edit_file
 from sshart.known_hosts.guard import refuse_other_files
 from sshart.known_hosts.lines import Entry, parse_lines, split_end
-from sshart.remote.ssh import Ssh
-from sshart.remote.targets import Target, parse_targets
+from sshart.operations.audit import Auditor
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, parse_targets
+from sshart.system.editor import edit_file
+from sshart.system.files import STDIN, Source
 
 # One stage at a time, so that no line is dropped for another that is itself about to go.
 _STAGES = (

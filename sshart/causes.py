@@ -1,0 +1,25 @@
+"""Why text gave no key. Code branches on a Cause; its value is only the usual wording."""
+
+from enum import Enum
+
+
+class Cause(Enum):
+    DAMAGED = "the key is damaged"
+    NO_KEY = "there is no key on this line"
+    SHORT_RSA = "the RSA key is too short for OpenSSH"
+    UNKNOWN_TYPE = "the key's type is not one that OpenSSH knows"
+    JOINED = "two entries are joined on one line: a newline was lost"
+    SSH1 = "this is an SSH-1 key, which OpenSSH has not read since 7.6"
+    NO_TYPE = "the key's type is missing before it (wrapped over several lines?)"
+    BARE_BASE64 = "bare base64: the rest of a key that was wrapped over several lines?"
+    PRIVATE = "this is part of a private key"
+    ENCRYPTED = (
+        "the private key is encrypted along with its public half; give its .pub file instead"
+    )
+    # In known_hosts:
+    MISSING_HOST = "there is no host name before the key (a pasted .pub line?)"
+    EXTRA_FIELD = "more than one field stands before the key; join names with commas and no spaces"
+    UTF16 = "the line holds NUL bytes, like the UTF-16 that PowerShell's > and >> write"
+    BYTE_ORDER_MARK = "the line starts with a byte-order mark"
+    CR_ALONE = "lines here end in CR alone, so ssh takes them for one"
+    PASTED = "the line holds quotes, a mail's > mark, no-break spaces or invisible characters"

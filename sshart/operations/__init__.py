@@ -1,0 +1,1 @@
+"""One module a job: gather the evidence, ask `trust`, apply the edits."""

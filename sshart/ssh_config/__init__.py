@@ -1,0 +1,1 @@
+"""Targets, and what the installed ssh says about them."""

@@ -1,0 +1,1 @@
+"""The one judge: evidence in, verdict out, and what an edit would change. Pure."""
