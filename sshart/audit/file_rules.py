@@ -23,12 +23,14 @@ def file_problems(survey: Survey) -> Iterator[Finding]:
     for document in survey.documents:
         if document.misencoded:
             remedy = "save it as UTF-8 without a byte-order mark; --fix does that"
-            yield Finding("file-encoding", document.name, 1, document.misencoded, remedy)
+            yield Finding(
+                "file-encoding", document.name, 1, document.misencoded, remedy, is_about_file=True
+            )
         if document.mode and document.mode & (stat.S_IWGRP | stat.S_IWOTH):
             who = "anyone" if document.mode & stat.S_IWOTH else "its group"
             message = f"{who} can write this file (mode {document.mode:o}), and ssh still trusts it"
             remedy = f"chmod go-w {shlex.quote(document.name)}"
-            yield Finding("file-permissions", document.name, 1, message, remedy)
+            yield Finding("file-permissions", document.name, 1, message, remedy, is_about_file=True)
 
 
 _SKIPPED_RULES = {

@@ -20,27 +20,28 @@ class Rule(NamedTuple):
     summary: str
 
 
+# Worst first.
 RULES = {
-    "unreadable-line": Rule(Severity.ERROR, "A line that ssh skips"),
-    "joined-lines": Rule(Severity.ERROR, "Two entries on one line"),
-    "ssh1-key": Rule(Severity.WARNING, "An SSH-1 entry"),
-    "missing-host": Rule(Severity.ERROR, "A key without a host name"),
-    "file-encoding": Rule(Severity.ERROR, "An encoding that ssh misreads"),
-    "never-matches": Rule(Severity.WARNING, "A name that ssh never looks up"),
     "leaked-key": Rule(Severity.ERROR, "A key whose private half is public"),
+    "key-changed": Rule(Severity.ERROR, "The server has another key than the pinned one"),
+    "file-permissions": Rule(Severity.ERROR, "A file that others can write"),
+    "file-encoding": Rule(Severity.ERROR, "An encoding that ssh misreads"),
+    "joined-lines": Rule(Severity.ERROR, "Two entries on one line"),
+    "unreadable-line": Rule(Severity.ERROR, "A line that ssh skips"),
+    "missing-host": Rule(Severity.ERROR, "A key without a host name"),
     "retired-key": Rule(Severity.WARNING, "A key that its owner has withdrawn"),
     "weak-key": Rule(Severity.WARNING, "DSA, short RSA, or a bad RSA exponent"),
     "revoked-key": Rule(Severity.WARNING, "An entry whose key is revoked for that host"),
-    "duplicate": Rule(Severity.WARNING, "A line that adds nothing"),
     "conflicting-keys": Rule(Severity.WARNING, "Two keys of one type for one host"),
     "broad-pattern": Rule(Severity.WARNING, "A key or CA trusted for every host"),
-    "shared-key": Rule(Severity.NOTE, "One key under unrelated names"),
-    "file-permissions": Rule(Severity.ERROR, "A file that others can write"),
-    "key-changed": Rule(Severity.ERROR, "The server has another key than the pinned one"),
-    "key-not-served": Rule(Severity.WARNING, "A pinned key that the server no longer has"),
-    "key-not-pinned": Rule(Severity.NOTE, "A key of the server that is not pinned"),
     "certificate-expiring": Rule(Severity.WARNING, "A host certificate that is or will be refused"),
+    "key-not-served": Rule(Severity.WARNING, "A pinned key that the server no longer has"),
+    "never-matches": Rule(Severity.WARNING, "A name that ssh never looks up"),
+    "ssh1-key": Rule(Severity.WARNING, "An SSH-1 entry"),
+    "duplicate": Rule(Severity.WARNING, "A line that adds nothing"),
     "unreachable": Rule(Severity.NOTE, "A host that could not be checked"),
+    "shared-key": Rule(Severity.NOTE, "One key under unrelated names"),
+    "key-not-pinned": Rule(Severity.NOTE, "A key of the server that is not pinned"),
 }
 
 
@@ -72,6 +73,12 @@ class Finding(NamedTuple):
     pair: tuple[Shown, Shown] | None = None
     # The lines that --fix puts in this line's place; None if it leaves the line alone.
     repair: tuple[str, ...] | None = None
+    # The line's host field as it is safe to show, even if ssh cannot read the line; or empty.
+    host: str = ""
+    # If so, its line says nothing of the entry there.
+    is_about_file: bool = False
+    # The shell command that the remedy ends with, if it has one.
+    command: str = ""
 
     @property
     def severity(self) -> Severity:
@@ -90,6 +97,10 @@ class Audit(NamedTuple):
     unnamed: int
     # How many servers were asked; None without `live`.
     servers: int | None = None
+    # The rules whose findings were left out.
+    ignored: tuple[str, ...] = ()
+    # When, in seconds since 1970.
+    made: float = 0
 
     def hosts_of(self, entry: Entry) -> str:
         return self.revealed.get(entry.hosts, entry.hosts)

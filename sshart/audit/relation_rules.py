@@ -76,8 +76,8 @@ def conflicts(survey: Survey) -> Iterator[Finding]:
                     "find out which is current (--live asks the server), and delete the other",
                     Related.to(first, "the other key"),
                     pair=(
-                        Shown(f"line {first.line}", first.key),
-                        Shown(f"line {later.line}", later.key),
+                        Shown(first.place, first.key),
+                        Shown(later.place, later.key),
                     ),
                 )
 

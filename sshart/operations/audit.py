@@ -1,6 +1,7 @@
 """Running an audit: reading the files, finding names, and applying the rules."""
 
 import os
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -10,7 +11,10 @@ from sshart.audit.document import Document
 from sshart.audit.findings import RULES, Audit, Finding
 from sshart.audit.naming import Namer
 from sshart.audit.survey import Survey
+from sshart.causes import Cause
 from sshart.errors import InputError, LimitError
+from sshart.keys.types import BY_NAME
+from sshart.known_hosts.lines import Skipped
 from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
 from sshart.ssh_config.outline import Configured, read_config
 from sshart.ssh_config.settings import Settings
@@ -46,6 +50,15 @@ def audit_files(
     auditor = Auditor(Ssh(config), parse_targets(names), ignore)
     survey = auditor.survey(auditor.read(files))
     return auditor.report(survey, auditor.ask_servers(survey, timeout, jobs) if live else None)
+
+
+def _host(survey: Survey, finding: Finding) -> str:
+    """The field before a key's type. Any other text may be a secret."""
+    if finding.is_about_file:
+        return ""
+    fields = survey.text(Skipped(finding.file, finding.line, Cause.JOINED, "")).split(None, 3)
+    fields = fields[1:] if fields and fields[0].startswith("@") else fields
+    return survey.describe(fields[0]) if len(fields) > 1 and fields[1] in BY_NAME else ""
 
 
 class Auditor:
@@ -100,10 +113,14 @@ class Auditor:
         return Audit(
             files=files,
             entries=survey.entries,
-            findings=[finding for finding in findings if not self.ignores(finding.rule)],
+            findings=[
+                f._replace(host=_host(survey, f)) for f in findings if not self.ignores(f.rule)
+            ],
             revealed=survey.revealed,
             unnamed=sum(map(survey.is_unnamed, survey.entries)),
             servers=None if live is None else len(live),
+            ignored=tuple(filter(self.ignores, RULES)),
+            made=time.time(),
         )
 
     @cached_property
