@@ -1,8 +1,9 @@
 """An audit as one HTML page that loads nothing from outside."""
 
 from base64 import b64encode
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,31 +12,22 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from sshart.art.walk import WIDTH
-from sshart.audit.findings import Audit, Finding, Severity, Shown
-from sshart.fingerprint import Fingerprint, digest_all, spell_all
-from sshart.known_hosts.names import is_hashed
+from sshart.audit.findings import RULES, Audit, Severity, Shown
+from sshart.fingerprint import Fingerprint
+from sshart.known_hosts.names import is_literal
 from sshart.listing import Listing
 from sshart.report.audits import summary
-from sshart.text import printable
+from sshart.report.page_items import Items
+from sshart.text import plural, printable
 
 _FOLDER = Path(__file__).parent
 _LISTING = Listing()
 
 
-class _Card(NamedTuple):
-    hosts: str
-    place: str
-    marker: str
-    comment: str
-    sha256: str
-    md5: str
-    picture: str
-    findings: list[Finding]
-
-
 class _Drawn(NamedTuple):
     caption: str
-    fingerprint: str
+    sha256: str
+    md5: str
     # The picture in runs of text, each with whether it differs from the other picture.
     runs: list[tuple[bool, str]]
 
@@ -44,15 +36,23 @@ def audit_page(audit: Audit) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(printable=printable, drawn=_drawn)
-    template, style, script = (
-        (_FOLDER / f"page.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
+    environment.filters.update(printable=printable, plural=plural, drawn=_drawn)
+    template, style, search, view = (
+        (_FOLDER / name).read_text("utf-8")
+        for name in ("page.html", "page.css", "page_search.js", "page.js")
     )
+    items, script = Items(audit), search + view
     page = environment.from_string(template).render(
         audit=audit,
         summary=summary(audit),
-        severities=list(Severity),
-        cards=list(_cards(audit)),
+        verdict=_verdict(audit),
+        made=datetime.fromtimestamp(audit.made, UTC) if audit.made else None,
+        rules=RULES,
+        rule_counts=Counter((row.finding.severity, row.finding.rule) for row in items.rows),
+        wildcards=sum(not is_literal(entry.hosts) for entry in audit.entries),
+        has_hosts=any(entry.hosts for entry in audit.entries),
+        rows=items.rows,
+        cards=items.cards(),
         style=Markup(style),
         script=Markup(script),
         script_hash=b64encode(Fingerprint.of(script.encode()).digest).decode(),
@@ -60,40 +60,40 @@ def audit_page(audit: Audit) -> str:
     return page.encode("ascii", "xmlcharrefreplace").decode() + "\n"
 
 
-def _cards(audit: Audit) -> Iterator[_Card]:
-    findings = defaultdict(list)
-    for finding in audit.findings:
-        if not finding.rule.startswith("file-"):
-            findings[finding.file, finding.line].append(finding)
-    keys = [entry.key for entry in audit.entries]
-    md5s = spell_all(digest_all([key.blob for key in keys], "md5"), "md5")
-    for entry, md5, sha256, picture in zip(
-        audit.entries, md5s, *_LISTING.render(keys), strict=True
-    ):
-        hosts = audit.hosts_of(entry)
-        yield _Card(
-            hosts="(hashed name)" if is_hashed(hosts) else hosts,
-            place=entry.place,
-            marker=entry.marker,
-            comment=entry.comment,
-            sha256=sha256,
-            md5=md5,
-            picture=picture,
-            findings=findings.get((entry.file, entry.line), []),
-        )
+def _verdict(audit: Audit) -> tuple[str, str]:
+    """A tone and a sentence. An audit that looked at nothing does not say that all is well."""
+    counts, but = audit.counts, ", apart from any under the ignored rules" if audit.ignored else ""
+    for severity in (Severity.ERROR, Severity.WARNING):
+        if counts[severity]:
+            return severity, f"{plural(counts[severity], severity)} to look at"
+    if audit.findings:
+        return Severity.NOTE, f"No errors or warnings{but}"
+    if not audit.entries:
+        return Severity.NOTE, "There are no entries to audit"
+    return "good", f"All is well: no findings{but}"
 
 
-def _drawn(pair: tuple[Shown, Shown]) -> Iterator[_Drawn]:
+def _drawn(pair: tuple[Shown, Shown]) -> list[_Drawn]:
     pictures = [_LISTING.picture(shown.key) for shown in pair]
     line = WIDTH + len("||\n")
     offsets = {
         (square // WIDTH + 1) * line + square % WIDTH + 1
         for square in pictures[0].differences(pictures[1])
     }
-    for shown, picture in zip(pair, pictures, strict=True):
-        runs = groupby(enumerate(str(picture)), lambda item: item[0] in offsets)
-        yield _Drawn(
+    return [
+        _Drawn(
             shown.caption,
             str(shown.key.fingerprint()),
-            [(differs, "".join(char for _, char in run)) for differs, run in runs],
+            str(shown.key.fingerprint("md5")),
+            list(_runs(str(picture), offsets)),
         )
+        for shown, picture in zip(pair, pictures, strict=True)
+    ]
+
+
+def _runs(text: str, marked: set[int]) -> Iterator[tuple[bool, str]]:
+    start = 0
+    for is_marked, run in groupby(range(len(text)), marked.__contains__):
+        end = start + len(list(run))
+        yield is_marked, text[start:end]
+        start = end
