@@ -29,7 +29,9 @@ let view;
 // Read at the first search, so that the page opens without it.
 function hayOf(item) {
   const texts = (selector) => select(selector, item.element).map((each) => each.textContent);
-  return (item.hay ??= haystack([...texts(".w"), item.element.dataset.type ?? ""], texts(".fp")));
+  item.hay ??=
+    haystack([...texts(".w"), item.element.dataset.type ?? ""], texts(".fp"), texts(".place"));
+  return item.hay;
 }
 
 // Asks each line once, however many items share it.
@@ -48,7 +50,7 @@ function matching({ q, severity, rule }) {
     const passes = (item) => test(hayOf(item));
     const byCard = anyOnLine(cardsAt, passes);
     const byRule = anyOnLine(findingsAt, ({ element: { dataset } }) =>
-      test({ words: `${dataset.severity} ${dataset.rule} `, sha256: [], md5: [] }));
+      test({ words: `${dataset.severity} ${dataset.rule} `, sha256: [], md5: [], places: [] }));
     found = [byCard, byRule].map((also, n) => found[n].filter((item) => passes(item) || also(item)));
   }
   if (!severity && !rule) return found;

@@ -5,20 +5,22 @@ const NAMED_SHA256 = /(?<![a-z0-9])sha-?256 ?[:=] ?([a-z0-9+/]+)/gi;
 const NAMED_MD5 = /(?<![a-z0-9])md5 ?[:=] ?([0-9a-f][0-9a-f:]*)/gi;
 const BARE_SHA256 = /(?<![\w+/.|-])([a-z0-9+/]{43})(?![\w+/-]|\.\w)/gi;
 const BARE_MD5 = /(?<![\w:.-])((?:[0-9a-f]{2}:){15}[0-9a-f]{2})(?!:?\w)/gi;
-const KEY_OR_OTHER_HASH = /AAAA[A-Za-z0-9+/]{40}|\b(SHA|sha)-?(1|384|512):/;
+const KEY_OR_OTHER_HASH = /AAAA[A-Za-z0-9+/]{40}|\b(SHA|sha)-?(1|384|512):|\b[0-9a-fA-F]{40}/;
 // A shorter word, such as the host `db`, is in many fingerprints by chance.
 const MIN_FRAGMENT = 6;
 
 const withoutColons = (hex) => hex.replaceAll(":", "").toLowerCase();
 
 // Text to be searched. Fingerprints are kept apart: one quoted in a comment is not the key's.
-function haystack(words, fingerprints) {
+// So are places, or the host `pi` would be found on every line of /home/pi/.ssh/known_hosts.
+function haystack(words, fingerprints, places) {
   const having = (prefix) =>
     fingerprints.filter((each) => each.startsWith(prefix)).map((each) => each.slice(prefix.length));
   return {
     words: words.join(" ").replace(NAMED_SHA256, " ").replace(NAMED_MD5, " ").toLowerCase() + " ",
     sha256: having("SHA256:"),
     md5: having("MD5:").map(withoutColons),
+    places: places.map((place) => `/${place.trim().replace(/\s+/g, " ")}:`),
   };
 }
 
@@ -37,11 +39,20 @@ function parseSearch(typed) {
   }
   const words = text.split(" ").map(unquoted).filter(Boolean);
   const base64 = words.filter((word) => word.length >= MIN_FRAGMENT);
-  return { tests: words.map(wordTest), base64, isName: !isUnsearchable, isUnsearchable };
+  // A file's name may have spaces in it.
+  const isWholePlace = placeTest(text.trim());
+  const tests = words.map(wordTest).map((test) => (hay) => test(hay) || isWholePlace(hay));
+  return { tests, base64, isName: !isUnsearchable, isUnsearchable };
 }
 
 function unquoted(word) {
   return word.replace(/^["'`(<\u2018\u201c]+|["'`)>\u2019\u201d,;]+$/g, "");
+}
+
+// A file, with or without its folders and a line.
+function placeTest(text) {
+  const wanted = `/${text.replace(/^\/|:$/g, "")}:`;
+  return (hay) => hay.places.some((place) => place.includes(wanted));
 }
 
 function wordTest(word) {
@@ -50,11 +61,12 @@ function wordTest(word) {
   const isLong = fragment.length >= MIN_FRAGMENT;
   const isHex = isLong && /^([0-9a-f]+|([0-9a-f]{2}:)+[0-9a-f]{0,2})$/i.test(fragment);
   const hex = withoutColons(fragment);
-  // `file:12` is not `file:120`, and a name may be copied with the full stop of its sentence.
-  const ending = /[^:]:\d+$|\w\.$/.test(lower) && lower.replace(/\.$/, "");
-  const isPlace = ending === lower && !/:.*:/.test(lower);
+  // A name may be copied with the full stop of its sentence.
+  const ending = /\w\.$/.test(lower) && lower.slice(0, -1);
+  const isPlace = placeTest(word);
   return (hay) =>
-    (!isPlace && hay.words.includes(lower)) ||
+    hay.words.includes(lower) ||
+    isPlace(hay) ||
     (ending && (hay.words.includes(ending + " ") || hay.words.includes(ending + ","))) ||
     (isLong && hay.sha256.some((each) => each.includes(fragment))) ||
     (isHex && hay.md5.some((each) => each.includes(hex)));

@@ -230,6 +230,21 @@ def test_a_search_finds_an_entry_and_its_findings_however_it_was_copied(show, au
         assert headings(page) == [], text
 
 
+def test_a_place_is_found_whole_and_a_host_is_not_found_in_a_path(show, audited, tmp_path):
+    (tmp_path / "deploy").mkdir()
+    lines = [f"h{n} {fresh_key(n)}" for n in range(1, 12)]
+    page = show(audited(*lines, f"deploy {KEY}", name=str(tmp_path / "deploy/my hosts")))
+    for text, found in [
+        ("deploy", ["deploy"]),
+        ("my hosts:1", ["h1"]),
+        (f"{tmp_path}/deploy/my hosts:11:", ["h11"]),
+    ]:
+        page.fill("#search", text)
+        assert headings(page) == found
+    page.fill("#search", "my hosts")
+    assert len(headings(page)) == 12
+
+
 def test_an_empty_result_says_what_could_not_be_searched(show, audited, tmp_path):
     page = show(audited(hashed("db", fresh_key(1), tmp_path), f"*.lan {fresh_key(2)}"))
     page.fill("#search", "db")
