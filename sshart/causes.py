@@ -16,6 +16,12 @@ class Cause(Enum):
     ENCRYPTED = (
         "the private key is encrypted along with its public half; give its .pub file instead"
     )
+    FLATTENED = "the key's newlines were lost or became \\n"
+    X509 = "this is an X.509 certificate, not an SSH key"
+    FOREIGN_KIND = "the key is of a kind that OpenSSH does not use"
+    BINARY = "this is a binary file, and no key that sshart reads"
+    REVOCATION_LIST = "this is a key revocation list (KRL), not a key"
+    NOT_CERTIFICATE = "this key is not a certificate"
     # In known_hosts:
     MISSING_HOST = "there is no host name before the key (a pasted .pub line?)"
     EXTRA_FIELD = "more than one field stands before the key; join names with commas and no spaces"

@@ -13,6 +13,7 @@ _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cn", "Cs", "Zl", "Zp"})
 _ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\udca0"), " ")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\udcfe\udcff"))
 _MAIL_DAMAGE: dict[int, str | None] = {**_ODD_SPACES, **_INVISIBLE}
+_SAMPLE_SIZE = 1024
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\xab\xbb"
 
 
@@ -25,8 +26,24 @@ class Block(NamedTuple):
 
 
 def encoding_of(data: bytes) -> str:
-    """utf-8, or the Unicode encoding that the first bytes announce."""
-    return detect_encoding(data)
+    """utf-8, or the Unicode encoding that the first bytes of a text announce."""
+    return "utf-8" if is_binary(data) else detect_encoding(data)
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether a file that starts so is no text. NUL bytes alone would not tell it from UTF-16."""
+    encoding = detect_encoding(data)
+    # Bytes that are not UTF-8 may be Latin-1, but those that are not UTF-16 are no text.
+    decoder = codecs.getincrementaldecoder(encoding)("ignore" if "8" in encoding else "replace")
+    text = decoder.decode(data[:_SAMPLE_SIZE])
+    sample = text.replace("\0", "")
+    strays = sum(
+        sample.count(char)
+        for char in set(sample).difference("\t\n\f\r\x1b")
+        if char == "\ufffd" or unicodedata.category(char) in ("Cc", "Cn", "Co")
+    )
+    # Random bytes give at least one in seven.
+    return strays * 16 > len(sample) if sample else bool(text)
 
 
 def from_bytes(data: bytes) -> str:

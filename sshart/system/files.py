@@ -1,13 +1,17 @@
 """Reading files and stdin as text, within limits."""
 
+import codecs
 import io
 import os
+import select
 import sys
+import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeAlias
 
 from sshart.errors import InputError, LimitError, os_cause
-from sshart.text import MEBIBYTE, Block, encoding_of
+from sshart.text import MEBIBYTE, Block, encoding_of, is_binary
 
 Source: TypeAlias = str | os.PathLike[str]
 
@@ -15,7 +19,10 @@ STDIN = "(stdin)"
 MAX_LINE = MEBIBYTE
 MAX_FILE = 128 * MEBIBYTE
 MAX_LINES = 1_000_000
-_BLOCK_SIZE = 384 * 1024
+# Even as UTF-8 made from UTF-16, a block is shorter than the longest line.
+BLOCK_SIZE = 384 * 1024
+# How long, in seconds, what a pipe has sent may wait for more to fill its block.
+_PATIENCE = 0.02
 
 
 def name_of(source: Source) -> str:
@@ -28,21 +35,23 @@ def several(sources: Source | Iterable[Source]) -> list[Source]:
 
 
 def read_blocks(source: Source, *, raw: bool = False) -> Iterator[Block]:
-    """Stream a file, or stdin for `-`.
+    """Stream a file, or stdin for `-`. An empty block says that the next may be long in coming.
 
     `raw` reads it as OpenSSH does: only LF ends a line, and no byte is lost or interpreted.
+    A binary file is always read so.
     """
     name = name_of(source)
     line, unfinished = 1, ""
     try:
-        with _open(source, raw) as stream:
-            while chunk := stream.read(_BLOCK_SIZE):
+        with _open(source) as stream:
+            for chunk, is_last in _decoded(_chunks(stream), raw):
                 text = unfinished + chunk
-                if len(text) > MAX_LINE and text.find("\n", 0, MAX_LINE + 1) < 0:
+                # Only the first line can be too long: any other lies within one chunk.
+                if _size(text[: text.find("\n")] if "\n" in text else text) > MAX_LINE:
                     raise LimitError(f"{name}:{line}: the line is longer than the limit of 1 MiB")
-                end = text.rfind("\n") + 1 if len(chunk) == _BLOCK_SIZE else len(text)
+                end = len(text) if is_last else text.rfind("\n") + 1
                 unfinished = text[end:]
-                if end:
+                if end or not (chunk or is_last):
                     yield Block(name, line, text[:end])
                     line += chunk.count("\n")
     except OSError as error:
@@ -52,17 +61,56 @@ def read_blocks(source: Source, *, raw: bool = False) -> Iterator[Block]:
             f"{name}:{line}: the file starts as UTF-16 or UTF-32 and goes on as something else",
             "save it as UTF-8; for a known_hosts file, `sshart audit --fix` does that",
         ) from None
-    if unfinished:
-        yield Block(name, line, unfinished)
 
 
-def _open(source: Source, raw: bool) -> io.TextIOWrapper:
-    if source == "-" and sys.stdin is None:
+def _size(text: str) -> int:
+    """In bytes of UTF-8."""
+    return len(text) if text.isascii() else len(text.encode("utf-8", "replace"))
+
+
+def _open(source: Source) -> io.FileIO:
+    if source != "-":
+        return io.FileIO(source)
+    if sys.stdin is None:
         raise InputError(f"{STDIN}: it is closed")
-    where = sys.stdin.fileno() if source == "-" else source
-    stream = open(where, "rb", closefd=source != "-")  # noqa: SIM115
-    encoding = "utf-8" if raw else encoding_of(stream.peek(4))
-    return io.TextIOWrapper(stream, encoding, "surrogateescape", "\n" if raw else None)
+    return io.FileIO(sys.stdin.fileno(), closefd=False)
+
+
+def _chunks(stream: io.FileIO) -> Iterator[tuple[bytes, bool]]:
+    """Up to a block's worth at a time, and whether it is the last. Empty before a long wait."""
+    data, deadline = b"", time.monotonic() + _PATIENCE
+    while True:
+        if len(data) == BLOCK_SIZE or not _is_ready(stream, deadline - time.monotonic()):
+            yield data, False
+            if not data:
+                _is_ready(stream, None)
+            data, deadline = b"", time.monotonic() + _PATIENCE
+        elif more := stream.read(BLOCK_SIZE - len(data)):
+            data += more
+        else:
+            yield data, True
+            return
+
+
+def _is_ready(stream: io.FileIO, seconds: float | None) -> bool:
+    """Wait that long for data or the end."""
+    try:
+        return bool(select.select([stream], [], [], seconds and max(seconds, 0))[0])
+    except (OSError, ValueError):  # Windows, or a descriptor past select's range
+        return True
+
+
+def _decoded(chunks: Iterator[tuple[bytes, bool]], raw: bool) -> Iterator[tuple[str, bool]]:
+    head, is_last = b"", False
+    while len(head) < 4 and not is_last:
+        data, is_last = next(chunks)
+        head += data
+    decoder: codecs.IncrementalDecoder | io.IncrementalNewlineDecoder
+    decoder = codecs.getincrementaldecoder("utf-8" if raw else encoding_of(head))("surrogateescape")
+    if not raw and not is_binary(head):
+        decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+    for data, final in chain([(head, is_last)], chunks):
+        yield decoder.decode(data, final), final
 
 
 def read_text(source: Source, *, raw: bool = False, limit: int = MAX_FILE) -> str:
@@ -70,7 +118,7 @@ def read_text(source: Source, *, raw: bool = False, limit: int = MAX_FILE) -> st
     texts, size, lines = [], 0, 0
     for block in read_blocks(source, raw=raw):
         texts.append(block.text)
-        size += len(block.text)
+        size += _size(block.text)
         lines += block.text.count("\n")
         if size > limit:
             raise LimitError(f"{block.file}: larger than the limit of {limit // MEBIBYTE} MiB")
