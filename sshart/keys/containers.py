@@ -4,8 +4,8 @@ Only the public half is taken, and no passphrase is ever needed.
 """
 
 import re
-import warnings
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 from sshart.causes import Cause
@@ -14,7 +14,7 @@ from sshart.keys import types, wire
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
 from sshart.keys.wire import Reader, decode_base64
-from sshart.text import from_bytes, tidy, to_bytes
+from sshart.text import from_bytes, tidy
 
 # A key and its comment, which is None where the format has none or keeps it encrypted.
 Contained: TypeAlias = tuple[PublicKey, str | None]
@@ -22,7 +22,12 @@ Contained: TypeAlias = tuple[PublicKey, str | None]
 OPENSSH_BEGIN = "-----BEGIN OPENSSH PRIVATE KEY-----"
 OPENSSH_END = "-----END OPENSSH PRIVATE KEY-----"
 
-_OPENING = r"-{4,5} ?BEGIN ([A-Z0-9 ]*(?:KEY|CERTIFICATE|PARAMETERS)) ?-{4,5}|PuTTY-User-Key-File-"
+_BEGIN = r"-{4,5} ?BEGIN ([A-Z0-9 ]{0,40}(?:KEY|CERTIFICATE|PARAMETERS)) ?-{4,5}"
+_END = r"-{4,5} ?END [A-Z0-9 ]{0,60}-{0,5}"
+_OPENING = _BEGIN + "|PuTTY-User-Key-File-"
+_CLOSING = _END + "|Private-(?:MAC|Hash):"
+# A newline as JSON, a shell or a .env file spells it, perhaps escaped again.
+_ESCAPED_NEWLINE = r"\\{1,4}[rn]"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 # What stands before the comment in a private section: s is a string, b a byte.
 _PRIVATE_FIELDS = {
@@ -43,11 +48,25 @@ def opens_container(line: str) -> bool:
 def container_end(lines: Sequence[str], start: int) -> int | None:
     """The index after the last line of the container that opens at `start`."""
     for index in range(start + 1, len(lines)):
-        if re.match(r"-{4,5} ?END |Private-(MAC|Hash):", tidy(lines[index])):
-            return index + 1
         if opens_container(lines[index]):
             break
+        if re.search(_CLOSING, tidy(lines[index])):
+            return index + 1
     return None
+
+
+def is_flattened(line: str) -> bool:
+    """Whether a container opens and closes on this one line."""
+    opening = re.search(_OPENING, line)
+    return opening is not None and re.search(_CLOSING, line[opening.end() :]) is not None
+
+
+def unflattened(text: str) -> list[str]:
+    """The lines of containers whose newlines became blanks, `\\n` or nothing."""
+    text = re.sub(_ESCAPED_NEWLINE, "\n", text).replace("\\/", "/")
+    # In RFC 4716 a header stands before the key, and its closing quote is where it ends.
+    text = re.sub(r'(Comment: "[^"\n]{0,1024}") ?(?=AAAA)', "\\1\n", text)
+    return re.sub(f"{_BEGIN}|{_END}|(?=PuTTY-User-Key-File-)", "\n\\g<0>\n", text).split("\n")
 
 
 def read_container(lines: Sequence[str]) -> Contained | None:
@@ -59,16 +78,21 @@ def read_container(lines: Sequence[str]) -> Contained | None:
         case None:
             return _read_putty(lines)
         case "OPENSSH PRIVATE KEY":
-            return _read_openssh(decode_base64("".join(lines[1:-1])))
+            return _read_openssh(decode_base64("".join(_body(lines))))
         case "SSH2 PUBLIC KEY":
             return _read_rfc4716(lines[1:-1])
         case "CERTIFICATE":
-            raise KeyFormatError("this is an X.509 certificate, not an SSH key")
+            raise KeyFormatError(Cause.X509)
         case label if label.endswith("PARAMETERS"):
             return None
         case label:
-            with warnings.catch_warnings(action="ignore"):  # that DSA is deprecated
-                return _read_pem("\n".join(lines), private="PRIVATE" in label), None
+            return _read_pem(label, _body(lines)), None
+
+
+def _body(lines: list[str]) -> list[str]:
+    """What stands between BEGIN and END, even if some of the newlines are gone."""
+    _opening, *rest = filter(None, unflattened("\n".join(lines)))
+    return list(takewhile(lambda line: not re.match(_END, line), rest))
 
 
 def _read_openssh(data: bytes) -> Contained:
@@ -120,24 +144,24 @@ def _read_putty(lines: list[str]) -> Contained:
     raise KeyFormatError("the PuTTY key has no Public-Lines")
 
 
-def _read_pem(text: str, *, private: bool) -> PublicKey:
-    from cryptography.exceptions import InternalError, UnsupportedAlgorithm
-    from cryptography.hazmat.primitives import serialization
-
-    if re.search("BEGIN (SSH2 )?ENCRYPTED|Proc-Type: 4,ENCRYPTED", text):
+def _read_pem(label: str, body: list[str]) -> PublicKey:
+    if "ENCRYPTED" in label or any("4,ENCRYPTED" in line for line in body):
         raise KeyFormatError(Cause.ENCRYPTED)
     try:
-        if not private:
-            return from_cryptography(serialization.load_pem_public_key(to_bytes(text)))
-        # The private numbers are never used, and testing their primes can take seconds.
-        loaded = serialization.load_pem_private_key(
-            to_bytes(text), None, unsafe_skip_rsa_key_validation=True
-        )
-        return from_cryptography(loaded.public_key())
-    except (ValueError, TypeError, InternalError):
-        raise KeyFormatError("the PEM key is damaged") from None
-    except UnsupportedAlgorithm:
-        raise KeyFormatError("the PEM key is of a kind that OpenSSH does not use") from None
+        der = decode_base64("".join(line for line in body if ":" not in line))
+    except KeyFormatError:
+        der = b""
+    if key := read_der(der):
+        return key
+    raise KeyFormatError("the PEM key is damaged")
+
+
+def read_der(data: bytes) -> PublicKey | None:
+    """The key in PKCS #1, PKCS #8, SEC 1 or SubjectPublicKeyInfo; None if it is none of them."""
+    from sshart.keys.der import load_der
+
+    key = load_der(data)
+    return None if key is None else from_cryptography(key)
 
 
 def from_cryptography(key: Any) -> PublicKey:
@@ -161,5 +185,5 @@ def from_cryptography(key: Any) -> PublicKey:
         key_type = types.ECDSA[key.key_size]
         fields = wire.string(b"nistp%d" % key.key_size) + wire.string(point)
     else:
-        raise KeyFormatError("the PEM key is of a kind that OpenSSH does not use")
+        raise KeyFormatError(Cause.FOREIGN_KIND)
     return decode_key(wire.string(key_type.name.encode()) + fields)

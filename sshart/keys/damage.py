@@ -4,7 +4,7 @@ import re
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.lines import Fields, listed_comment, next_field, read_key
+from sshart.keys.lines import REVOCATION_LIST_MAGIC, Fields, listed_comment, next_field, read_key
 from sshart.keys.types import BY_NAME
 from sshart.keys.wire import Reader, decode_base64
 from sshart.text import tidy, to_bytes
@@ -42,6 +42,8 @@ def salvage(line: str) -> Fields | None:
 
 def why_no_key(text: str) -> Cause:
     """The cause for text in which no key type is named. NO_KEY if it is plain prose."""
+    if text == REVOCATION_LIST_MAGIC:
+        return Cause.REVOCATION_LIST
     if re.search(r"(?:^|\s)[0-9]{3,5}[ \t]+[0-9]+[ \t]+[0-9]{100}", text):
         return Cause.SSH1
     if re.search(r"\S[ \t]+AAAA[A-Za-z0-9+/]{4}", text):

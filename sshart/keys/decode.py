@@ -67,11 +67,12 @@ def _read_certificate(reader: Reader) -> Certificate:
         principals=principals,
         valid_after=valid_after,
         valid_before=valid_before,
-        critical_options=critical_options,
-        extensions=extensions,
+        critical_options=_as_text(critical_options),
+        extensions=_as_text(extensions),
         authority=authority,
         signature_algorithm=algorithm,
         blob=reader.data,
+        option_data=tuple(data for _, data in critical_options + extensions),
     )
 
 
@@ -84,11 +85,16 @@ def _read_principals(reader: Reader) -> tuple[str, ...]:
     return tuple(principals)
 
 
-def _read_options(reader: Reader) -> tuple[tuple[str, str], ...]:
+def _read_options(reader: Reader) -> list[tuple[bytes, bytes]]:
     options = []
     while not reader.at_end:
-        name, data = reader.string(), reader.string()
-        # OpenSSH's own options wrap their value in a second string; others may hold anything.
-        value = data[4:] if data == wire.string(data[4:]) else data
-        options.append((from_bytes(name), from_bytes(value)))
-    return tuple(options)
+        options.append((reader.string(), reader.string()))
+    return options
+
+
+def _as_text(options: list[tuple[bytes, bytes]]) -> tuple[tuple[str, str], ...]:
+    # OpenSSH's own options wrap their value in a second string; others may hold anything.
+    return tuple(
+        (from_bytes(name), from_bytes(data[4:] if data == wire.string(data[4:]) else data))
+        for name, data in options
+    )

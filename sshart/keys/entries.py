@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import parse_line
+from sshart.keys.lines import may_hold_private_key, parse_line, without_private_key
 from sshart.text import Block
 
 
@@ -45,6 +45,10 @@ class Keys(NamedTuple):
     entries: list[KeyEntry]
     problems: list[Problem]
 
+    def in_order(self) -> list[KeyEntry | Problem]:
+        found: list[KeyEntry | Problem] = [*self.entries, *self.problems]
+        return sorted(found, key=lambda item: item.line) if self.problems else found
+
 
 def parse_keys(text: str, *, exact: bool = False, file: str = "(text)") -> Keys:
     """Every key in the text. With `exact`, only those that `ssh-keygen -l` lists."""
@@ -70,6 +74,8 @@ def parse_block(block: Block, exact: bool) -> Keys:
             add(tuple.__new__(KeyEntry, (file, number, key, comment, prefix)))
         elif line and not exact and line[0] != "#":
             resume = number + _read_passed_over(file, number, lines, number - first_line, keys)
+    if may_hold_private_key(text):
+        keys.entries[:] = map(_without_private_key, keys.entries)
     if first_line == 1 and keys.entries:
         _excuse_title(keys)
     return keys
@@ -78,6 +84,24 @@ def parse_block(block: Block, exact: bool) -> Keys:
 def _read_passed_over(file: str, number: int, lines: list[str], index: int, keys: Keys) -> int:
     """Add what ssh-keygen would pass over at `lines[index]`; return how many lines it took."""
     # Most files have no such line, and need not pay for these imports.
+    from sshart.keys import containers, damage
+
+    if not containers.is_flattened(lines[index]):
+        return _read_one(file, number, lines, index, keys)
+    lines, resume, found = containers.unflattened(lines[index]), 0, Keys(keys.entries, [])
+    for index, line in enumerate(lines):
+        # Whatever else is on the line, such as a variable's name, is no concern of ours.
+        if index >= resume and (containers.opens_container(line) or damage.KEY_START.search(line)):
+            resume = index + _read_one(file, number, lines, index, found)
+    for problem in found.problems:
+        if problem.kind is Cause.DAMAGED:
+            cause = f"{Cause.FLATTENED.value}, and what is left cannot be read"
+            problem = problem._replace(cause=cause, kind=Cause.FLATTENED)
+        keys.problems.append(problem)
+    return 1
+
+
+def _read_one(file: str, number: int, lines: list[str], index: int, keys: Keys) -> int:
     from sshart.keys import containers, damage
 
     taken = 1
@@ -95,6 +119,11 @@ def _read_passed_over(file: str, number: int, lines: list[str], index: int, keys
     except KeyFormatError as error:
         keys.problems.append(Problem(file, number, str(error), kind=error.cause))
     return taken
+
+
+def _without_private_key(entry: KeyEntry) -> KeyEntry:
+    comment = entry.comment and without_private_key(entry.comment)
+    return entry._replace(comment=comment, prefix=without_private_key(entry.prefix))
 
 
 def _excuse_title(keys: Keys) -> None:

@@ -25,6 +25,8 @@ class Certificate(NamedTuple):
     authority: "PublicKey"
     signature_algorithm: str
     blob: bytes
+    # The data of each critical option and then of each extension, as it is encoded.
+    option_data: tuple[bytes, ...] = ()
 
 
 class PublicKey(NamedTuple):

@@ -13,6 +13,9 @@ from sshart.keys.wire import decode_base64
 # The host names or options before the key, the key, and the comment after it.
 Fields: TypeAlias = tuple[str, PublicKey, str | None]
 
+# The first line of a KRL.
+REVOCATION_LIST_MAGIC = "SSHKRL"
+_PRIVATE_OPENING = r"(?:-{4,5} ?BEGIN [A-Z0-9 ]{0,40})?PRIVATE KEY ?----|PuTTY-User-Key-File-"
 # Options, whose quoted parts may hold blanks. An unclosed quote takes the rest of the line.
 _OPTIONS = r'(?:[^ \t"\\]++|\\"?+|"(?:[^"\\]++|\\"?+)*+"?)*+'
 
@@ -65,6 +68,16 @@ def parse_line(line: str) -> Fields | None:
 
 def listed_comment(text: str) -> str | None:
     return text if text and text[0] != "#" else None
+
+
+def may_hold_private_key(text: str) -> bool:
+    return "PRIVATE KEY" in text or "PuTTY-User-Key-File-" in text
+
+
+def without_private_key(text: str) -> str:
+    """A comment or options, up to a private key that lost newlines have joined to them."""
+    opening = may_hold_private_key(text) and re.search(_PRIVATE_OPENING, text)
+    return text[: opening.start()] + "[private key left out]" if opening else text
 
 
 def _is_ssh1_size(field: str) -> bool:

@@ -1,55 +1,106 @@
 """Key files on disk, streamed block by block."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from sshart.causes import Cause
 from sshart.errors import InputError, KeyFormatError
 from sshart.keys.entries import KeyEntry, Keys, Problem, parse_block
-from sshart.keys.lines import next_field, read_key
+from sshart.keys.lines import REVOCATION_LIST_MAGIC, next_field, read_key, without_private_key
 from sshart.system.files import MAX_LINE, STDIN, Source, read_blocks, read_text
-from sshart.text import Block
+from sshart.text import Block, is_binary, to_bytes
+
+# No container or binary key is longer than this, and searching all of a large file takes time.
+_LONGEST_KEY = 32 * 1024
 
 
 def read_keys(source: Source, *, exact: bool = False) -> Iterator[KeyEntry | Problem]:
     """Every key and unreadable line of a file, or of stdin for `-`, in order."""
     for block in key_blocks(source, exact):
-        entries, problems = read_block(block, exact)
-        found: list[KeyEntry | Problem] = [*entries, *problems]
-        yield from sorted(found, key=lambda item: item.line)
+        yield from read_block(block, exact).in_order()
 
 
 def key_blocks(source: Source, exact: bool) -> Iterator[Block]:
-    """Blocks that can be read apart from each other: none ends inside a container."""
+    """Blocks that can be read apart from each other, however a pipe has cut the file up."""
     held: Block | None = None
     for block in read_blocks(source, raw=exact):
-        if exact and _is_private_key_file(block):
-            yield block
-            return
         if held:
             block = held._replace(text=held.text + block.text)
         cut = len(block.text) if exact else _before_open_container(block.text)
-        whole, rest = block.text[:cut], block.text[cut:]
-        held = Block(block.file, block.first_line + whole.count("\n"), rest) if rest else None
-        if whole:
-            yield block._replace(text=whole)
+        whole = block._replace(text=block.text[:cut])
+        if block.first_line == 1 and _needs_more(whole, exact):
+            held = block
+            continue
+        rest = block.text[cut:]
+        held = Block(block.file, block.first_line + whole.text.count("\n"), rest) if rest else None
+        yield whole
+        if exact and _is_private_key_file(whole):
+            return
     if held:
         yield held
 
 
 def _before_open_container(text: str) -> int:
-    # No container is longer than this, and searching all of a large file takes time.
-    horizon = max(0, len(text) - 32 * 1024)
+    horizon = max(0, len(text) - _LONGEST_KEY)
     opening = max(text.rfind("BEGIN ", horizon), text.rfind("PuTTY-User-Key-File-", horizon))
-    if opening < 0 or "END " in text[opening:] or "Private-MAC" in text[opening:]:
+    if opening < 0:
         return len(text)
-    return text.rfind("\n", 0, opening) + 1
+    from sshart.keys.containers import container_end, is_flattened, opens_container
+
+    start = text.rfind("\n", 0, opening) + 1
+    lines = text[start:].split("\n")
+    is_open = opens_container(lines[0]) and not is_flattened(lines[0])
+    return start if is_open and container_end(lines, 0) is None else len(text)
+
+
+def _needs_more(first: Block, exact: bool) -> bool:
+    """Whether the start of a file is only a title so far, or part of a file that is read whole."""
+    return len(first.text) < _LONGEST_KEY and (
+        not _has_sign_of_key(first.text)
+        or _is_binary(first)
+        or (exact and _is_private_key_file(first))
+    )
+
+
+def _has_sign_of_key(text: str) -> bool:
+    return "AAAA" in text or "-END " in text
+
+
+def _is_binary(block: Block) -> bool:
+    return block.first_line == 1 and is_binary(to_bytes(block.text[:1024]))
 
 
 def read_block(block: Block, exact: bool) -> Keys:
+    """Raises KeyFormatError at the start of a file that is of another kind altogether."""
+    if block.first_line == 1 and block.text.startswith(REVOCATION_LIST_MAGIC + "\n\0"):
+        raise _refusal(block, Cause.REVOCATION_LIST, "`ssh-keygen -Q -l -f FILE` lists it")
+    if not exact and _is_binary(block):
+        return _read_binary(block)
     if not _is_private_key_file(block):
         return parse_block(block, exact)
     return _as_keygen_reads_private(block) if exact else _read_private(block)
+
+
+def _read_binary(block: Block) -> Keys:
+    from sshart.keys.binary import read_binary
+
+    try:
+        key = read_binary(to_bytes(block.text))
+    except KeyFormatError as error:
+        return Keys([], [Problem(block.file, 1, str(error), kind=error.cause)])
+    if key:
+        return Keys([KeyEntry(block.file, 1, key, None)], [])
+    keys = parse_block(block, exact=False)  # a serial console's log may start with noise
+    if not keys.entries and not _has_sign_of_key(block.text):
+        raise _refusal(block, Cause.BINARY, "of binary files, it reads dropbear's keys and DER")
+    return keys
+
+
+def _refusal(block: Block, cause: Cause, hint: str) -> KeyFormatError:
+    error = KeyFormatError(cause, f"{block.file}: {cause.value}")
+    error.hint = hint
+    return error
 
 
 def _is_private_key_file(block: Block) -> bool:
@@ -82,7 +133,8 @@ def _as_keygen_reads_private(block: Block) -> Keys:
     if public := _first_public_key(block.file) or _first_public_key(block.file + ".pub"):
         return Keys([public], [])
     entries = parse_block(block, exact=False).entries[:1]
-    if not entries or entries[0].line != 1 or not block.text.startswith("-----BEGIN"):
+    is_armoured = re.match(r"-----BEGIN [A-Z0-9 ]+-----\s*\n", block.text)
+    if not entries or entries[0].line != 1 or not is_armoured:
         return Keys([], [])
     status = os.stat(block.file)
     too_open = hasattr(os, "getuid") and status.st_uid == os.getuid() and status.st_mode & 0o077
@@ -106,5 +158,5 @@ def _first_public_key(path: str) -> KeyEntry | None:
             key, comment = read_key(*next_field(line.lstrip(" \t")))
         except KeyFormatError:
             continue
-        return KeyEntry(path, number, key, comment.partition("\r")[0] or path)
+        return KeyEntry(path, number, key, without_private_key(comment.partition("\r")[0]) or path)
     return None
