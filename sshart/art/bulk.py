@@ -10,11 +10,11 @@ from sshart.art.walk import HEIGHT, MOVES, NEXT, SQUARES, START, WIDTH
 
 # Squares are renumbered to their place in the printed text, so counting also lays it out.
 _LINE = len("||\n") + WIDTH
-_TEXT = HEIGHT * _LINE + len("\0")
-_PLACE = np.arange(_TEXT - 1).reshape(HEIGHT, _LINE)[:, 1 : WIDTH + 1].ravel()
-# The counts of this many walks fit the processor's cache.
-_BATCH = 128
-_OFFSETS = np.arange(_BATCH).repeat(4) * _TEXT
+_TEXT = HEIGHT * _LINE
+_PLACE = np.arange(_TEXT).reshape(HEIGHT, _LINE)[:, 1 : WIDTH + 1].ravel()
+# The counts of this many walks fit the processor's cache, and their offsets 16 bits.
+_BATCH = 256
+_OFFSETS = np.arange(0, _BATCH * _TEXT, _TEXT, np.uint16).repeat(4)
 
 
 def _byte_table() -> NDArray[np.uint32]:
@@ -31,26 +31,36 @@ def _byte_table() -> NDArray[np.uint32]:
 _VISITED = _byte_table()
 
 
+def _walk(digests: Sequence[bytes]) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """A row for each byte of the digests, with four places for each walk; and the last places."""
+    columns = np.frombuffer(b"".join(digests), np.uint8).reshape(len(digests), -1).T
+    paths = np.empty(columns.shape, "<u4")
+    # Writing an index's two low bytes saves working out place * 256 + byte.
+    indexes = np.zeros(len(digests), "<i8")
+    next_bytes, places = indexes.view(np.uint8)[::8], indexes.view(np.uint8)[1::8]
+    places[:] = _PLACE[START]
+    for column, visited in zip(columns, paths, strict=True):
+        next_bytes[:] = column
+        places[:] = _VISITED.take(indexes, out=visited, mode="clip").view(np.uint8)[3::4]
+    return paths.view(np.uint8), places
+
+
 def framed_boards(digests: Sequence[bytes], style: Style) -> list[str]:
     count = len(digests)
-    columns = np.frombuffer(b"".join(digests), np.uint8).reshape(count, -1).T
-    paths = np.empty(columns.shape, "<u4")
-    places: NDArray[np.integer] = np.full(count, _PLACE[START], np.uint32)
-    for column, visited in zip(columns, paths, strict=True):
-        places = _VISITED.take(places << 8 | column, out=visited, mode="clip") >> 24
-
-    visits = np.empty((count, _TEXT), np.uint8)
+    paths, places = _walk(digests)
+    counts = bytearray(count * _TEXT)
+    visits = np.frombuffer(counts, np.uint8)
     for start in range(0, count, _BATCH):
-        batch = visits[start : start + _BATCH]
-        visited = paths[:, start : start + _BATCH].view(np.uint8) + _OFFSETS[: 4 * len(batch)]
-        batch[:] = np.bincount(visited.ravel(), minlength=batch.size).reshape(batch.shape)
+        batch = paths[:, 4 * start : 4 * (start + _BATCH)]
+        visited = (batch + _OFFSETS[: batch.shape[1]]).astype(np.intp)
+        np.add.at(visits[start * _TEXT :], visited.ravel(), np.uint8(1))
 
-    boards = np.frombuffer(bytearray(visits).translate(style.symbols), np.uint8).reshape(-1, _TEXT)
+    boards = np.frombuffer(counts.translate(style.symbols), np.uint8).reshape(-1, _TEXT)
     boards[:, _PLACE[START]] = ord("S")
     boards[np.arange(count), places] = ord("E")
     if style.start_over_end:
         boards[:, _PLACE[START]] = ord("S")
     boards[:, ::_LINE] = boards[:, WIDTH + 1 :: _LINE] = ord("|")
     boards[:, WIDTH + 2 :: _LINE] = ord("\n")
-    boards[:, -1] = 0
-    return boards.tobytes().decode().split("\0")[:-1]
+    text = str(boards.data, "ascii")
+    return [text[start : start + _TEXT] for start in range(0, len(text), _TEXT)]

@@ -1,35 +1,28 @@
 """sshart show"""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
+from typing import Any
 
 import click
 
 from sshart.cli import options
-from sshart.cli.console import Exit, warn, worst
-from sshart.cli.show_output import Output, Rendered, output_for
-from sshart.errors import InputError, LimitError, SshartError
-from sshart.keys.entries import Problem
-from sshart.keys.load import key_blocks, read_block
+from sshart.cli.console import Exit, encode, warn, worst, write
+from sshart.errors import InputError
 from sshart.listing import Listing
-from sshart.system.files import name_of
-from sshart.text import Block
-
-# A file with this many unreadable lines before any key is not a key file.
-MAX_LEADING_PROBLEMS = 10_000
-# Fewer blocks than this are done before numpy and a second process could start.
-_BLOCKS_WORTH_WORKERS = 3
+from sshart.operations.show import Failure, Part, Selection, list_keys, own_files
+from sshart.report.show import Report, report_for
+from sshart.text import printable, to_bytes
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE|-]...")
 @options.hash_choice("The hash. Default: sha256, and md5 in the other styles.")
 @click.option("-B", "bubblebabble", is_flag=True, help="Spell the fingerprint in bubblebabble.")
+@click.option("-L", "certificates", is_flag=True, help="Print certificates, like ssh-keygen -L.")
 @options.style()
 @click.option("--host", metavar="NAME", help="Show this host's known_hosts entries.")
+@click.option("--find", metavar="CLAIM", help="Say where this fingerprint's or log line's key is.")
 @click.option("--no-art", is_flag=True, help="Leave out the pictures, like ssh-keygen -l.")
 @click.option("--exact", is_flag=True, help="Omit what ssh-keygen omits, and exit as it does.")
 @options.output_format("json", "svg")
@@ -38,8 +31,10 @@ def show(
     files: Sequence[str],
     hash: str | None,
     bubblebabble: bool,
+    certificates: bool,
     style: str,
     host: str | None,
+    find: str | None,
     no_art: bool,
     exact: bool,
     format: str,
@@ -53,79 +48,78 @@ def show(
     Examples:
       sshart show -E md5 ~/.ssh/id_ed25519.pub
       sshart show --host example.org
+      sshart show -L ~/.ssh/id_ed25519-cert.pub
+      sshart show --find "$(grep Accepted /var/log/auth.log)" /home/*/.ssh/authorized_keys
     """
     if no_art and format == "svg":
         raise click.UsageError("--no-art leaves nothing for --format svg to draw")
+    if host is not None and (certificates or find is not None):
+        raise click.UsageError("--host goes with neither -L nor --find")
+    if certificates and bubblebabble:
+        raise click.UsageError("-L has no bubblebabble form")
+    if find == "-" and "-" in files:
+        raise click.UsageError("stdin can hold the claim or the keys, but not both")
     listing = Listing(hash, style, not no_art, bubblebabble)
-    output = output_for(format, listing)
     if host is not None:
-        from sshart.cli.show_host import show_host
+        return _show_host(host, files, format, listing, exact)
+    selection = Selection(exact, certificates)
+    if find is not None:
+        from sshart.operations.find import sought_by
 
-        code = show_host(host, files, listing, exact, output if format != "text" else None)
-    else:
-        code = worst([_show_file(file, exact, output) for file in files or _own_keys()])
-    output.finish()
+        selection = selection._replace(sought=sought_by(find))
+    # ssh-keygen -L writes a certificate's own bytes in any locale, which only a terminal may mind.
+    as_bytes = to_bytes if certificates and not sys.stdout.isatty() else encode
+    report = report_for(
+        format, listing, as_bytes, certificates=certificates, places=find is not None
+    )
+    parts = list_keys(files or own_files(selection), selection, report.render, use_workers=True)
+    try:
+        code = _print(parts, report, selection)
+    except KeyboardInterrupt:
+        write(report.finish())
+        raise
+    write(report.finish())
     return code
 
 
-def _own_keys() -> list[str]:
-    from glob import escape, glob
+def _print(parts: Iterator[Part[Any] | Failure], report: Report, selection: Selection) -> Exit:
+    codes, listed = {Exit.OK}, 0
+    for part in parts:
+        if isinstance(part, Failure):
+            warn(str(part.error), part.error.hint)
+            write(report.add(report.render([]), [part.problem]))
+            codes.add(_exit_for(part, selection))
+            continue
+        write(report.add(part.piece, part.problems))
+        write("".join(printable(str(problem)) + "\n" for problem in part.problems), sys.stderr)
+        listed += part.listed
+        # As with grep, the status of a search says only whether it found anything.
+        if not selection.sought and not all(problem.harmless for problem in part.problems):
+            codes.add(Exit.FAILED)
+    if selection.sought and not listed:
+        warn("found no key that the claim names")
+        codes.add(Exit.FAILED)
+    return worst(codes)
 
-    folder = os.path.expanduser("~/.ssh")
-    if keys := sorted(glob(os.path.join(escape(folder), "*.pub"))):
-        return keys
-    piped = sys.stdin is not None and not sys.stdin.isatty()
-    hint = (
-        "name a file, or - to read stdin" if piped else "name a file, or make a key with ssh-keygen"
-    )
-    raise InputError(f"no public keys in {folder}", hint)
+
+def _exit_for(failure: Failure, selection: Selection) -> Exit:
+    if not selection.exact:
+        return Exit.UNUSABLE
+    return Exit.FAILED if selection.certificates and failure.is_empty else Exit.KEYGEN_FAILED
 
 
-def _show_file(file: str, exact: bool, output: Output) -> Exit:
-    keys = problems = 0
+def _show_host(host: str, files: Sequence[str], format: str, listing: Listing, exact: bool) -> Exit:
+    from sshart.operations.lookup import entries_for
+    from sshart.report.lookup import format_host_entries
+
     try:
-        for rendered in _render_file(file, exact, output):
-            output.add(rendered)
-            keys += rendered.keys
-            problems += sum(not problem.harmless for problem in rendered.problems)
-            if not keys and problems > MAX_LEADING_PROBLEMS:
-                raise LimitError(
-                    f"{name_of(file)}: no key in its first {problems:,} lines; stopping"
-                )
-        if not keys:
-            hint = (
-                "without --exact, sshart reads more formats and names each cause" if exact else ""
-            )
-            raise InputError(f"{name_of(file)}: no key could be read", hint)
+        found = entries_for(host, files, exact)
     except InputError as error:
-        _report(file, error, output)
-        return Exit.KEYGEN_FAILED if exact else Exit.UNUSABLE
-    return Exit.FAILED if problems else Exit.OK
-
-
-def _report(file: str, error: SshartError, output: Output) -> None:
-    warn(str(error), error.hint)
-    output.note(Problem(name_of(file), 0, str(error).removeprefix(f"{name_of(file)}:").strip()))
-
-
-def _render_file(file: str, exact: bool, output: Output) -> Iterator[Rendered]:
-    render = partial(_render_block, exact, output)
-    blocks = key_blocks(file, exact)
-    first: list[Block] = []
-    try:
-        first.extend(islice(blocks, _BLOCKS_WORTH_WORKERS))
-    except InputError:
-        yield from map(render, first)
-        raise
-    if len(first) < _BLOCKS_WORTH_WORKERS:
-        yield from map(render, first)
-        return
-    import sshart.art.bulk  # noqa: F401 (once, before the workers fork)
-    from sshart.system.workers import ordered_map, usable_cores
-
-    yield from ordered_map(render, chain(first, blocks), usable_cores())
-
-
-def _render_block(exact: bool, output: Output, block: Block) -> Rendered:
-    entries, problems = read_block(block, exact)
-    return Rendered(output.render(entries), len(entries), problems)
+        if not exact:
+            raise
+        warn(str(error), error.hint)
+        return Exit.KEYGEN_FAILED
+    write(format_host_entries(found, format, listing, exact))
+    for message, hint in found.notes:
+        warn(message, hint)
+    return Exit.OK if found.is_sound else Exit.FAILED

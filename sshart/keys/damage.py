@@ -4,7 +4,14 @@ import re
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.lines import REVOCATION_LIST_MAGIC, Fields, listed_comment, next_field, read_key
+from sshart.keys.lines import (
+    REVOCATION_LIST_MAGIC,
+    Fields,
+    listed_comment,
+    next_field,
+    read_key,
+    without_private_key,
+)
 from sshart.keys.types import BY_NAME
 from sshart.keys.wire import Reader, decode_base64
 from sshart.text import tidy, to_bytes
@@ -37,7 +44,7 @@ def salvage(line: str) -> Fields | None:
         if KEY_START.search(rest):
             raise KeyFormatError(Cause.JOINED) from None
         raise
-    return " ".join(prefix.split()), key, listed_comment(comment)
+    return without_private_key(" ".join(prefix.split())), key, listed_comment(comment)
 
 
 def why_no_key(text: str) -> Cause:

@@ -3,7 +3,7 @@
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys import wire
-from sshart.keys.key import Certificate, PublicKey
+from sshart.keys.key import Certificate, PublicKey, from_fields
 from sshart.keys.types import BY_NAME, ED25519, ED25519_SIZE, KEY_TYPES
 from sshart.keys.wire import Reader
 from sshart.text import from_bytes
@@ -14,14 +14,14 @@ _BY_WIRE_NAME = {name.encode(): found for name, found in BY_NAME.items()}
 _WIRE_NAMES = {key_type.name: wire.string(key_type.name.encode()) for key_type in KEY_TYPES}
 _CERTIFICATE_KINDS = {1: "user", 2: "host"}
 _ED25519_HEAD = _WIRE_NAMES[ED25519.name] + ED25519_SIZE.to_bytes(4)
-_ED25519_LENGTH = len(_ED25519_HEAD) + ED25519_SIZE
+_BEFORE_ED25519_POINT = slice(-ED25519_SIZE)
 
 
-def decode_key(blob: bytes, *, allow_certificate: bool = True) -> PublicKey:
+def decode_key(blob: bytes, allow_certificate: bool = True) -> PublicKey:
     """A key or certificate from its wire form. Raises KeyFormatError where OpenSSH rejects it."""
     # Any 32 bytes are an Ed25519 key, so the commonest blob is settled by its head and length.
-    if len(blob) == _ED25519_LENGTH and blob.startswith(_ED25519_HEAD):
-        return tuple.__new__(PublicKey, (ED25519, 256, blob, None))  # half the constructor's time
+    if blob[_BEFORE_ED25519_POINT] == _ED25519_HEAD:
+        return from_fields(PublicKey, (ED25519, 256, blob, None))
     reader = Reader(blob)
     found = _BY_WIRE_NAME.get(reader.cstring())
     if found is None:

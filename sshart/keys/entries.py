@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
-from sshart.keys.key import PublicKey
-from sshart.keys.lines import may_hold_private_key, parse_line, without_private_key
+from sshart.keys.key import PublicKey, from_fields
+from sshart.keys.lines import parse_line
 from sshart.text import Block
 
 
@@ -70,12 +70,9 @@ def parse_block(block: Block, exact: bool) -> Keys:
             fields = None
         if fields is not None:
             prefix, key, comment = fields
-            # This takes half the time of the constructor, for each key of a large file.
-            add(tuple.__new__(KeyEntry, (file, number, key, comment, prefix)))
+            add(from_fields(KeyEntry, (file, number, key, comment, prefix)))
         elif line and not exact and line[0] != "#":
             resume = number + _read_passed_over(file, number, lines, number - first_line, keys)
-    if may_hold_private_key(text):
-        keys.entries[:] = map(_without_private_key, keys.entries)
     if first_line == 1 and keys.entries:
         _excuse_title(keys)
     return keys
@@ -119,11 +116,6 @@ def _read_one(file: str, number: int, lines: list[str], index: int, keys: Keys) 
     except KeyFormatError as error:
         keys.problems.append(Problem(file, number, str(error), kind=error.cause))
     return taken
-
-
-def _without_private_key(entry: KeyEntry) -> KeyEntry:
-    comment = entry.comment and without_private_key(entry.comment)
-    return entry._replace(comment=comment, prefix=without_private_key(entry.prefix))
 
 
 def _excuse_title(keys: Keys) -> None:

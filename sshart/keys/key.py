@@ -10,6 +10,9 @@ from sshart.keys.wire import Reader
 
 FOREVER = 2**64 - 1
 
+# Makes a named tuple in half its constructor's time, for each key of a large file.
+from_fields = tuple.__new__
+
 
 class Certificate(NamedTuple):
     """The fields of a certificate whose signature has been checked."""

@@ -16,6 +16,8 @@ Fields: TypeAlias = tuple[str, PublicKey, str | None]
 # The first line of a KRL.
 REVOCATION_LIST_MAGIC = "SSHKRL"
 _PRIVATE_OPENING = r"(?:-{4,5} ?BEGIN [A-Z0-9 ]{0,40})?PRIVATE KEY ?----|PuTTY-User-Key-File-"
+# A private key's opening line and fixed header are longer than this.
+_TOO_SHORT_FOR_A_SECRET = 32
 # Options, whose quoted parts may hold blanks. An unclosed quote takes the rest of the line.
 _OPTIONS = r'(?:[^ \t"\\]++|\\"?+|"(?:[^"\\]++|\\"?+)*+"?)*+'
 
@@ -37,7 +39,8 @@ def read_key(type_name: str, rest: str) -> tuple[PublicKey, str]:
     if not encoded:
         raise KeyFormatError("the key is missing after its type (wrapped over several lines?)")
     key = decode_key(decode_base64(encoded))
-    if key.type is not declared[0] or (key.certificate is not None) is not declared[1]:
+    # The key's type and certificate, in half the time that their names would take.
+    if key[0] is not declared[0] or (key[3] is not None) is not declared[1]:
         raise KeyFormatError(f"the line says {type_name}, but the key is {key.name}")
     return key, comment
 
@@ -46,16 +49,17 @@ def parse_line(line: str) -> Fields | None:
     """A line as `ssh-keygen -l` reads it (do_fingerprint); None for a blank line or a comment."""
     if "\r" in line or "\0" in line:
         line = line.partition("\r")[0].partition("\0")[0]
-    line = line.lstrip(" \t")
-    if not line or line[0] == "#":
-        return None
     first, rest = next_field(line)
+    if not first:  # it is indented
+        line, (first, rest) = rest, next_field(rest)
     if first in BY_NAME:
         try:
             key, comment = read_key(first, rest)
             return "", key, listed_comment(comment)
         except KeyFormatError:
             pass  # ssh-keygen goes on to take the first field for a host name
+    if not first or first[0] == "#":
+        return None
     if '"' in first:
         first = next(re.finditer(_OPTIONS, line))[0]
     elif first.lstrip("\v\f+-").isdigit() and _is_ssh1_size(first):
@@ -63,20 +67,20 @@ def parse_line(line: str) -> Fields | None:
     # Exactly one blank may follow, so a key in an aligned column is passed over.
     type_name, rest = next_field(line[len(first) + 1 :])
     key, comment = read_key(type_name, rest)
+    if len(first) > _TOO_SHORT_FOR_A_SECRET:
+        first = without_private_key(first)
     return first, key, listed_comment(comment)
 
 
 def listed_comment(text: str) -> str | None:
-    return text if text and text[0] != "#" else None
-
-
-def may_hold_private_key(text: str) -> bool:
-    return "PRIVATE KEY" in text or "PuTTY-User-Key-File-" in text
+    if not text or text[0] == "#":
+        return None
+    return without_private_key(text) if len(text) > _TOO_SHORT_FOR_A_SECRET else text
 
 
 def without_private_key(text: str) -> str:
     """A comment or options, up to a private key that lost newlines have joined to them."""
-    opening = may_hold_private_key(text) and re.search(_PRIVATE_OPENING, text)
+    opening = ("KEY" in text or "PuTTY" in text) and re.search(_PRIVATE_OPENING, text)
     return text[: opening.start()] + "[private key left out]" if opening else text
 
 

@@ -89,7 +89,8 @@ def decode_base64(text: str) -> bytes:
     """As OpenSSH's b64_pton: white space is skipped, padding and spare bits must be exact."""
     try:
         data = b64decode(text, None, True)
-        if b64encode_as_string(data) == text:
+        # Without padding there are no spare bits.
+        if len(data) * 4 == len(text) * 3 or b64encode_as_string(data) == text:
             return data
     except ValueError:
         pass

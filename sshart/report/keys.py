@@ -16,13 +16,34 @@ Json: TypeAlias = dict[str, Any]
 VERSION = 1
 
 
+class JsonWriter:
+    """A document piece by piece, with each item of a list on its own line, for grep and diff."""
+
+    def __init__(self) -> None:
+        # What must still be written before the next field: the document's head, or a list's end.
+        self._owed = f'{{"version": {VERSION}'
+        self.open_list: str | None = None
+
+    def field(self, name: str, value: Any) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return self.more_rows(name) + rows(value)
+        owed, self._owed, self.open_list = self._owed, "", None
+        return f'{owed},\n"{name}": {json.dumps(value)}'
+
+    def more_rows(self, name: str) -> str:
+        """What stands before the next `rows` of that list."""
+        if name == self.open_list:
+            return ",\n"
+        owed, self._owed, self.open_list = self._owed, "\n]", name
+        return f'{owed},\n"{name}": [\n'
+
+    def close(self) -> str:
+        return self._owed + "}\n"
+
+
 def document(**fields: Any) -> str:
-    """A JSON document with each item of a list on a line of its own, for grep and diff."""
-    parts = [f'"version": {VERSION}']
-    for name, value in fields.items():
-        is_rows = isinstance(value, list) and value and isinstance(value[0], dict)
-        parts.append(f'"{name}": ' + (f"[\n{rows(value)}\n]" if is_rows else json.dumps(value)))
-    return "{" + ",\n".join(parts) + "}\n"
+    writer = JsonWriter()
+    return "".join([writer.field(name, value) for name, value in fields.items()]) + writer.close()
 
 
 def rows(items: Sequence[Json]) -> str:

@@ -1,0 +1,158 @@
+"""Listing the keys of files as they are read: all of them, the certificates, or those sought."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import Generic, NamedTuple, TypeVar
+
+from sshart.causes import Cause
+from sshart.errors import InputError, LimitError
+from sshart.keys.entries import KeyEntry, Keys, Problem
+from sshart.keys.key import PublicKey
+from sshart.keys.load import key_blocks, read_block
+from sshart.system.files import BLOCK_SIZE, Source, name_of
+from sshart.text import Block
+
+Piece = TypeVar("Piece")
+
+# A file with this many unreadable lines before any key is not a key file.
+MAX_LEADING_PROBLEMS = 10_000
+# Fewer blocks than this are done before numpy and a second process could start.
+_BLOCKS_WORTH_WORKERS = 3
+# A shorter block is a file's last, or all that a slow pipe has sent.
+_FULL_BLOCK = BLOCK_SIZE // 8
+
+
+class Selection(NamedTuple):
+    """Which keys of a file are listed."""
+
+    # Only those that ssh-keygen lists.
+    exact: bool = False
+    certificates: bool = False
+    sought: Callable[[PublicKey], bool] | None = None
+
+    def read(self, block: Block) -> tuple[Keys, int]:
+        """The chosen keys, and how many keys there were to choose from."""
+        entries, problems = read_block(block, self.exact)
+        count = len(entries)
+        if self.sought:
+            entries = [entry for entry in entries if self.sought(entry.key)]
+        if self.certificates:
+            kind = Cause.NOT_CERTIFICATE
+            plain = [entry for entry in entries if not entry.key.certificate]
+            problems += [Problem(e.file, e.line, kind.value, True, kind) for e in plain]
+            problems.sort(key=lambda problem: problem.line)
+            # ssh-keygen -L takes no host names or options before a certificate.
+            entries = [e for e in entries if e.key.certificate and not (self.exact and e.prefix)]
+        return Keys(entries, problems), count
+
+
+class Part(NamedTuple, Generic[Piece]):
+    """A stretch of a file."""
+
+    # What `render` made of the listed keys.
+    piece: Piece
+    listed: int
+    read: int
+    problems: Sequence[Problem]
+
+
+class Failure(NamedTuple):
+    """A file that could not be used, or not to its end."""
+
+    file: str
+    error: InputError
+    # It was read, but held nothing to list.
+    is_empty: bool = False
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.file, 0, str(self.error).removeprefix(f"{self.file}:").strip())
+
+
+def list_keys(
+    files: Iterable[Source],
+    selection: Selection,
+    render: Callable[[list[KeyEntry]], Piece],
+    *,
+    use_workers: bool = False,
+) -> Iterator[Part[Piece] | Failure]:
+    """Each file part by part. `render` is called here so that workers can share that too."""
+    work = partial(_read_part, selection, render)
+    for file in files:
+        name, listed, read, unreadable = name_of(file), 0, 0, 0
+        try:
+            for part in _each_part(work, key_blocks(file, selection.exact), use_workers):
+                yield part
+                listed, read = listed + part.listed, read + part.read
+                unreadable += sum(not problem.harmless for problem in part.problems)
+                if not read and unreadable > MAX_LEADING_PROBLEMS:
+                    raise LimitError(f"{name}: no key in its first {unreadable:,} lines; stopping")
+        except InputError as error:
+            yield Failure(name, error)
+            continue
+        if not listed and not selection.sought:
+            yield Failure(name, _nothing_in(name, selection), is_empty=True)
+
+
+def _read_part(
+    selection: Selection, render: Callable[[list[KeyEntry]], Piece], block: Block
+) -> Part[Piece]:
+    (entries, problems), read = selection.read(block)
+    return Part(render(entries), len(entries), read, problems)
+
+
+def _each_part(
+    work: Callable[[Block], Part[Piece]], blocks: Iterator[Block], use_workers: bool
+) -> Iterator[Part[Piece]]:
+    """Workers get each run of full blocks, so that none holds keys back while a pipe is silent."""
+    for is_full, run in groupby(blocks, lambda block: len(block.text) >= _FULL_BLOCK):
+        if is_full:
+            yield from _in_bulk(work, run, use_workers)
+        else:
+            yield from (work(block) for block in run if block.text)
+
+
+def _in_bulk(
+    work: Callable[[Block], Part[Piece]], blocks: Iterator[Block], use_workers: bool
+) -> Iterator[Part[Piece]]:
+    first: list[Block] = []
+    try:
+        first.extend(islice(blocks, _BLOCKS_WORTH_WORKERS))
+    except InputError:
+        yield from map(work, first)
+        raise
+    if len(first) < _BLOCKS_WORTH_WORKERS:
+        yield from map(work, first)
+        return
+    import sshart.art.bulk  # noqa: F401 (once, before the workers fork)
+    from sshart.system.workers import ordered_map, usable_cores
+
+    # glibc returns freed memory to the system after each block, unless it has seen a larger one.
+    bytes(16 << 20)
+    yield from ordered_map(work, chain(first, blocks), usable_cores() if use_workers else 1)
+
+
+def _nothing_in(name: str, selection: Selection) -> InputError:
+    hint = "without --exact, sshart reads more formats and names each cause"
+    sought = "certificate" if selection.certificates else "key"
+    return InputError(f"{name}: no {sought} could be read", hint if selection.exact else "")
+
+
+def own_files(selection: Selection) -> list[str]:
+    """The files in ~/.ssh that suit the selection, for a user who names none."""
+    from glob import escape, glob
+
+    what, patterns = "public keys", ["*.pub"]
+    if selection.certificates:
+        what, patterns = "certificates", ["*-cert.pub"]
+    elif selection.sought:
+        patterns += ["authorized_keys", "authorized_keys2"]
+    folder = os.path.expanduser("~/.ssh")
+    if found := sorted(f for name in patterns for f in glob(os.path.join(escape(folder), name))):
+        return found
+    piped = sys.stdin is not None and not sys.stdin.isatty()
+    other_way = "- to read stdin" if piped else "make one with ssh-keygen"
+    raise InputError(f"no {what} in {folder}", f"name a file, or {other_way}")
