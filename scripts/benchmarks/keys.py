@@ -1,5 +1,6 @@
 """show, draw, regress and the library."""
 
+import os
 import subprocess
 import time
 from base64 import b64encode
@@ -41,6 +42,8 @@ def race_keygen(bench, work, file, hash="sha256", target=None, ours=None):
 def show(bench):
     file = key_file(bench, 400_000)
     race_keygen(bench, "`show`, 400,000 Ed25519 keys, SHA-256", file, target=2)
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), SSHART, "show", file]
+    race_keygen(bench, "`show`, the same held to one core", file, target=1.5, ours=pinned)
     race_keygen(bench, "`show`, 400,000 Ed25519 keys, MD5", file, "md5", 2)
     bench.alone("`show --format json`, the same keys", [SSHART, "show", "--format", "json", file])
     race_keygen(

@@ -14,7 +14,7 @@ _TEXT = HEIGHT * _LINE
 _PLACE = np.arange(_TEXT).reshape(HEIGHT, _LINE)[:, 1 : WIDTH + 1].ravel()
 # The counts of this many walks fit the processor's cache, and their offsets 16 bits.
 _BATCH = 256
-_OFFSETS = np.arange(0, _BATCH * _TEXT, _TEXT, np.uint16).repeat(4)
+_OFFSETS = np.arange(0, _BATCH * _TEXT, _TEXT, dtype=np.uint16).repeat(4)
 
 
 def _byte_table() -> NDArray[np.uint32]:

@@ -23,7 +23,7 @@ OPENSSH_BEGIN = "-----BEGIN OPENSSH PRIVATE KEY-----"
 OPENSSH_END = "-----END OPENSSH PRIVATE KEY-----"
 
 _BEGIN = r"-{4,5} ?BEGIN ([A-Z0-9 ]{0,40}(?:KEY|CERTIFICATE|PARAMETERS)) ?-{4,5}"
-_END = r"-{4,5} ?END [A-Z0-9 ]{0,60}-{0,5}"
+_END = r"-{4,5} ?END [A-Z0-9 ]{0,60}(?:(?<= )----|-{0,5})"
 _OPENING = _BEGIN + "|PuTTY-User-Key-File-"
 _CLOSING = _END + "|Private-(?:MAC|Hash):"
 # A newline as JSON, a shell or a .env file spells it, perhaps escaped again.

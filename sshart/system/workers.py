@@ -59,8 +59,8 @@ def _start(work: Callable[[Job], Result], workers: int, running: ExitStack) -> "
             with theirs:
                 process = context.Process(target=_serve, args=(work, theirs, pipes), daemon=True)
                 process.start()
-            for step in (process.close, process.join, process.kill):
-                running.callback(step)
+            running.callback(process.join)
+            running.callback(process.kill)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return pipes
