@@ -10,6 +10,9 @@ from sshart.keys.wire import Reader
 
 FOREVER = 2**64 - 1
 
+# Makes a named tuple in half its constructor's time, for each key of a large file.
+from_fields = tuple.__new__
+
 
 class Certificate(NamedTuple):
     """The fields of a certificate whose signature has been checked."""
@@ -25,6 +28,8 @@ class Certificate(NamedTuple):
     authority: "PublicKey"
     signature_algorithm: str
     blob: bytes
+    # The data of each critical option and then of each extension, as it is encoded.
+    option_data: tuple[bytes, ...] = ()
 
 
 class PublicKey(NamedTuple):
