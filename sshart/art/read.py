@@ -1,6 +1,10 @@
 """Finding pictures in text: a terminal's scroll-back, a log, a mail."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
 
 from sshart.art.picture import Picture
 from sshart.art.styles import STYLES, SYMBOLS
@@ -10,12 +14,13 @@ from sshart.text import with_plain_spaces
 
 _ROW = re.compile(rf"\|([{re.escape(SYMBOLS.decode())}SE]{{{WIDTH}}})\|")
 _EDGE = re.compile(rf"\+[-\[][ -~]{{{WIDTH - 1}}}\+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PLAIN_EDGE = "+" + "-" * WIDTH + "+"
 
 
 def find_pictures(text: str) -> list[Picture]:
     """Every run of nine rows. Whatever stands before or after a row is ignored."""
-    lines = [line for line in with_plain_spaces(text).split("\n") if line.strip()]
+    lines = [line for line in _in_ascii(text).split("\n") if line.strip()]
     pictures: list[Picture] = []
     rows: list[str] = []
     for index, line in enumerate([*lines, ""]):
@@ -29,6 +34,38 @@ def find_pictures(text: str) -> list[Picture]:
     return pictures
 
 
+def _in_ascii(text: str) -> str:
+    """With plain spaces, and frames as ssh-keygen draws them."""
+    text = with_plain_spaces(text)
+    return text if text.isascii() else text.translate(_box_characters())
+
+
+@cache
+def _box_characters() -> dict[int, str]:
+    def plain(name: str) -> str:
+        if " AND " in name:
+            return "+"
+        return "|" if "VERTICAL" in name else "-" if "HORIZONTAL" in name else "+"
+
+    return {code: plain(unicodedata.name(chr(code))) for code in range(0x2500, 0x2580)}
+
+
+def board_rows(output: str) -> Sequence[str]:
+    """The nine rows that a program drew, in any frame or none, and with any symbols."""
+    output = _COLOUR.sub("", output)
+    if pictures := find_pictures(output):
+        return pictures[0].rows
+    lines = output.removesuffix("\n").split("\n")
+    wide = [line for line in map(str.strip, lines) if len(line) == WIDTH + 2]
+    for _, run in groupby(wide, lambda line: (line[0], line[-1])):
+        rows = [line[1:-1] for line in run]
+        # Where one character makes the whole frame, the edges look like rows.
+        if len(rows) in (HEIGHT, HEIGHT + 2):
+            return rows if len(rows) == HEIGHT else rows[1:-1]
+    rows = [line.removesuffix("\r").ljust(WIDTH) for line in lines]
+    return rows if len(rows) == HEIGHT and all(len(row) == WIDTH for row in rows) else ()
+
+
 def _edge(line: str) -> str:
     edge = _EDGE.search(line)
     return edge[0] if edge else _PLAIN_EDGE
@@ -40,4 +77,5 @@ def named_hash(picture: Picture) -> str | None:
 
 
 def has_broken_picture(text: str) -> bool:
+    text = _in_ascii(text)
     return bool(_EDGE.search(text) or _ROW.search(text))

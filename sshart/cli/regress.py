@@ -2,83 +2,200 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from sshart.cli import options
-from sshart.cli.console import Exit, paint_for, write
+from sshart.cli.console import Exit, paint_for, warn, write
+from sshart.cli.progress import with_progress
 from sshart.errors import InputError
-from sshart.golden.against import DEFAULT_TIMEOUT, run_against
-from sshart.golden.cases import Case, golden_cases
-from sshart.golden.live import MAX_RANDOM, run_random
-from sshart.golden.replay import replay_all
-from sshart.report.regression import regression_json, regression_junit, regression_text
+from sshart.golden.commands import DEFAULT_TIMEOUT
 
 _DEFAULT_RANDOM = 1000
+_MAX_RANDOM = 1_000_000
+_CHOOSING = ("folder", "release", "only", "skip")
+# For each job, the options that ask for it and those that it takes besides. The first wins.
+_JOBS = {
+    ("client",): (*_CHOOSING, "by_exit", "jobs"),
+    ("keygen", "count", "seed"): (),
+    ("against",): (*_CHOOSING, "style", "hash", "fingerprints", "jobs"),
+    (): (*_CHOOSING, "style", "hash"),
+}
+
+
+class _Request(NamedTuple):
+    folder: str | None
+    against: str | None
+    fingerprints: bool
+    client: str | None
+    by_exit: bool
+    release: str | None
+    style: str
+    hash: str | None
+    only: Sequence[str]
+    skip: Sequence[str]
+    timeout: float
+    jobs: int | None
+    keygen: str | None
+    count: int | None
+    seed: int | None
+    format: str
+
+    def wants(self, name: str) -> bool:
+        return not self.only or _matches(name, self.only)
+
+    def skips(self, name: str) -> bool:
+        return _matches(name, self.skip)
 
 
 @click.command()
 @click.argument("folder", required=False, type=options.PATH, metavar="[DIR]")
 @click.option("--against", metavar="COMMAND", help="Test this program instead of sshart.")
+@click.option("--fingerprints", is_flag=True, help="Compare only the fingerprints that it prints.")
+@click.option("--client", metavar="COMMAND", help="Test this SSH client's host-key checks.")
+@click.option("--by-exit", is_flag=True, help="Go by its exit status, since it never logs in.")
+@click.option("--release", metavar="RELEASE", help="Expect this OpenSSH's answers: 9.2 or 10.5.")
 @options.style("Whose rules the program under test follows.")
 @options.hash_choice("Run only the cases in this hash.")
+@click.option("--only", multiple=True, metavar="PATTERN", help="Run only these cases. Repeatable.")
 @click.option(
     "--skip", multiple=True, metavar="PATTERN", help="Leave out cases such as '*/dsa*'. Repeatable."
 )
 @options.timeout(DEFAULT_TIMEOUT, "For each run of the program under test.")
+@click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="How many runs at once.")
 @click.option("--keygen", type=options.PATH, metavar="PATH", help="Compare with this ssh-keygen.")
 @click.option(
-    "--random", "count", type=click.IntRange(1, MAX_RANDOM), metavar="N", help="On N fresh keys."
+    "--random", "count", type=click.IntRange(1, _MAX_RANDOM), metavar="N", help="On N fresh keys."
 )
 @click.option("--seed", type=int, help="Repeat the keys of an earlier --random run.")
 @options.output_format("json", "junit")
 @options.color
-def regress(
-    folder: str | None,
-    against: str | None,
-    style: str,
-    hash: str | None,
-    skip: Sequence[str],
-    timeout: float,
-    keygen: str | None,
-    count: int | None,
-    seed: int | None,
-    format: str,
-) -> Exit:
+def regress(**given: Any) -> Exit:
     """Hold sshart, or another program, against OpenSSH's recorded answers.
 
-    DIR is a set made by `sshart record`; the default is the bundled one. COMMAND runs without a
-    shell. With {file} and {hash} its whole output counts; with {fingerprint} (hex with colons),
-    only the nine rows of its picture.
+    DIR is a set of your own; the default is the bundled one. COMMAND runs without a shell.
+
+    --against: with {file} and {hash} its whole output counts; with {fingerprint} (hex with
+    colons), only the nine rows of its picture.
+
+    --client: it must connect to {host} on {port}, check the key against the file {known_hosts},
+    and try to log in if it trusts the host.
 
     \b
     Examples:
       sshart regress
+      sshart regress --client './connect {host} {port} {known_hosts}'
       sshart regress --against './randomart {fingerprint}'
+      sshart regress --against './keyinfo {file}' --fingerprints
       sshart regress --keygen /usr/bin/ssh-keygen --random 1000
     """
-    if keygen or count or seed is not None:
-        if folder or against is not None or hash or skip or style != "openssh":
-            raise click.UsageError("--keygen and --random go without the golden set's options")
-        result = run_random(count or _DEFAULT_RANDOM, keygen, seed)
-    elif against is not None:
-        result = run_against(
-            against, _cases(folder, skip, hash, None), style=style, timeout=timeout
-        )
+    _refuse_mixed_options(click.get_current_context())
+    request = _Request(**given)
+    return _test_listings(request) if request.client is None else _test_client(request)
+
+
+def _refuse_mixed_options(context: click.Context) -> None:
+    given = {
+        name: parameter.opts[0] if isinstance(parameter, click.Option) else "DIR"
+        for parameter in context.command.params
+        if (name := parameter.name) in _Request._fields
+        and name not in ("format", "timeout")
+        and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
+    asking = next(names for names in _JOBS if not names or given.keys() & names)
+    job = next((given[name] for name in asking if name in given), None)
+    for name, option in given.items():
+        if name not in (*asking, *_JOBS[asking]):
+            needs = " or ".join(f"--{names[0]}" for names in _JOBS if names and name in _JOBS[names])
+            raise click.UsageError(
+                f"{option} does not go with {job}" if job else f"{option} needs {needs}"
+            )
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _check_patterns(request: _Request, names: Sequence[str]) -> None:
+    """A mistyped --only would pass by testing less than was meant."""
+    hint = f"names are like {names[0]}, and * is a wildcard"
+    for pattern in (*request.only, *request.skip):
+        if not any(fnmatchcase(name, pattern) for name in names):
+            if pattern in request.only:
+                raise InputError(f"--only {pattern} matches no case", hint)
+            warn(f"--skip {pattern} matches no case", hint)
+
+
+def _test_client(request: _Request) -> Exit:
+    from sshart.golden.clients.run import DEFAULT_JOBS, run_client
+    from sshart.golden.clients.scenarios import client_scenarios
+    from sshart.report.clients import ClientReport, clients_json, clients_junit, clients_text
+
+    assert request.client is not None
+    scenarios = client_scenarios(request.folder, request.release)
+    _check_patterns(request, [scenario.name for scenario in scenarios])
+    wanted = [scenario for scenario in scenarios if request.wants(scenario.name)]
+    run = run_client(
+        request.client,
+        [scenario for scenario in wanted if not request.skips(scenario.name)],
+        by_exit=request.by_exit,
+        timeout=request.timeout,
+        jobs=request.jobs or DEFAULT_JOBS,
+        watch=partial(with_progress, label="running scenarios"),
+    )
+    skipped = [scenario for scenario in wanted if request.skips(scenario.name)]
+    report = ClientReport(run, skipped, _invocation(request))
+    if request.format == "text":
+        write(clients_text(report, paint_for()))
     else:
-        result = replay_all(_cases(folder, skip, hash, None if style == "openssh" else style))
-    if format == "text":
+        write(clients_json(report) if request.format == "json" else clients_junit(report))
+    return Exit.FAILED if run.differences else Exit.OK
+
+
+def _invocation(request: _Request) -> list[str]:
+    words = ["sshart", "regress", *filter(None, [request.folder]), "--client", f"{request.client}"]
+    words += ["--by-exit"] if request.by_exit else []
+    words += ["--release", request.release] if request.release else []
+    return words + (["--timeout", f"{request.timeout:g}"] * (request.timeout != DEFAULT_TIMEOUT))
+
+
+def _test_listings(request: _Request) -> Exit:
+    from sshart.golden.against import run_against
+    from sshart.golden.cases import golden_cases
+    from sshart.golden.live import run_random
+    from sshart.golden.replay import replay_all
+    from sshart.report.regression import regression_json, regression_junit, regression_text
+
+    if request.keygen or request.count or request.seed is not None:
+        result = run_random(request.count or _DEFAULT_RANDOM, request.keygen, request.seed)
+    else:
+        cases = golden_cases(request.folder, request.release)
+        _check_patterns(request, [case.name for case in cases])
+        cases = [
+            case
+            for case in cases
+            if request.hash in (None, case.hash) and request.style in ("openssh", case.style)
+            if request.wants(case.name) and not request.skips(case.name)
+        ]
+        if not cases:
+            raise InputError("the golden set has no case that fits -E, --style, --only and --skip")
+        if request.against is None:
+            result = replay_all(cases)
+        else:
+            result = run_against(
+                request.against,
+                cases,
+                style=request.style,
+                timeout=request.timeout,
+                fingerprints=request.fingerprints,
+                jobs=request.jobs,
+                watch=partial(with_progress, label="running cases"),
+            )
+    if request.format == "text":
         write(regression_text(result, paint_for()))
     else:
-        write(regression_json(result) if format == "json" else regression_junit(result))
+        write(regression_json(result) if request.format == "json" else regression_junit(result))
     return Exit.FAILED if result.failures else Exit.OK
-
-
-def _cases(
-    folder: str | None, skip: Sequence[str], hash: str | None, style: str | None
-) -> list[Case]:
-    cases = [c for c in golden_cases(folder) if hash in (None, c.hash) and style in (None, c.style)]
-    cases = [c for c in cases if not any(fnmatchcase(c.name, pattern) for pattern in skip)]
-    if not cases:
-        raise InputError("the golden set has no case that fits -E, --style and --skip")
-    return cases

@@ -1,23 +1,23 @@
 """Holding somebody else's implementation against a golden set."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from sshart.art.read import find_pictures
+from sshart.art.read import board_rows
 from sshart.art.styles import style_named
-from sshart.art.walk import HEIGHT, WIDTH
 from sshart.errors import InputError
 from sshart.golden.cases import Case
+from sshart.golden.commands import DEFAULT_TIMEOUT, Watch, fill, run_each, split, unwatched
+from sshart.golden.endings import breakdown, head_of
+from sshart.golden.fingerprints import is_about_keys, judge_fingerprints
 from sshart.golden.keygen import in_utf_8
 from sshart.golden.mistakes import likely_mistakes
 from sshart.golden.outcomes import Outcome, Regression
 from sshart.golden.replay import judge_output
-from sshart.system.programs import Run, run_program
+from sshart.system.programs import Child, Run, run_program
 
-DEFAULT_TIMEOUT = 10.0
 # A program that hangs this often will hang on the rest too.
 _MAX_STOPPED = 3
 
@@ -28,95 +28,95 @@ def run_against(
     *,
     style: str = "openssh",
     timeout: float = DEFAULT_TIMEOUT,
+    fingerprints: bool = False,
+    jobs: int | None = None,
+    watch: Watch = unwatched,
 ) -> Regression:
-    """Run a command for each case, with `{file}` and `{hash}`, or `{fingerprint}`, filled in."""
-    words = _split(command) if isinstance(command, str) else list(command)
-    whole = any("{file}" in word for word in words)
-    chosen = _choose(cases, " ".join(words), style)
+    """Run a command for each case, with `{file}` and `{hash}`, or `{fingerprint}`, filled in.
+
+    With `fingerprints`, only the fingerprints in its output count.
+    """
+    words = split(command)
+    template = " ".join(words)
+    chosen = _choose([case for case in cases if case.style == style], template, fingerprints)
+    if not chosen:
+        raise InputError(f"the golden set has no case in the {style} style for such a command")
     stopped: list[Case] = []
 
-    def run(case: Case) -> Run:
+    def run(alike: list[Case], children: set[Child]) -> Run:
         if len(stopped) >= _MAX_STOPPED:
             return Run("", 0, "not run: the command had to be stopped too often", "")
-        result = run_program([_fill(word, case) for word in words], timeout, environment=in_utf_8())
-        stopped.extend([case] if result.stopped else [])
-        return result
+        filled = fill(words, _values(alike[0]))
+        result = run_program(filled, timeout, environment=in_utf_8(), among=children)
+        stopped.extend(alike[:1] if result.stopped else [])
+        return result._replace(stdout=result.stdout.replace(os.linesep, "\n"))
 
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        runs = list(pool.map(run, chosen))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    outcomes = [_judge(case, result, whole) for case, result in zip(chosen, runs, strict=True)]
-    boards = {
-        case.fingerprint.digest: "".join(rows)
-        for case, result in zip(chosen, runs, strict=True)
-        if case.fingerprint and (rows := _board_rows(result.stdout))
-    }
+    outcomes, boards = [], {}
+    with closing(run_each(run, chosen, jobs or os.cpu_count() or 1)) as runs:
+        for alike, result in zip(chosen, watch(runs, len(chosen)), strict=True):
+            case = alike[0]
+            if fingerprints:
+                outcome = judge_fingerprints(alike, result.stdout, result.status)
+            else:
+                rows = board_rows(result.stdout)
+                outcome = _judge(case, result, None if "{file}" in template else rows)
+                if case.fingerprint and rows:
+                    boards[case.fingerprint.digest] = "".join(rows)
+            outcomes.append(_with_ending(outcome, result))
     all_pass = all(outcome.passed for outcome in outcomes)
     mistakes = () if all_pass else likely_mistakes(boards, style_named(style))
     return Regression(f"{shlex.join(words)} against the golden set", outcomes, mistakes)
 
 
-def _split(command: str) -> list[str]:
-    try:
-        # On Windows a backslash is part of a path, not an escape.
-        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-    except ValueError:
-        raise InputError("the command has unbalanced quotes") from None
-
-
-def _choose(cases: Sequence[Case], template: str, style: str) -> list[Case]:
-    cases = [case for case in cases if case.style == style]
-    if "{file}" in template and "{fingerprint}" not in template:
-        default = style_named(style).default_hash
-        chosen = [c for c in cases if c.input and ("{hash}" in template or c.hash == default)]
-    elif "{fingerprint}" in template and "{file}" not in template:
-        # Where several keys share a digest, the walks say best what a case is about.
-        chosen = list({c.fingerprint: c for c in cases if c.fingerprint and c.picture}.values())
-    else:
+def _choose(cases: Sequence[Case], template: str, fingerprints: bool) -> list[list[Case]]:
+    """For each run, the cases that it answers."""
+    if ("{file}" in template) == ("{fingerprint}" in template):
         raise InputError(
             "the command needs either {file} or {fingerprint}",
             "for example: --against './randomart {fingerprint}'",
         )
-    if not chosen:
-        raise InputError(f"the golden set has no case in the {style} style for such a command")
-    return chosen
+    if "{fingerprint}" in template:
+        if fingerprints:
+            raise InputError("with --fingerprints the command needs {file}, a key to read")
+        # Where several keys share a digest, the walks say best what a case is about.
+        return list({c.fingerprint: [c] for c in cases if c.fingerprint and c.picture}.values())
+    cases = [case for case in cases if case.input and (not fingerprints or is_about_keys(case))]
+    if "{hash}" in template:
+        return [[case] for case in cases]
+    if not fingerprints:
+        return [[case] for case in cases if case.hash == style_named(case.style).default_hash]
+    # A library that is not told the hash may print any.
+    by_file: dict[tuple[str, str], list[Case]] = {}
+    for case in sorted(cases, key=lambda case: (case.name, case.hash != "sha256")):
+        by_file.setdefault((case.name, case.release), []).append(case)
+    return list(by_file.values())
 
 
-def _fill(word: str, case: Case) -> str:
-    values = {
-        "file": str(case.input.absolute()) if case.input else "",
+def _values(case: Case) -> dict[str, object]:
+    return {
+        "file": case.input.absolute() if case.input else "",
         "hash": case.hash,
         "fingerprint": case.fingerprint.hex if case.fingerprint else "",
     }
-    return re.sub(r"\{(file|hash|fingerprint)\}", lambda found: values[found[1]], word)
 
 
-def _judge(case: Case, run: Run, whole: bool) -> Outcome:
-    output = run.stdout.replace(os.linesep, "\n")
-    outcome = judge_output(case, output, run.status)
-    if not whole and case.picture:
-        rows = _board_rows(output)
-        outcome = outcome._replace(
-            expected=_lines(case.picture.rows),
-            actual=_lines(rows) if rows else output,
-            fault=outcome.fault or ("" if rows else "no nine rows of 17 squares in its output"),
-        )
-    if outcome.fault and run.stderr.strip():
-        outcome = outcome._replace(fault=f"{outcome.fault}: {run.stderr.strip().splitlines()[0]}")
-    return outcome._replace(fault=run.stopped or outcome.fault)
+def _judge(case: Case, run: Run, rows: Sequence[str] | None) -> Outcome:
+    """By the whole output, or else by the rows that were found in it."""
+    outcome = judge_output(case, run.stdout, run.status)
+    if rows is None or case.picture is None:
+        return outcome
+    return outcome._replace(
+        expected=_lines(case.picture.rows),
+        actual=_lines(rows) if rows else run.stdout,
+        fault=outcome.fault or ("" if rows else "no nine rows of 17 squares in its output"),
+    )
+
+
+def _with_ending(outcome: Outcome, run: Run) -> Outcome:
+    """A crash prints nothing either, but is no refusal of an invalid key."""
+    fault, said = breakdown(run) or outcome.fault, head_of(run.stderr)
+    return outcome._replace(fault=f"{fault}: {said[0]}" if fault and said else fault, stderr=said)
 
 
 def _lines(rows: Sequence[str]) -> str:
     return "".join(f"|{row}|\n" for row in rows)
-
-
-def _board_rows(output: str) -> Sequence[str]:
-    """The nine rows of a picture, framed or bare."""
-    if pictures := find_pictures(output):
-        return pictures[0].rows
-    lines = output.splitlines()
-    framed = [line[1:-1] for line in lines if re.fullmatch(rf"[|│].{{{WIDTH}}}[|│]", line)]
-    rows = framed or [line.ljust(WIDTH) for line in lines]
-    return rows if len(rows) == HEIGHT and all(len(row) == WIDTH for row in rows) else ()

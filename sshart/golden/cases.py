@@ -1,7 +1,8 @@
 """The golden set on disk: beside each input, a NAME.golden.json with what programs printed."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from sshart.system.files import Source, read_text
 
 FORMAT_VERSION = 1
 SUFFIX = ".golden.json"
+# RELEASE.release.json says that a release was run on every input, and where it printed otherwise.
+RELEASE_SUFFIX = ".release.json"
 
 
 class Case(NamedTuple):
@@ -44,24 +47,58 @@ class Case(NamedTuple):
         return pictures[0] if len(pictures) == 1 else None
 
 
-def bundled_folder() -> Path:
-    """The set inside the installed package or, in a checkout, the one that it is built from."""
-    packaged = Path(__file__).with_name("bundled")
-    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "fixtures" / "golden"
+def bundled_folder(name: str) -> Path:
+    """Data inside the installed package or, in a checkout, the fixtures that it is built from."""
+    packaged = Path(__file__).with_name("bundled") / name
+    return packaged if packaged.is_dir() else Path(__file__).parents[2] / "fixtures" / name
 
 
-def golden_cases(folder: Source | None = None) -> list[Case]:
-    """Every case in a folder, or in the bundled set. An empty set is an error."""
-    root = bundled_folder() if folder is None else Path(folder)
+def existing_folder(folder: Source) -> Path:
+    root = Path(folder)
     if not root.is_dir():
         raise InputError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
+    return root
+
+
+def release_order(release: str) -> tuple[int, ...]:
+    """Its two numbers; nothing for a release that has none."""
+    found = re.match(r"(\d{1,4})\.(\d{1,4})", release)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def no_such_release(release: str, recorded: Collection[str]) -> InputError:
+    choices = sorted(filter(release_order, recorded), key=release_order) or sorted(recorded)
+    return InputError(f"nothing is recorded from release {release}", f"try {', '.join(choices)}")
+
+
+def golden_cases(folder: Source | None = None, release: str | None = None) -> list[Case]:
+    """Every case in a folder or the bundled set, or just one release's. None at all is an error."""
+    root = existing_folder(bundled_folder("golden") if folder is None else folder)
     cases = [case for path in sorted(root.rglob("*" + SUFFIX)) for case in _cases_in(path, root)]
     if not cases:
         raise InputError(
             f"{root}: the golden set is empty: no *{SUFFIX} file there has a recording",
             "make one with `sshart record FILE... --into DIR`",
         )
-    return cases
+    return cases if release is None else _of_release(cases, root, release)
+
+
+def _of_release(cases: list[Case], root: Path, release: str) -> list[Case]:
+    files = {p.name.removesuffix(RELEASE_SUFFIX): p for p in root.glob("*" + RELEASE_SUFFIX)}
+    if release not in files:
+        if chosen := [case for case in cases if case.release == release]:
+            return chosen
+        raise no_such_release(release, {*files, *(case.release for case in cases)})
+    path = files[release]
+    others = {
+        (_field(found, "name", str, path), found["hash"]): found
+        for found in read_scenario(path)["recordings"]
+    }
+    by_name = {(c.name, c.hash): c for c in cases if c.input and c.style == "openssh"}
+    return [
+        case._replace(**_answer(others[name]) if name in others else {"release": release})
+        for name, case in by_name.items()
+    ]
 
 
 def read_scenario(path: Path) -> dict[str, Any]:
@@ -118,18 +155,25 @@ def _cases_in(path: Path, root: Path) -> Iterator[Case]:
         if Path(name).name != name or not source.is_file():
             raise InputError(f"{path}: its input is not a file beside it")
     for found in scenario["recordings"]:
-        lines, style = found["stdout"], found["style"]
+        style, answer = found["style"], _answer(found)
         yield Case(
             name=path.relative_to(root).as_posix().removesuffix(SUFFIX),
             group=_field(scenario, "group", str, path) if style == "openssh" else style,
             style=style,
             hash=found["hash"],
-            release=found["release"],
             input=source,
-            stdout="".join(line + "\n" for line in lines),
-            exit=found["exit"],
-            fingerprint=given or _listed_fingerprint(lines),
+            **answer | ({"fingerprint": given} if given else {}),
         )
+
+
+def _answer(found: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a Case that depend on who was asked."""
+    return {
+        "release": found["release"],
+        "stdout": "".join(line + "\n" for line in found["stdout"]),
+        "exit": found["exit"],
+        "fingerprint": _listed_fingerprint(found["stdout"]),
+    }
 
 
 def _listed_fingerprint(lines: list[str]) -> Fingerprint | None:

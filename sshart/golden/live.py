@@ -16,7 +16,6 @@ from sshart.keys.types import KEY_TYPES, KeyType
 from sshart.listing import Listing
 from sshart.system.files import Source
 
-MAX_RANDOM = 1_000_000
 _BATCH = 5000
 _LINES_PER_KEY = 12
 

@@ -11,6 +11,8 @@ class Outcome(NamedTuple):
     actual: str
     # What went wrong besides the text: an exit status, a time limit.
     fault: str = ""
+    # The first lines of it, from a program under test.
+    stderr: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:

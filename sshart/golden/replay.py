@@ -6,9 +6,7 @@ from sshart.art.picture import draw
 from sshart.art.read import find_pictures
 from sshart.golden.cases import Case
 from sshart.golden.outcomes import Outcome, Regression
-from sshart.golden.releases import answer_beside
-from sshart.keys.entries import KeyEntry
-from sshart.keys.load import read_keys
+from sshart.golden.releases import listings_to_compare
 from sshart.listing import Listing
 
 
@@ -21,10 +19,10 @@ def replay(case: Case) -> Outcome:
     if case.input is None:
         assert case.fingerprint is not None
         return judge_output(case, f"{draw(case.fingerprint, style=case.style)}\n", 0)
-    entries = [item for item in read_keys(case.input, exact=True) if isinstance(item, KeyEntry)]
-    output = answer_beside(case.stdout, case.release, entries, Listing(case.hash, case.style))
+    listing = Listing(case.hash, case.style)
+    expected, output = listings_to_compare(case.input, case.stdout, case.release, listing)
     status = 0 if output else 255
-    outcome = judge_output(case, output, status)
+    outcome = judge_output(case._replace(stdout=expected), output, status)
     if status != case.exit:
         return outcome._replace(fault=f"exit status {status}, and {case.exit} was recorded")
     return outcome

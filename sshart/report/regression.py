@@ -1,9 +1,9 @@
 """The result of `regress`, as text, JSON and JUnit XML."""
 
-from html import escape
 from itertools import zip_longest
 
 from sshart.golden.outcomes import Outcome, Regression
+from sshart.report.junit import Test, junit
 from sshart.report.keys import document, unicode
 from sshart.report.terminal import Paint, as_text, indented
 from sshart.text import printable
@@ -20,7 +20,7 @@ def regression_text(result: Regression, paint: Paint) -> str:
             "",
             f"{paint('FAIL', 'error')} {paint(outcome.name)}: {paint(outcome.summary[:400])}",
         ]
-        lines += indented(_beside(outcome, paint))
+        lines += indented(_details(outcome, paint))
     if len(failures) > _FAILURES_SHOWN:
         lines += ["", f"and {len(failures) - _FAILURES_SHOWN:,} more; --format json lists them all"]
     lines += [""] if failures else []
@@ -28,11 +28,17 @@ def regression_text(result: Regression, paint: Paint) -> str:
     for group, (passed, failed) in result.groups.items():
         verdict = paint(f"{failed:,} failed", "error") if failed else paint("ok", "good")
         lines.append(f"  {paint(group):{width}}  {passed:>5}/{passed + failed:<5}  {verdict}")
-    lines += [f"{paint('likely mistake', 'warning')}: {mistake}" for mistake in result.mistakes]
+    lines += [f"{paint('likely mistake', 'warning')}: {paint(text)}" for text in result.mistakes]
     if result.seed is not None:
         lines.append(f"seed: {result.seed} (repeat with --seed {result.seed})")
     total = f"{len(result.outcomes) - len(failures)} passed, {len(failures)} failed"
     return as_text([*lines, paint(total, "error" if failures else "good")])
+
+
+def _details(outcome: Outcome, paint: Paint) -> list[str]:
+    # A fault already ends with the first line.
+    said = outcome.stderr if len(outcome.stderr) > bool(outcome.fault) else ()
+    return [*_beside(outcome, paint), *(f"stderr: {paint(line)}" for line in said)]
 
 
 def _beside(outcome: Outcome, paint: Paint) -> list[str]:
@@ -77,6 +83,7 @@ def regression_json(result: Regression) -> str:
                 "message": unicode(outcome.summary),
                 "expected": unicode(outcome.expected),
                 "actual": unicode(outcome.actual),
+                "stderr": list(map(unicode, outcome.stderr)),
             }
             for outcome in failures
         ],
@@ -84,25 +91,11 @@ def regression_json(result: Regression) -> str:
 
 
 def regression_junit(result: Regression) -> str:
-    def quoted(text: str) -> str:
-        return escape(printable(text))
-
-    counts = f'tests="{len(result.outcomes)}" failures="{len(result.failures)}" errors="0"'
-    lines = [
-        '<?xml version="1.0" encoding="utf-8"?>',
-        f"<testsuites {counts}>",
-        f'<testsuite name="{quoted(result.subject)}" {counts}>',
-    ]
-    for outcome in result.outcomes:
-        case = f'<testcase classname="{quoted(outcome.group)}" name="{quoted(outcome.name)}"'
+    def test(outcome: Outcome) -> Test:
         if outcome.passed:
-            lines.append(case + "/>")
-            continue
-        details = escape(as_text([*_beside(outcome, Paint()), *result.mistakes]))
-        lines.append(
-            f'{case}><failure message="{quoted(outcome.summary)}">{details}</failure></testcase>'
-        )
-    if result.seed is not None:
-        lines.append(f"<system-out>seed: {result.seed}</system-out>")
-    text = as_text([*lines, "</testsuite>", "</testsuites>"])
-    return text.encode("ascii", "xmlcharrefreplace").decode()
+            return Test(outcome.group, outcome.name)
+        details = [*_details(outcome, Paint()), *result.mistakes]
+        return Test(outcome.group, outcome.name, "failure", outcome.summary, details)
+
+    note = "" if result.seed is None else f"seed: {result.seed}"
+    return junit(result.subject, list(map(test, result.outcomes)), note)

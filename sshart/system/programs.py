@@ -103,8 +103,13 @@ def run_program(
     environment: Mapping[str, str] | None = None,
     limit: int = 16 * MEBIBYTE,
     may_prompt: bool = False,
+    among: set[Child] | None = None,
 ) -> Run:
-    """Raises ProgramError if it cannot be started. `given` is a few bytes for its stdin."""
+    """Raises ProgramError if it cannot be started. `given` is a few bytes for its stdin.
+
+    While it runs it is `among` that set, through which another thread can end it.
+    """
+    among = set() if among is None else among
     late = threading.Event()
     with (
         tempfile.TemporaryFile() as errors,
@@ -126,6 +131,7 @@ def run_program(
         timer.daemon = True
         timer.start()
         assert process.stdout is not None
+        among.add(child)
         try:
             if process.stdin:
                 with suppress(OSError), process.stdin:
@@ -136,6 +142,7 @@ def run_program(
                 process.wait()
         finally:
             timer.cancel()
+            among.discard(child)
         errors.seek(0)
         said = from_bytes(errors.read(MEBIBYTE))
     if len(output) > limit:
