@@ -1,47 +1,14 @@
-"""Holding one claim against another. Only whole digests make a match."""
+"""Holding one claim against another, host by host where both name hosts."""
 
-from collections.abc import Iterator, Sequence
-from enum import StrEnum
-from typing import NamedTuple
-
-from sshart.art.picture import Picture, draw
-from sshart.art.read import named_hash
-from sshart.claims.claim import Claim, Claimed, parse_claim
-from sshart.errors import InputError, ShortenedError
-from sshart.fingerprint import HASHES, Fingerprint
+from sshart.art.picture import Picture
+from sshart.claims.agreement import Agreement, Comparison, Side, compare_keys
+from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.pairing import Pairing, pair_hosts
+from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
-from sshart.keys.types import RSA
-from sshart.text import plural
+from sshart.text import printable
 
-_AWS_NOTE = (
-    "if this SHA-1 is EC2's, for a key pair that AWS made, it is a hash of the private key, "
-    "which no public key can reproduce"
-)
-
-
-class Agreement(StrEnum):
-    MATCH = "match"
-    MISMATCH = "mismatch"
-    PICTURES_AGREE = "pictures-agree"
-
-
-class Side(NamedTuple):
-    picture: Picture
-    fingerprint: Fingerprint | None = None
-    key: PublicKey | None = None
-
-
-class Comparison(NamedTuple):
-    """The verdict, with the pair that decided it."""
-
-    verdict: Agreement
-    left: Side
-    right: Side
-    note: str = ""
-
-    @property
-    def differences(self) -> list[int]:
-        return self.left.picture.differences(self.right.picture)
+__all__ = ["Agreement", "Comparison", "Side", "compare"]
 
 
 def compare(
@@ -51,166 +18,42 @@ def compare(
     """Whether two claims name the same key. Raises InputError if that cannot be told.
 
     Where a claim holds several keys, all the keys of one claim must be among the other's.
+    Where both name hosts, that must be so for each host too.
     """
     claims = _as_claim(left), _as_claim(right)
-    lefts, rights = (claim.items for claim in claims)
-    ways = _ways_to_compare(lefts, rights)
-    left_marks = [_marks(item, ways) for item in lefts]
-    right_marks = [_marks(item, ways) for item in rights]
-    index = {mark: at for at, marks in reversed(list(enumerate(right_marks))) for mark in marks}
-    known = {mark for marks in left_marks for mark in marks}
-    pairs = [
-        (item, rights[index[mark]], mark)
-        for item, marks in zip(lefts, left_marks, strict=True)
-        if (mark := next((mark for mark in marks if mark in index), None))
-    ]
-    left_over = [
-        item for item, marks in zip(lefts, left_marks, strict=True) if not index.keys() & marks
-    ]
-    right_over = [
-        item for item, marks in zip(rights, right_marks, strict=True) if known.isdisjoint(marks)
-    ]
-    # A side's damaged part might be the very key that it seems to lack.
-    for claim, lacked in zip(claims, (right_over, left_over), strict=True):
-        if claim.doubt and lacked:
-            raise claim.doubt
-    if not left_over or not right_over:
-        extra = plural(len(left_over or right_over), "other key")
-        note = f"the {'first' if left_over else 'second'} also names {extra}"
-        return _agreement(*pairs[0], note if left_over or right_over else "")
-    _refuse_shortened(left_over, right_over)
-    _refuse_shortened(right_over, left_over)
-    note = "each side holds a key that the other lacks, though some agree" if pairs else ""
-    return _mismatch(left_over, right_over, note)
+    pairing = pair_hosts(*claims)
+    if pairing is None:
+        return compare_keys(*claims)
+    for host, ours, theirs in pairing.pairs:
+        if [item.value for item in ours.items] != [item.value for item in theirs.items]:
+            result = compare_keys(ours, theirs)
+            if result.verdict is Agreement.MISMATCH:
+                return _noting(result, f"they differ for {printable(host)}")
+    result = compare_keys(*claims)
+    return _with_hosts(result, pairing, claims) if result.verdict is Agreement.MATCH else result
+
+
+def _noting(result: Comparison, note: str) -> Comparison:
+    return result._replace(note="; ".join(filter(None, (note, result.note))))
+
+
+def _with_hosts(match: Comparison, pairing: Pairing, claims: tuple[Claim, Claim]) -> Comparison:
+    """The keys agree. That is a match only if they are given for the same hosts."""
+    if all(pairing.strangers):
+        note = "only the first names {}, and only the second {}".format(
+            *map(printable, pairing.strangers)
+        )
+        if pairing.is_one_host_each:
+            return _noting(match, note)
+        if doubt := claims[0].doubt or claims[1].doubt:
+            raise doubt
+        return match._replace(verdict=Agreement.MISMATCH, note=note)
+    if pairing.has_unpaired_hashes:
+        return _noting(match, "both hash their names, so only the keys were compared")
+    return match
 
 
 def _as_claim(value: Claim | PublicKey | Fingerprint | Picture | str) -> Claim:
     if isinstance(value, str):
         return parse_claim(value)
     return value if isinstance(value, Claim) else Claim.of(value)
-
-
-class _Mark(NamedTuple):
-    """Something that two items can have in common: a digest, or only a board."""
-
-    hash: str
-    digest: bytes = b""
-    board: str = ""
-
-
-class _Ways(NamedTuple):
-    hashes: list[str]
-    boards: bool
-
-
-def _hashes(item: Claimed) -> Sequence[str]:
-    """The hashes in which an item can be compared, likeliest first."""
-    if isinstance(item.value, Fingerprint):
-        return [item.value.hash]
-    if isinstance(item.value, Picture):
-        named = named_hash(item.value)
-        return [named] if named else HASHES
-    return sorted(HASHES, key=lambda hash: hash != "sha256")
-
-
-def _ways_to_compare(lefts: Sequence[Claimed], rights: Sequence[Claimed]) -> _Ways:
-    left, right = ({hash for item in side for hash in _hashes(item)} for side in (lefts, rights))
-    if left.isdisjoint(right):
-        names = [" and ".join(sorted(side)).upper() for side in (left, right)]
-        raise InputError(
-            f"one side is {names[0]} and the other {names[1]}; different hashes cannot be compared",
-            "compare either one with the key itself, or get both in one hash (`sshart show -E`)",
-        )
-    told = [item for item in (*lefts, *rights) if not isinstance(item.value, PublicKey)]
-    wanted = {"sha256"} | {hash for item in told for hash in _hashes(item)}
-    hashes = sorted(left & right & wanted, key=lambda hash: (hash != "sha256", hash))
-    return _Ways(hashes, any(isinstance(item.value, Picture) for item in told))
-
-
-def _marks(item: Claimed, ways: _Ways) -> list[_Mark]:
-    hashes = [hash for hash in ways.hashes if hash in _hashes(item)]
-    if isinstance(item.value, Picture):
-        return [_Mark(hash, board=item.value.board) for hash in hashes]
-    fingerprints = [found for hash in hashes for found in _fingerprints(item.value, hash)]
-    if not ways.boards:
-        return [_Mark(*fingerprint) for fingerprint in fingerprints]
-    return [
-        _Mark(fingerprint.hash, board=draw(fingerprint, style=style).board)
-        for fingerprint in fingerprints
-        for style in ("openssh", "codingame")
-    ]
-
-
-def _fingerprints(value: PublicKey | Fingerprint, hash: str) -> Iterator[Fingerprint]:
-    if isinstance(value, Fingerprint):
-        yield value
-        return
-    yield value.fingerprint(hash)
-    if hash == "md5" and value.type is RSA:
-        yield from _as_ec2_shows(value)
-
-
-def _as_ec2_shows(key: PublicKey) -> list[Fingerprint]:
-    """An imported RSA key is shown as the MD5 of its DER SubjectPublicKeyInfo."""
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-
-    from sshart.keys.signatures import load_rsa
-
-    try:
-        der = load_rsa(key).public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-    except ValueError:
-        return []
-    return [Fingerprint.of(der, "md5")]
-
-
-def _side(item: Claimed, hash: str, digest: bytes = b"") -> Side:
-    value = item.value
-    if isinstance(value, Picture):
-        return Side(value)
-    fingerprint = Fingerprint(hash, digest) if digest else next(_fingerprints(value, hash))
-    key = value if isinstance(value, PublicKey) else None
-    return Side(draw(fingerprint, item.title), fingerprint, key)
-
-
-def _agreement(left: Claimed, right: Claimed, mark: _Mark, note: str) -> Comparison:
-    sides = [_side(item, mark.hash, mark.digest) for item in (left, right)]
-    if mark.board:
-        sides = [side._replace(picture=side.picture._replace(board=mark.board)) for side in sides]
-        return Comparison(Agreement.PICTURES_AGREE, sides[0], sides[1])
-    notes = [note] if note else []
-    if any(side.key and side.key.fingerprint(mark.hash) != side.fingerprint for side in sides):
-        notes.append("this is EC2's spelling for an imported RSA key: the MD5 of its DER form")
-    return Comparison(Agreement.MATCH, sides[0], sides[1], "; ".join(notes))
-
-
-def _refuse_shortened(told: list[Claimed], others: list[Claimed]) -> None:
-    """The first 16 or 20 bytes of a longer digest look like a whole MD5 or SHA-1."""
-    digests = {item.value.digest for item in told if isinstance(item.value, Fingerprint)}
-    sizes = {len(digest) for digest in digests}
-    for item in others if digests else ():
-        if isinstance(item.value, Picture):
-            continue
-        for hash in _hashes(item):
-            whole = next(_fingerprints(item.value, hash)).digest
-            if any(whole[:size] in digests for size in sizes):
-                raise ShortenedError(f"that {hash.upper()} fingerprint is shortened")
-
-
-def _mismatch(lefts: list[Claimed], rights: list[Claimed], note: str) -> Comparison:
-    """Show the pair most likely to have been meant: one type of key, in one hash."""
-    hashes = _ways_to_compare(lefts, rights).hashes
-    candidates = {(item.title, hash): item for item in reversed(rights) for hash in _hashes(item)}
-    by_hash = {hash: item for item in reversed(rights) for hash in _hashes(item)}
-    options = [(item, hash) for item in lefts for hash in _hashes(item) if hash in hashes]
-    left, hash = next(
-        ((item, hash) for item, hash in options if (item.title, hash) in candidates), options[0]
-    )
-    right = candidates.get((left.title, hash), by_hash[hash])
-    if isinstance(right.value, Picture) and not named_hash(right.value) and "md5" in _hashes(left):
-        hash = "md5"  # an edge that names no hash is from before OpenSSH had others
-    sides = _side(left, hash), _side(right, hash)
-    if hash == "sha1" and any(side.key and side.key.type is RSA for side in sides):
-        note = note or _AWS_NOTE
-    if len({str(side.fingerprint).lower() for side in sides}) == 1 and sides[0].fingerprint:
-        note = "they differ only in case, which matters in base64; copy the fingerprint again"
-    return Comparison(Agreement.MISMATCH, *sides, note)

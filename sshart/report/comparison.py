@@ -39,9 +39,13 @@ def keys_side_by_side(
 
 def comparison_lines(result: Comparison, captions: tuple[str, str], paint: Paint) -> list[str]:
     lines = _sides_lines(result.left, result.right, captions, paint)
-    if result.verdict is Agreement.MISMATCH and not result.differences:
+    if result.verdict is Agreement.MISMATCH and not result.differences and not _is_one_key(result):
         lines.append("note: the pictures are equal, and the digests are not")
     return lines + ([paint(f"note: {result.note}")] if result.note else [])
+
+
+def _is_one_key(result: Comparison) -> bool:
+    return bool(result.left.fingerprint) and result.left.fingerprint == result.right.fingerprint
 
 
 def _describe(side: Side) -> str:
@@ -50,6 +54,8 @@ def _describe(side: Side) -> str:
 
 def comparison_text(result: Comparison, paint: Paint) -> str:
     role, headline = _HEADLINES[result.verdict]
+    if result.verdict is Agreement.MISMATCH and _is_one_key(result):
+        headline = "the same keys, but not for the same hosts"
     lines = comparison_lines(result, ("A", "B"), paint)
     return as_text([*lines, f"{paint(result.verdict, role)}: {headline}"])
 

@@ -1,0 +1,98 @@
+"""Text as a reader sees it: without escapes, colours, comment lines or private keys.
+
+In plain text, LF stands before each line of the original, the first included, so that counting
+them gives a line's number. CR is any other line break, such as the `\\n` in a JSON string.
+"""
+
+import html
+import re
+from collections.abc import Iterable
+
+from sshart.text import with_plain_spaces
+
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]+")
+# A JSON string inside another doubles the backslashes.
+_ESCAPE = re.compile(r'\\\\{0,7}(?:([nrt/"])|u([0-9A-Fa-f]{4}))')
+_ESCAPED = {"n": "\r", "r": "\r", "t": "\t", "/": "/", '"': '"', "\n": "\r"}
+_ENTITY = re.compile(r"&(?:#[0-9]{2,3}|#x[0-9A-Fa-f]{2}|nbsp|quot|plus|sol|equals);")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_COMMENT_LINE = re.compile(r"\n[ \t>]*+#[^\r\n]*")
+_INNER_COMMENT_LINE = re.compile(r'\r[ \t>]*+#[^\r\n"]*')
+_QUOTED_COMMENT_LINE = re.compile(r'"# [^\r\n"]*')
+_NOT_A_BREAK = re.compile(r"[^\r\n]+")
+
+# A key that lost its closing line ends with the last of its rows.
+_ROWS = r"(?:[^\r\n]{0,80}+[\r\n]++(?:[^\r\n]{0,80}?[A-Za-z0-9+/=]{60,76}[ \t]*+[\r\n]++)++\S*+)?"
+_PEM = re.compile(
+    r"BEGIN (?!SSH HOST)(?P<label>[A-Z0-9 ]{0,30}(?:KEY|CERTIFICATE))"
+    rf"(?:(?:[^BE]++|B(?!EGIN )|E(?!ND ))*+END (?P=label)|{_ROWS})"
+)
+_PUTTY = re.compile(
+    r"PuTTY-User-Key-File-(?:[^P]++|P(?!uTTY-User|rivate-(?:MAC|Hash)))*+"
+    r"(?:Private-(?:MAC|Hash): *[0-9a-f]*)?"
+)
+_LINE_END = re.compile(r"[\r\n]|\Z")
+_REACH = 400
+
+
+def plain_text(text: str) -> str:
+    text = "\n" + _with_plain_spaces(text).replace("\r\n", "\n")
+    text = _COMMENT_LINE.sub("\n", text)
+    text = _ESCAPE.sub(_unescaped, text)
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
+    text = _COLOUR.sub("", _with_plain_spaces(text))
+    return _QUOTED_COMMENT_LINE.sub('"', _INNER_COMMENT_LINE.sub("\r", text))
+
+
+def _with_plain_spaces(text: str) -> str:
+    if text.isascii() and "\0" not in text:
+        return text
+    # Translating all of a large text for a few odd characters is ten times slower.
+    return _NOT_ASCII.sub(lambda odd: with_plain_spaces(odd[0]), text)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    char = escape[1] or chr(int(escape[2], 16))
+    return _ESCAPED[char] if escape[1] or char == "\n" else char
+
+
+def containers(plain: str) -> list[tuple[int, int]]:
+    """The spans of PEM, RFC 4716 and PuTTY keys, whose rows may be secret."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(m.span() for form in (_PEM, _PUTTY) for m in form.finditer(plain)):
+        if spans and start < spans[-1][1]:
+            start, earlier_end = spans.pop()
+            end = max(end, earlier_end)
+        spans.append((start, end))
+    return spans
+
+
+def blanked(plain: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text with spaces over the spans, which are in order. Offsets and lines stay."""
+    parts, done = [], 0
+    for start, end in spans:
+        if end > done:
+            start = max(start, done)
+            hidden = plain[start:end]
+            if "\n" in hidden or "\r" in hidden:
+                hidden = _NOT_A_BREAK.sub(lambda row: " " * len(row[0]), hidden)
+            else:
+                hidden = " " * len(hidden)
+            parts += (plain[done:start], hidden)
+            done = end
+    return "".join((*parts, plain[done:]))
+
+
+def line_start(plain: str, at: int, floor: int = 0) -> int:
+    """Where the line around `at` starts, or `floor` if that is later."""
+    return max(plain.rfind("\n", floor, at) + 1, plain.rfind("\r", floor, at) + 1, floor)
+
+
+def line_end(plain: str, at: int) -> int:
+    return next(_LINE_END.finditer(plain, at)).start()
+
+
+def near(plain: str, at: int) -> tuple[str, str]:
+    """A little of the line before and after an offset."""
+    after = plain[at : at + _REACH]
+    return plain[line_start(plain, at, max(0, at - _REACH)) : at], after[: line_end(after, 0)]
