@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import product
 from typing import NamedTuple
 
 from sshart.art.picture import Picture, draw
@@ -83,8 +84,7 @@ def compare_keys(left: Claim, right: Claim) -> Comparison:
         return _agreement(*pairs[0], note if left_over or right_over else "")
     _refuse_shortened(left_over, right_over)
     _refuse_shortened(right_over, left_over)
-    _refuse_other_hashes(left_over, right_over, lefts)
-    _refuse_other_hashes(right_over, left_over, rights)
+    _refuse_other_hashes(left_over, right_over)
     note = "each side holds a key that the other lacks, though some agree" if pairs else ""
     return _mismatch(left_over, right_over, note)
 
@@ -147,20 +147,19 @@ def _different_hashes(one: str, other: str) -> InputError:
     )
 
 
-def _refuse_other_hashes(
-    unmatched: list[Claimed], others: list[Claimed], side: Sequence[Claimed]
-) -> None:
-    """A key that one side gives only in a hash that the other lacks may be the other's key."""
-
-    def kinds(items: Sequence[Claimed]) -> Counter[tuple[tuple[str, ...], str]]:
-        return Counter((i.types, i.value.hash) for i in items if isinstance(i.value, Fingerprint))
-
-    given, theirs = kinds(side), kinds(others)
-    for types, hash in kinds(unmatched):
-        for their_types, their_hash in theirs:
-            may_be_alike = not types or not their_types or set(types) & set(their_types)
-            if may_be_alike and given[types, hash] > given[types, their_hash]:
-                raise _different_hashes(hash, their_hash)
+def _refuse_other_hashes(lefts: list[Claimed], rights: list[Claimed]) -> None:
+    """Unmatched fingerprints in two hashes may be of one key, unless a side gives both hashes."""
+    left, right = (
+        Counter((i.types, i.value.hash) for i in side if isinstance(i.value, Fingerprint))
+        for side in (lefts, rights)
+    )
+    for (types, hash), (their_types, their_hash) in product(left, right):
+        if (
+            (not types or not their_types or set(types) & set(their_types))
+            and left[types, hash] > left[types, their_hash]
+            and right[their_types, their_hash] > right[their_types, hash]
+        ):
+            raise _different_hashes(hash, their_hash)
 
 
 def _marks(item: Claimed, ways: _Ways) -> list[_Mark]:

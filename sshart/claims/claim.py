@@ -26,6 +26,8 @@ __all__ = ["Claim", "Claimed", "parse_claim"]
 _BEHIND_BANNER = re.compile(r"# \S{1,300} SSH-[12]\.[^\r\n\\]{1,400}? AAAA")
 _PUTTY_CACHE = re.compile(r'@[0-9]{1,5}:[^\s"]{1,300}(?:"="| )0x[0-9a-f]+,')
 _LONGEST_FINGERPRINT = 1000
+# A key's first row would pass for a SHA-384 and be printed. In PKCS#8 it is all of an Ed25519 key.
+_STARTS_OF_KEYS = (b"\x30\x2e\x02\x01", b"\0\0\0\x0bssh", b"\0\0\0\7ssh")
 # How much of a text that gave nothing is searched for the reason.
 _DIAGNOSED = 64 * 1024
 
@@ -52,16 +54,15 @@ def parse_claim(text: str, name: str = "the claim", *, users: bool = False) -> C
         return Claim.of(whole)
     plain = plain_text(text)
     found, revoked = _read(plain)
-    logins, others = [], []
+    logins: list[Placed] = []
+    others: list[Placed] = []
     for placed in found:
         (logins if is_login(plain, placed.at) else others).append(placed)
     kept = [*of_latest_boot(plain, others), *(map(_as_users, logins) if users else ())]
     items = _each_key_once([item for _, item in kept if isinstance(item, Claimed)], revoked)
     doubts = _doubts(text, plain, kept, name)
     if not items and not revoked and not doubts:
-        pictures = (
-            find_pictures(plain.replace("\r", "\n")) if "+--" in plain or "|" in plain else []
-        )
+        pictures = find_pictures(plain.replace("\r", "\n")) if "|" in plain else []
         items = [Claimed(picture) for picture in dict.fromkeys(pictures)]
     if items:
         return Claim(tuple(items), doubts[0].error if doubts else None, doubts, source_of(plain))
@@ -82,10 +83,7 @@ def _whole_fingerprint(text: str) -> Fingerprint | None:
     if len(text) < _LONGEST_FINGERPRINT:
         with suppress(InputError):
             fingerprint = Fingerprint.parse(text)
-            # An Ed25519 key's one row in PKCS#8 would pass for a SHA-384, and be printed.
-            if not fingerprint.digest.startswith(
-                (b"\x30\x2e\x02\x01", b"\0\0\0\x0bssh", b"\0\0\0\7ssh")
-            ):
+            if not fingerprint.digest.startswith(_STARTS_OF_KEYS):
                 return fingerprint
     return None
 

@@ -4,6 +4,7 @@ from sshart.art.picture import Picture
 from sshart.claims.agreement import Agreement, Comparison, Side, compare_keys
 from sshart.claims.claim import Claim, parse_claim
 from sshart.claims.pairing import Pairing, pair_hosts
+from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
 from sshart.text import printable
@@ -48,6 +49,11 @@ def _with_hosts(match: Comparison, pairing: Pairing, claims: tuple[Claim, Claim]
         if doubt := claims[0].doubt or claims[1].doubt:
             raise doubt
         return match._replace(verdict=Agreement.MISMATCH, note=note)
+    if pairing.may_hide_a_swap:
+        raise InputError(
+            "both sides hash their names, so it cannot be told whether each key has the same host",
+            "give either side with plain names, or use `sshart hosts diff --names FILE`",
+        )
     if pairing.has_unpaired_hashes:
         return _noting(match, "both hash their names, so only the keys were compared")
     return match

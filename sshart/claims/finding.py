@@ -24,16 +24,21 @@ _ENDS_IN_TYPE = re.compile(rf"(?:{_TYPE_NAME})\Z")
 _HEAD = re.compile("AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX]|JzYS|dlYm)|[GWm2]VjZH)")
 # Each pattern starts with plain text, which is searched for many times faster than a class.
 _RUN_OF_A = re.compile(rf"AAAA(?<!{_BASE64}AAAA)")
+# What an editor, a mail, a table or a program's source puts between the rows of one key.
+_BETWEEN_ROWS = r"""[ \t"'\\+|]{0,200}+[\r\n][\s>|"']{0,200}+|[ \t]{1,20}+"""
 # After a type: a head that is wrapped or damaged. SHA-512 has 86 characters.
-_ODD_HEAD = rf"[ \t]++(?=A{{1,3}}[\r\n]|(?!AAAA|{_BASE64}{{86}}(?!{_BASE64})){_BASE64}{{65}})"
+_ODD_HEAD = (
+    rf"[ \t]++(?!AAAA)(?=A(?:(?:{_BETWEEN_ROWS})?A){{3}}"
+    rf"|(?!{_BASE64}{{86}}(?!{_BASE64})){_BASE64}{{65}})"
+)
 _BEFORE_ODD_HEAD = [
     re.compile(name + _ODD_HEAD) for name in ("ssh-(?:rsa|dss|ed25519)", "-nistp(?:256|384|521)")
 ]
 _PIECE = re.compile(f"{_BASE64}*+={{0,2}}")
-# What an editor, a mail, a table or a program's source puts between the rows of one key.
+# A short word before a type's name is the next line's host.
 _NEXT_PIECE = re.compile(
-    r"""(?:[ \t"'\\+|]{0,200}+[\r\n][\s>|"']{0,200}+|[ \t]{1,20}+)"""
-    rf"({_BASE64}++={{0,2}}+|={{1,2}}+)(?![\w@:-]|[.,]\w|[ \t]++(?:{_TYPE_NAME}))"
+    rf"(?:{_BETWEEN_ROWS})(?!{_BASE64}{{1,19}}+[ \t]++(?:{_TYPE_NAME}))"
+    rf"({_BASE64}++={{0,2}}+|={{1,2}}+)(?![\w@:-]|[.,]\w)"
 )
 _MAX_PIECES = 400
 _QUOTES = {'"': '"', "'": "'", "`": "`", "\u201c": "\u201d", "\u2018": "\u2019"}

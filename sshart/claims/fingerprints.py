@@ -45,6 +45,8 @@ _CALLED_FINGERPRINT = re.compile("(?i)finger ?print|host.?key")
 _CALLED_SECRET = re.compile("(?i)priv|secret|seed|passw|token")
 _AUTHORITY = re.compile(r"\bCA:? \S+ \Z")
 _HEADING = re.compile(r"(?::|\bis)\W*\Z")
+# Such as hostKeyFingerprintSHA256 or /Users/Shared/Keys.
+_WORDS = re.compile(r"(?:[A-Z]{0,6}+[a-z]{2,}+[0-9]{0,5}+|/|(?:SHA|MD|RSA|ECDSA|ED)[0-9]*+)++=?")
 _PEM_ROW = re.compile(r"(?<![A-Za-z0-9+/])(?![0-9A-Fa-f]++\b)[A-Za-z0-9+/]{60,76}+(?![\w+/=])")
 
 
@@ -166,8 +168,10 @@ def _is_random(match: re.Match[str]) -> bool:
     word = match["bare"]
     if not word or not word.strip(string.hexdigits):
         return not word or not word.isdigit() or len(word) in (32, 40, 64)
-    capitals = sum(map(str.isupper, word[:100]))
-    return len(word) <= 88 and len(word) / 7 < capitals < len(word) and not word.isupper()
+    size = len(word.rstrip("="))
+    if size > 86 or word.isupper() or sum(map(str.isupper, word)) < size / 15:
+        return False
+    return size in (43, 86) or not _WORDS.fullmatch(word)
 
 
 def _listed(value: Fingerprint, bits: str, comment: str) -> Claimed:

@@ -56,7 +56,7 @@ class HostFields:
 
     def standing_for(self, names: Sequence[str], also_known_as: Sequence[str] = ()) -> list[str]:
         """Hashed fields count once revealed. One that negates any name of the host does not."""
-        found = []
+        found: list[str] = []
         for name in names:
             found += self.by_name.get(name, ())
             stretches = {name[i : i + n] for n in self._lengths for i in range(len(name) - n + 1)}

@@ -1,7 +1,7 @@
 """Two claims that both name hosts, paired host by host."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sshart.claims.claim import Claim
@@ -29,6 +29,7 @@ class Pairing(NamedTuple):
     strangers: tuple[str, str]
     is_one_host_each: bool
     has_unpaired_hashes: bool
+    may_hide_a_swap: bool
 
 
 class _Hosts:
@@ -51,6 +52,11 @@ class _Hosts:
         doubts = (self._doubts[field] for field in (*fields, "") if field in self._doubts)
         return Claim(tuple(item for f in fields for item in self.items[f]), next(doubts, None))
 
+    def has_rivals(self, fields: Iterable[str]) -> bool:
+        """Whether they hold two keys of one type, and so are likely for several hosts."""
+        keys = {(item.types, item.value) for field in fields for item in self.items[field]}
+        return len(keys) > len({types for types, _ in keys})
+
     def stranger(self) -> str:
         """A host is paired if any of its names is."""
         by_name = self.fields.by_name
@@ -65,14 +71,14 @@ def pair_hosts(left_claim: Claim, right_claim: Claim) -> Pairing | None:
     left, right = _Hosts(left_claim), _Hosts(right_claim)
     _reveal(left, right)
     _reveal(right, left)
-    hidden = [
-        bool(side.fields.unnamed.keys() - other.items.keys())
-        for side, other in ((left, right), (right, left))
-    ]
     pairs = list(_pairs(left, right))
-    is_one_host_each = bool(left.only_host and right.only_host)
+    hidden = [side.fields.unnamed.keys() - side.paired for side in (left, right)]
     return Pairing(
-        pairs, (_stranger(left, right), _stranger(right, left)), is_one_host_each, all(hidden)
+        pairs,
+        strangers=(_stranger(left, right), _stranger(right, left)),
+        is_one_host_each=bool(left.only_host and right.only_host),
+        has_unpaired_hashes=all(hidden),
+        may_hide_a_swap=left.has_rivals(hidden[0]) and right.has_rivals(hidden[1]),
     )
 
 
@@ -86,8 +92,6 @@ def _pairs(left: _Hosts, right: _Hosts) -> Iterator[HostPair]:
     spelt_alike = [field for field in left.items if field in right.items]
     seen = set()
     for name in dict.fromkeys([*left.fields.by_name, *right.fields.by_name, *spelt_alike]):
-        if name in left.paired and name in right.paired and name not in left.fields.by_name:
-            continue
         ours, theirs = tuple(left.standing_for(name)), tuple(right.standing_for(name))
         if ours and theirs and (ours, theirs) not in seen:
             seen.add((ours, theirs))

@@ -69,7 +69,8 @@ def containers(plain: str) -> list[tuple[int, int]]:
 
 def blanked(plain: str, spans: Iterable[tuple[int, int]]) -> str:
     """The text with spaces over the spans, which are in order. Offsets and lines stay."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in spans:
         if end > done:
             start = max(start, done)

@@ -127,6 +127,5 @@ def _is_stray_digest(plain: str, placed: Placed) -> bool:
     if isinstance(placed.found, Claimed) and placed.found.types:
         return False
     before, rest = near(plain, placed.at)
-    return (
-        not rest.startswith(("SHA256:", "MD5:", "ssh-", "ecdsa-")) and "fingerprint" not in before
-    )
+    is_openssh_spelling = rest.startswith(("SHA256:", "MD5:", "ssh-", "ecdsa-"))
+    return not is_openssh_spelling and "fingerprint" not in before

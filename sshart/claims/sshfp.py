@@ -20,6 +20,8 @@ _RECORD = re.compile(
 )
 # What `dig +short` leaves of a record.
 _SHORT_RECORD = re.compile(rf"""(?<![^\s"'=])(?=[1-4][ \t]++[12][ \t]++[0-9A-Fa-f]{{20}}){_DATA}""")
+# A signature over the records, or the comment in a line of `ssh-keygen -l`.
+_NO_RECORD = re.compile(r"RRSIG|[0-9]{3} (?:SHA[0-9]+|MD5):")
 _ORIGIN = re.compile(r"\$ORIGIN[ \t]+(\S+)")
 _NOT_OWNER = re.compile(r"(?i)in|has|[0-9]+[smhdw]?|>+")
 _OWNER = re.compile(r"@|[\w*.:-]+")
@@ -33,7 +35,7 @@ def records(plain: str) -> Iterator[tuple[int, int, Placed | None]]:
         while origins and origins[-1].start() < record.start():
             origin = origins.pop()[1].rstrip(".")
         lead = near(plain, record.start())[0]
-        if lead.lstrip().startswith(";") or "RRSIG" in lead:
+        if lead.lstrip().startswith(";") or _NO_RECORD.search(lead):
             yield *record.span(), None
             continue
         words = re.split("[\"'\u201c]", lead)[-1].split()

@@ -22,7 +22,7 @@ _SURE_NAME = (
 _SURE_HOST = re.compile(_SURE_NAME, re.IGNORECASE)
 # Bullets, numbers, times, labels, paths, users and settings.
 _NO_HOST = re.compile(r"^\W*+[0-9]*+\W*+$|[:=]$|[/@=\"]|(?<![0-9a-f:])[0-9]{2}:[0-9]{2}:[0-9]{2}")
-_OPTION = re.compile(r'(?:^|,)(?:restrict|cert-authority|no-[A-Za-z1-]+)(?:,|$)|[a-z]="')
+_OPTION = re.compile(r'(?:^|,)(?:restrict|cert-authority|no-[A-Za-z1-]+)(?:[,\s]|$)|[a-z]="')
 _LONGEST_NAME = 300
 
 

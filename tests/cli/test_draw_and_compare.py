@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sshart import golden_cases
-from tests.support import GOLDEN, recorded, sshart
+from tests.support import FIXTURES, GOLDEN, recorded, sshart
 
 LISTED = recorded("keys/ed25519.pub")
 FINGERPRINT, PICTURE = LISTED.split()[1], LISTED.partition("\n")[2]
@@ -61,3 +61,8 @@ def test_what_is_not_a_claim_is_not_echoed():
     result = sshart("compare", KEY, "my secret word")
     assert result.code == 2
     assert "secret" not in result.err
+
+
+def test_compare_reads_a_wrapped_key():
+    cases = FIXTURES / "claims"
+    assert sshart("compare", cases / "router-wrapped.txt", cases / "rsa.pub").code == 0

@@ -70,10 +70,16 @@ def test_host_lists(same_result, servers):
 
 
 @pytest.mark.parametrize("width", [30, 64, 72, 76])
-@pytest.mark.parametrize("command", [["show"], ["compare", KEY], ["audit"]], ids=lambda c: c[0])
+@pytest.mark.parametrize("command", [["show"], ["audit"]], ids=lambda c: c[0])
 def test_a_wrapped_key_is_refused_with_that_cause(tmp_path, width, command):
     line = f"web {fixture_key('keys/rsa-2048.pub')}"
     (tmp_path / "key").write_text(textwrap.fill(line, width, break_on_hyphens=False))
     result = sshart(*command, tmp_path / "key")
     assert result.code == (1 if command == ["audit"] else 2)
     assert "wrapped over several lines" in result.out + result.err
+
+
+def test_claims_that_name_hosts(same_result):
+    text = f"web {KEY}\ndb {fresh_key(1)}\n"
+    assert same_result(text, "compare", text)[0] == 0
+    assert same_result(text, "compare", f"db {KEY}\nweb {fresh_key(1)}")[0] == 1

@@ -1,0 +1,313 @@
+"""The ways in which providers and clients print host keys. ssh-keygen gives every digest."""
+
+import base64
+import hashlib
+import json
+import textwrap
+from urllib.parse import quote
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from sshart import Fingerprint, InputError, compare, parse_claim
+from sshart.claims.expectation import refuse_unsound
+from sshart.claims.naming import naming
+from sshart.keys.entries import parse_key
+from tests.support import FIXTURES, fresh_key
+from tests.support.openssh import keygen
+
+CASES = FIXTURES / "claims"
+ED25519, RSA = ["ssh-ed25519"], ["ssh-rsa"]
+
+
+class Spelt:
+    def __init__(self, name):
+        self.path = CASES / name
+        self.key = " ".join(self.path.read_text().split()[:2])
+        self.base64 = self.key.split()[1]
+        self.sha256, self.sha1, self.md5 = (
+            keygen("-l", "-E", hash, "-f", self.path).out.split()[1]
+            for hash in ("sha256", "sha1", "md5")
+        )
+        self.bare, self.pairs = self.sha256[7:], self.md5[4:]
+        self.records = keygen("-r", "a.example.org", "-f", self.path).out
+        self.hex1, self.hex = (line.split()[-1] for line in self.records.splitlines())
+
+
+E, R = Spelt("ed25519.pub"), Spelt("rsa.pub")
+STRANGER = fresh_key(1)
+
+
+def verdict(left, right):
+    try:
+        return compare(left, right).verdict
+    except InputError:
+        return "cannot tell"
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("forge-api.json", [E, R]),
+        ("winscp-list.txt", [E, R]),
+        ("guest-attributes.json", [E, R]),
+        ("console-as-string.json", [E, R]),
+        ("dig-answer.txt", [E, R]),
+        ("dig-two-hashes.txt", [E, R]),
+        ("winscp-script.txt", [E]),
+        ("router-wrapped.txt", [R]),
+        ("three-on-a-line.known_hosts", [E]),
+        ("hosts.nix", [E]),
+        ("config-map.yaml", [E]),
+    ],
+)
+def test_cases(name, keys):
+    text = (CASES / name).read_text()
+    for key in keys:
+        assert verdict(text, key.key) == verdict(key.key, text) == "match"
+    assert verdict(text, STRANGER) == "mismatch"
+
+
+@pytest.mark.parametrize("name", ["three-on-a-line", "backslash-n", "flattened-keyscan"])
+def test_no_key_of_joined_lines_is_called_different(name):
+    text = (CASES / f"{name}.known_hosts").read_text()
+    keys = [word for word in text.replace("\\n", " ").split() if word.startswith("AAAA")]
+    expected = "cannot tell" if name == "flattened-keyscan" else "match"
+    assert len(keys) > 1
+    assert {verdict(f"{text}\nweb {STRANGER}", key) for key in keys} == {expected}
+
+
+# Each names the Ed25519 key, then the RSA key.
+FORMS = {
+    "ansible facts": json.dumps(
+        {
+            "ansible_ssh_host_key_ed25519_public": E.base64,
+            "ansible_ssh_host_key_rsa_public": R.base64,
+        }
+    ),
+    "facter": f'ed25519 => {{\n sha256 => "SSHFP 4 2 {E.hex}"\n}},\n'
+    f'rsa => {{\n sha256 => "SSHFP 1 2 {R.hex}"\n}}',
+    "ssh-audit": f"# fingerprints\n(fin) ssh-ed25519: {E.sha256}\n(fin) ssh-rsa: {R.sha256}\n",
+    "lightsail": json.dumps(
+        [
+            {"algorithm": key.key.split()[0], "publicKey": key.base64, "fingerprintSHA1": key.sha1}
+            for key in (E, R)
+        ],
+        indent=4,
+    ),
+    "coreos": f"SSH host key: {E.sha256} (ED25519)\nSSH host key: {R.sha256} (RSA)\nlogin:",
+    "nmap": f"| ssh-hostkey: \n|   256 {E.pairs} (ED25519)\n|_  3072 {R.pairs} (RSA)\n",
+    "nmap without colons": f"|   256 {E.pairs} (ED25519)\n|_  3072 {R.pairs} (RSA)".replace(
+        ":", ""
+    ),
+    "data factory": json.dumps(
+        [
+            {"hostKeyFingerPrint": f"{t} {k.pairs}"}
+            for t, k in (("ssh-ed25519 256", E), ("ssh-rsa 3072", R))
+        ]
+    ),
+    "sftp address": f"sftp://me;fingerprint=ssh-ed25519-{E.pairs.replace(':', '-')}@a.example/\n"
+    f"sftp://me;fingerprint=ssh-rsa-{R.bare.replace('/', '_').replace('+', '-')}@a.example/",
+    "escaped address": f"sftp://me;fingerprint=ssh-ed25519-{quote(E.bare + '=', safe='')}@a/ "
+    f"sftp://me;fingerprint=ssh-rsa-{quote(R.bare, safe='')}@a/",
+    "table": f"| Type | SHA256 |\n|---|---|\n| ED25519 | `{E.bare}` |\n| RSA | `{R.bare}` |",
+    "types after": f"{E.sha256} (Ed25519), {R.sha256} (RSA)",
+    "types before": f"Ed25519 {E.sha256}, RSA {R.sha256}",
+    "headings": f"Ed25519:\n\n    {E.bare}\n\nRSA key fingerprint:\n{R.md5}\n",
+    "objects": json.dumps(
+        [{"fingerprint": E.pairs, "type": "ED25519"}, {"fingerprint": R.pairs, "type": "RSA"}],
+        indent=2,
+    ),
+    "names with types": json.dumps({"SHA256_ED25519": E.bare, "SHA256_RSA": R.bare}),
+    "ssh-keygen -r": E.records.splitlines()[1] + "\n" + R.records.splitlines()[1],
+    "dig +short": f"4 2 {E.hex[:56].upper()} {E.hex[56:].upper()}\n1 1 {R.hex1}",
+    "dig +multiline": f"a. 60 IN SSHFP 4 2 (\n\t{E.hex[:44]}\n\t{E.hex[44:]} )\n"
+    f"a. 60 IN RRSIG SSHFP 8 2 60 20270101000000 (\n\tabcd )\na. 60 IN SSHFP 1 2 {R.hex}",
+    "host": f"a.example has SSHFP record 4 2 {E.hex}\na.example has SSHFP record 1 1 {R.hex1}",
+    "listing on one line": f"256 {E.sha256} root@a (ED25519) 3072 {R.sha256} root@a (RSA)",
+    "listings in an array": json.dumps([f"256 {E.sha256} a (ED25519)", f"3072 {R.sha256} a (RSA)"]),
+    "keys on one line": f"{E.key} root@a {R.key} root@a",
+    "keys with comments in an array": json.dumps([f"{E.key} root@a", f"{R.key} root@a"]),
+    "prose": f"Hello, the keys are {E.key} and also {R.key}. Regards",
+    "escaped json": json.dumps([E.key, R.key]).replace("/", "\\/").replace("+", "\\u002B"),
+    "json in json": json.dumps({"log": json.dumps({"out": f"{E.key} a\n{R.key} a\n"})}),
+    "html": f"<li><code>{E.key}</code></li><li><code>{R.key}</code>".replace("+", "&#43;"),
+    "colours": f"\x1b[32m{E.key}\x1b[0m\n\x1b[1mRSA\x1b[0m \x1b[32m{R.bare}\x1b[0m",
+    "quoted mail": textwrap.fill(
+        f"{E.key} {R.key}", 50, initial_indent="> ", subsequent_indent="> ", break_on_hyphens=False
+    ),
+    "rfc 4716": keygen("-e", "-f", E.path).out + keygen("-e", "-f", R.path).out,
+    "pem in json": json.dumps([E.key, keygen("-e", "-m", "PKCS8", "-f", R.path).out]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_both_keys_are_read_with_their_types(form):
+    claim = parse_claim(FORMS[form])
+    assert [list(item.types) for item in claim.items] == [ED25519, RSA]
+    assert claim.doubt is None
+    assert [verdict(claim, key) for key in (E.key, R.key, STRANGER)] == ["match"] * 2 + ["mismatch"]
+    refuse_unsound(claim)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"curl --hostpubsha256 {E.bare}= sftp://a.example.org/x\necho done",
+        f"curl --hostpubmd5 {E.pairs.replace(':', '')} sftp://a.example.org/x\necho done",
+        f"Hello,\nthe fingerprint is {E.bare}.\nAnn",
+        f"Hello,\nMD5 {E.pairs.replace(':', ' ')}\nAnn",
+        f"Your identification has been saved\nThe key fingerprint is:\n{E.sha256} root@a\n",
+        f"If ssh says IDENTIFICATION HAS CHANGED:\nthe ED25519 key fingerprint is {E.sha256}",
+    ],
+)
+def test_one_key_among_words(text):
+    assert [verdict(text, key) for key in (E.key, STRANGER)] == ["match", "mismatch"]
+    refuse_unsound(parse_claim(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ED25519 key fingerprint is {E.sha256}.",
+        f"> ED25519 key fingerprint is: {E.sha256}",
+        f"The fingerprint for the ED25519 key sent by the\n> remote host is\n> {E.sha256}.",
+        f"debug1: Server host key: ssh-ed25519 {E.sha256}",
+        json.dumps({"msg": f"...be established.\r\nED25519 key fingerprint is {E.sha256}.\r\n"}),
+        f"The server's ssh-ed25519 key fingerprint is:\n  ssh-ed25519 255 {E.sha256}\n",
+        f"Host 'a' is not in the trusted hosts file.\n(ssh-ed25519 fingerprint md5 {E.pairs})",
+        f"Host key for server 'a' does not match: got '{E.base64}', expected '{R.base64}'",
+        f"Could not verify `ssh-ed25519` host key with fingerprint `{E.pairs}` for `a` on port 22",
+    ],
+)
+def test_what_a_client_was_shown_compares_but_is_unsound(text):
+    assert verdict(text, E.key) == "match"
+    with pytest.raises(InputError, match="connection in doubt") as refusal:
+        refuse_unsound(parse_claim(text))
+    assert "console" in refusal.value.hint
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        E.key[:-8],
+        f"{E.key[:-3]}\nand that is all",
+        E.key.replace("AAAAC3", "AAAC3"),
+        E.key.replace("/", "*"),
+        E.base64[:-4],
+        f"ssh-ed25519 255 {E.bare[:30]}",
+        f"ED25519 {E.pairs[:35]}",
+        f"{E.sha256[:30]}\n{E.sha256[30:]}",
+        f"SHA256 {E.hex[:32]}",
+        f"a IN SSHFP 4 2 {E.hex[:56]}",
+        f"{fresh_key(2)} formerly {E.key}",
+        '"ssh-ed25519@22:a.example.org"="0x28b5,0x7cad"',
+    ],
+)
+def test_a_part_that_cannot_be_read_is_never_a_different_key(damaged):
+    assert verdict(f"{R.key}\n{damaged}\n", E.key) == "cannot tell"
+    assert verdict(f"{R.key}\n{damaged}\n", R.key) == "match"
+
+
+def test_a_key_given_only_in_another_hash_is_never_a_different_key():
+    two_hashes = (CASES / "dig-two-hashes.txt").read_text()
+    assert verdict(two_hashes, R.sha256) == verdict(R.sha256, two_hashes) == "cannot tell"
+    assert verdict(two_hashes, E.sha256) == "match"
+    assert verdict(E.records, R.sha256) == "mismatch"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# {E.key}",
+        f"  # old: {E.sha256}",
+        f"port: 22  # was {E.key}",
+        f"port: 22  # was {E.sha256}",
+        json.dumps({"known_hosts": f"# web {E.key}\n# db {E.key}\n"}),
+        json.dumps([f"{STRANGER} {E.sha256}"]),
+        f"ec2: {STRANGER} ED25519 {E.bare}",
+        f"; a IN SSHFP 4 2 {E.hex}",
+        f"256 {Fingerprint.of(b'')} a IN SSHFP 4 2 {E.hex} (ED25519)",
+    ],
+)
+def test_a_comment_claims_nothing(text):
+    assert verdict(f"{R.key}\n{text}\n", E.key) == "mismatch"
+
+
+def boot(key, banner="[    0.000000] Linux version 6.1.0\n"):
+    return (
+        f"{banner}pulled image sha256:{'ab' * 32}\n+ echo {fresh_key(3)} me@laptop\n"
+        f"ec2: -----BEGIN SSH HOST KEY FINGERPRINTS-----\nec2: 256 {key.sha256} root@a (X)\n"
+        "ec2: -----END SSH HOST KEY FINGERPRINTS-----\n"
+        f"-----BEGIN SSH HOST KEY KEYS-----\n{key.key} root@a\n-----END SSH HOST KEY KEYS-----\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        boot(R) + boot(E),
+        boot(R, "") + boot(E, ""),
+        boot(R).partition("root@a (X)")[0] + "\n" + boot(E),
+        boot(R) + boot(E) + f"Linux version 6.1.0\nsha256:{'cd' * 32}\nlogin:",
+        json.dumps({"Output": boot(R) + boot(E)}),
+        "".join(f"Linux version 6.1\nSSH host key: {key.sha256} (X)\n" for key in (R, E)),
+    ],
+)
+def test_only_the_host_keys_of_the_latest_boot_that_printed_any_count(log):
+    assert len(parse_claim(log).items) == 1
+    assert [verdict(log, key.key) for key in (E, R)] == ["match", "mismatch"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"sshd[9]: Accepted publickey for me from 192.0.2.1 port 50000 ssh2: ED25519 {E.sha256}",
+        f"sshd[9]: Failed publickey for me from 192.0.2.1 port 50000 ssh2: ED25519 {E.sha256}",
+        f"Accepted publickey for me from ::1 port 5 ssh2: ED25519-CERT {E.sha256} ID me (serial 1)",
+        f"ci-info: | ssh-ed25519 | {E.pairs} | - | me |",
+    ],
+)
+def test_a_users_key_counts_only_when_asked_for(line):
+    assert verdict(f"{R.sha256}\n{line}", E.key) == "mismatch"
+    with pytest.raises(InputError, match="only the keys of users"):
+        parse_claim(line)
+    names = naming(parse_claim(f"{boot(R)}{line}", users=True))
+    assert [names(parse_key(key)) for key in (E.key, R.key, STRANGER)] == [True, True, False]
+
+
+@pytest.mark.parametrize("format", ["TraditionalOpenSSL", "PKCS8", "OpenSSH"])
+def test_a_key_that_aws_made_matches_its_ec2_fingerprint(format):
+    private = rsa.generate_private_key(65537, 1024)
+    der = private.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
+    pem = private.private_bytes(Encoding.PEM, getattr(PrivateFormat, format), NoEncryption())
+    shown = hashlib.sha1(der).digest().hex(":")
+    result = compare(pem.decode(), shown)
+    assert (result.verdict, "AWS made" in result.note) == ("match", True)
+    answer = json.dumps({"KeyFingerprint": shown, "KeyMaterial": pem.decode()})
+    assert verdict(answer, shown) == "match"
+    assert verdict(pem.decode(), ":".join(["ab"] * 20)) == "mismatch"
+
+
+@pytest.mark.parametrize("format", [PrivateFormat.PKCS8, PrivateFormat.OpenSSH])
+@pytest.mark.parametrize(
+    "private",
+    [
+        ed25519.Ed25519PrivateKey.from_private_bytes(bytes(range(32))),
+        *(ec.derive_private_key(7**90, curve()) for curve in (ec.SECP256R1, ec.SECP521R1)),
+    ],
+    ids=["ed25519", "p256", "p521"],
+)
+def test_no_part_of_a_private_key_becomes_a_fingerprint(private, format):
+    rows = private.private_bytes(Encoding.PEM, format, NoEncryption()).decode().splitlines()
+    for joint in ("\n", " ", "\\n", "\nrsa: ", "\n\n", ""):
+        for kept in (rows, rows[1:], rows[:-1], rows[1:-1]):
+            claim = parse_claim(f"{STRANGER}\ned25519 key fingerprint: {joint.join(kept)}\n")
+            assert not [item for item in claim.items if isinstance(item.value, Fingerprint)]
+
+
+def test_a_secret_as_long_as_a_digest_is_not_one():
+    seed = base64.b64encode(hashlib.sha256(b"seed").digest()).decode()
+    with pytest.raises(InputError):
+        parse_claim(f"name: web\ned25519_private_key: {seed}\n")

@@ -1,0 +1,233 @@
+"""Claims that say whose keys they name."""
+
+import pytest
+
+from sshart import InputError, compare, parse_claim
+from sshart.claims import pairing
+from sshart.claims.expectation import Expectations, refuse_unsound
+from sshart.keys import types
+from sshart.keys.entries import parse_key
+from sshart.report.comparison import comparison_text
+from sshart.report.terminal import Paint
+from tests.support import fixture_key as fixture
+from tests.support import fresh_key, program, recorded, run, write
+from tests.support.openssh import hashed, keygen
+
+A, B, C = (parse_key(fresh_key(seed)) for seed in (1, 2, 3))
+RSA, OLD_RSA = (parse_key(fresh_key(seed, types.RSA)) for seed in (1, 2))
+P256, OLD_P256 = (parse_key(fresh_key(seed, types.ECDSA[256])) for seed in (1, 2))
+P384 = parse_key(fresh_key(1, types.ECDSA[384]))
+ALL_TYPES = [kind.name for kind in (types.ED25519, *types.ECDSA.values(), types.RSA)]
+PORTED = ["[web.example.org]:2222", "web.example.org", "[web]:2222", "web"]
+
+
+def expect(text, names=("web",), single=False):
+    return Expectations(parse_claim(text), single_target=single).for_host(names)
+
+
+def visit(text, *served, all_matches=False):
+    """The verdict, and the number of connections that it took."""
+    expectation, keys = expect(text), {key.name: key for key in served}
+    listed, fetched, connections = ALL_TYPES, [], 0
+    while name := expectation.next_type(listed, fetched, all_matches=all_matches):
+        connections += 1
+        fetched += [keys.pop(name)] if name in keys else []
+        listed = [name for name in ALL_TYPES if name in keys]
+    held = expectation.hold(fetched)
+    assert held.verdict == expectation.hold(served).verdict
+    return held.verdict, connections
+
+
+@pytest.fixture
+def sshfp(tmp_path):
+    def records(key, owner="web."):
+        return keygen("-r", owner, "-f", write(tmp_path / "key.pub", key)).out.splitlines(True)
+
+    return records
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (f"web {A}\ndb {B}", [A]),
+        (f"WEB.example.org,192.0.2.1 {A}\ndb {B}", [A]),
+        (f"[web]:2222 {A}\nweb {B}\nweb.example.org {C}", [A]),
+        (f"[web]:2223 {A}\nweb {B}", [B]),
+        (f"*.example.org {A}\n*.example.com {B}", [A]),
+        (f"*,!web.example.org {A}\nweb {B}", [B]),
+        (f"{A}\ndb {B}\nweb {C}", [A, C]),
+        (f"@cert-authority web {A}\nweb {B}", [B]),
+        (f"@revoked db {A}\nweb {A}\nweb {B}", [B]),
+        (f'from="192.0.2.1" {A}\ncert-authority {B}\n{C}', [C]),
+        (f"web {A} db {B}", [A]),
+        (f'["web {A}", "db {B}"]', [A]),
+        (f"hosts:\n  - web {A}\n  - db {B}", [A]),
+        (f"web,{A}\ndb,{B}", [A]),
+        (f"web.example.org: {A}\ndb.example.org: {B}", [A]),
+        (f"10:00:01 {A}\n2. {B}\nED25519: {C}", [A, B, C]),
+        (f"db {A}\nmail {B}", []),
+    ],
+)
+def test_only_the_hosts_own_keys_count(text, named):
+    expectation = expect(text, PORTED)
+    assert [key for key in (A, B, C) if expectation.names(key)] == named
+
+
+def test_hosts_in_what_ssh_keygen_prints(tmp_path, sshfp):
+    known = write(tmp_path / "known", f"web.example.org {A}", f"db.example.org {B}")
+    for text in (
+        f"{hashed('[web]:2222', A, tmp_path)}\n{hashed('web', B, tmp_path)}",
+        "".join(sshfp(A, "web.example.org.") + sshfp(B, "db.example.org.")),
+        "$ORIGIN example.org.\n" + "".join(sshfp(A, "web") + sshfp(B, "db") + sshfp(C, "")),
+        keygen("-lf", known).out,
+        "".join(keygen("-lF", f"{name}.example.org", "-f", known).out for name in ("web", "db")),
+    ):
+        expectation = expect(text, PORTED)
+        assert [key for key in (A, B, C) if expectation.names(key)] == [A]
+
+
+def test_an_alias_counts_beside_names_with_a_port():
+    assert expect(f"alias {A}\n[web]:2222 {B}\nweb {C}", ["alias", "[web]:2222", "web"]).names(A)
+
+
+def test_a_claim_for_one_host_serves_one_target_of_another_name():
+    text = f"db,192.0.2.1 {A}\ndb {RSA}"
+    assert expect(text, single=True).hold([A]).verdict == "match"
+    assert "db" in expect(text, single=True).note
+    assert expect(f"web {A}", single=True).note == ""
+    for empty in (
+        expect(text),
+        expect(f"{text}\nmail {B}", single=True),
+        expect(f"*.example.com {A}", single=True),
+    ):
+        assert empty.next_type(ALL_TYPES, [], all_matches=True) is None
+        assert empty.hold([])[:3] == ("mismatch", "the claim does not name this host", ())
+
+
+def test_a_match_names_its_keys():
+    held = expect(f"{A}\n{RSA}").hold([RSA, P256, A])
+    assert held.reason == "the server holds the expected RSA and ED25519 keys"
+    assert (held.matching, held.key, held.comparison.right.key) == ((RSA, A), A, A)
+    assert expect(f"{A}").hold([A]).reason == "the server holds the expected ED25519 key"
+
+
+def test_a_wrong_key_of_a_claimed_type_outweighs_a_right_one():
+    held = expect(f"{A}\n{OLD_RSA}").hold([A, RSA])
+    assert (held.verdict, held.matching, held.key) == ("mismatch", (), RSA)
+    assert (held.comparison.left.key, held.comparison.right.key) == (OLD_RSA, RSA)
+
+
+def test_the_type_rule_for_records(sshfp):
+    def verdict(records, *served):
+        return visit("".join(records), *served)[0]
+
+    assert verdict(sshfp(A) + sshfp(OLD_RSA), A, RSA) == "mismatch"
+    assert verdict(sshfp(A) + sshfp(OLD_RSA), A) == "match"
+    assert verdict(sshfp(A) + sshfp(B), A) == "match"
+    assert verdict([sshfp(A)[0]], A) == "match"
+    assert verdict([sshfp(A)[0], sshfp(B)[1]], A) == "mismatch"
+    assert compare(sshfp(A)[0] + sshfp(B)[1], A).verdict == "mismatch"
+    # Algorithm 3 does not say which curve.
+    assert verdict(sshfp(P384), P256, P384) == "match"
+    assert verdict(sshfp(A) + sshfp(P384), A, P256, P384) == "match"
+    assert verdict(sshfp(A) + sshfp(OLD_P256), A, P256, P384) == "mismatch"
+
+
+def test_no_connection_is_made_that_cannot_change_the_verdict():
+    served = A, P256, RSA
+    assert visit(f"{RSA}", *served) == ("match", 1)
+    assert visit(f"{RSA}", *served, all_matches=True) == ("match", 1)
+    assert visit(f"{RSA}", A, P256) == ("mismatch", 1)
+    assert visit(f"{A}\n{B}", *served, all_matches=True) == ("match", 1)
+    assert visit(f"{A}\n{RSA}", *served) == ("match", 2)
+    assert visit(f"{B}\n{RSA}", *served) == ("mismatch", 1)
+    untyped = f"{A.fingerprint()}\n{P256.fingerprint()}"
+    assert visit(untyped, *served) == ("match", 1)
+    assert visit(untyped, *served, all_matches=True) == ("match", 2)
+    assert visit(str(B.fingerprint()), *served) == ("mismatch", 3)
+
+
+def test_a_picture_gives_no_match():
+    picture = recorded("keys/ed25519.pub").partition("\n")[2]
+    key = parse_key(fixture("keys/ed25519.pub"))
+    assert visit(picture, key, RSA) == ("pictures-agree", 1)
+    assert visit(picture, A, RSA) == ("mismatch", 2)
+    assert not expect(picture).names(key)
+
+
+def test_damage_casts_doubt_on_its_own_host_only():
+    text = f"web {B}\ndb {str(A)[:-4]}\n"
+    assert expect(text).hold([A]).verdict == "mismatch"
+    held = expect(text, ["db"]).hold([A])
+    assert held.verdict is None
+    assert "the claim:2" in str(held.doubt)
+    shortened = A.fingerprint().digest.hex()[:40]
+    assert "shortened" in str(expect(shortened).hold([A]).doubt)
+
+
+def test_the_real_clients_words_are_refused(tmp_path, keyring, servers):
+    server = servers.sshd(keyring())
+    host, port = str(server).rsplit(":", 1)
+    known = write(tmp_path / "known", f"[{host}]:{port} {A}")
+    ssh = [program("ssh"), "-F", "none", "-p", port, "-oPreferredAuthentications=none", host]
+    asker = write(tmp_path / "ask", "#!/bin/sh", 'echo "$1" >&2', "echo no")
+    asker.chmod(0o700)
+    asking = {"SSH_ASKPASS": str(asker), "SSH_ASKPASS_REQUIRE": "force"}
+    for options in (
+        [f"-oUserKnownHostsFile={known}"],
+        ["-oUserKnownHostsFile=/dev/null"],
+        ["-oUserKnownHostsFile=/dev/null", "-oStrictHostKeyChecking=yes", "-v"],
+    ):
+        said = run(*ssh[:-1], *options, host, env=asking).err
+        assert compare(said, keyring().public).verdict == "match"
+        with pytest.raises(InputError, match="connection in doubt"):
+            refuse_unsound(parse_claim(said))
+
+
+@pytest.mark.parametrize(
+    ("right", "verdict", "note"),
+    [
+        (f"db {B}\nweb {A}", "match", ""),
+        (f"web,192.0.2.1 {A}", "match", "also names"),
+        (f"{B}\n{A}", "match", ""),
+        (f"web {B}\ndb {A}", "mismatch", "differ for web"),
+        (f"web {B}", "mismatch", "differ for web"),
+        (f"w* {B}\nd* {A}", "mismatch", "differ for web"),
+        (f"mail {A}", "mismatch", "only the second mail"),
+        (f"web {A}\nmail {B}", "mismatch", "only the first names db"),
+    ],
+)
+def test_compare_goes_host_by_host(right, verdict, note):
+    left = f"web {A}\ndb {B}"
+    assert compare(left, right).verdict == compare(right, left).verdict == verdict
+    assert note in compare(left, right).note
+
+
+def test_one_host_under_two_names_is_compared_with_a_note():
+    result = compare(f"web {A}", f"192.0.2.1 {A}")
+    assert (result.verdict, "192.0.2.1" in result.note) == ("match", True)
+
+
+def test_equal_keys_of_other_hosts_are_not_called_different():
+    text = comparison_text(compare(f"web {A}\ndb {B}", f"mail {A}"), Paint(False))
+    assert text.endswith("mismatch: the same keys, but not for the same hosts\n")
+    assert "digests are not" not in text
+
+
+def test_compare_sees_through_hashes_and_records(tmp_path, sshfp, monkeypatch):
+    def hide(*entries):
+        return "\n".join(hashed(name, key, tmp_path) for name, key in entries)
+
+    plain, straight = f"web {A}\ndb {B}", hide(("web", A), ("db", B))
+    swapped = hide(("web", B), ("db", A))
+    assert compare(plain, swapped).verdict == compare(swapped, plain).verdict == "mismatch"
+    assert compare(plain, "".join(sshfp(B) + sshfp(A, "db"))).verdict == "mismatch"
+    assert compare(plain, "".join(sshfp(A) + sshfp(B, "db"))).verdict == "match"
+    assert compare(straight, straight).note == ""
+    with pytest.raises(InputError, match="hash their names"):
+        compare(straight, swapped)
+    assert compare(hide(("web", A)), hide(("web", A))).verdict == "match"
+    monkeypatch.setattr(pairing, "MAX_HASHES", 0)
+    assert compare(plain, straight).verdict == "match"
+    with pytest.raises(InputError, match="limit"):
+        compare(plain, swapped)
