@@ -83,6 +83,7 @@ def list_keys(
     work = partial(_read_part, selection, render)
     for file in files:
         name, listed, read, unreadable = name_of(file), 0, 0, 0
+        part = None
         try:
             for part in _each_part(work, key_blocks(file, selection.exact), use_workers):
                 yield part
@@ -94,7 +95,8 @@ def list_keys(
             yield Failure(name, error)
             continue
         if not listed and not selection.sought:
-            yield Failure(name, _nothing_in(name, selection), is_empty=True)
+            cause = _nothing_in(name, selection) if part else InputError(f"{name}: it is empty")
+            yield Failure(name, cause, is_empty=True)
 
 
 def _read_part(

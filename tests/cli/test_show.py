@@ -59,6 +59,10 @@ def test_a_file_without_keys_does_not_stop_the_next():
     assert sshart("show", "--exact", "no-such-file")[:2] == (255, "")
 
 
+def test_an_empty_file_is_called_so():
+    assert sshart("show", "-") == (2, "", "sshart: (stdin): it is empty\n")
+
+
 @pytest.mark.parametrize("hash", ["md5", "sha256"])
 def test_a_file_large_enough_for_workers(tmp_path, hash):
     lines = [
