@@ -62,11 +62,13 @@ def show(
     listing = Listing(hash, style, not no_art, bubblebabble)
     if host is not None:
         return _show_host(host, files, format, listing, exact)
-    selection = Selection(exact, certificates)
+    selection, doubt = Selection(exact, certificates), None
     if find is not None:
+        from sshart.operations.compare import read_claim
         from sshart.operations.find import sought_by
 
-        selection = selection._replace(sought=sought_by(find))
+        claim = read_claim(find, "--find", users=True)
+        selection, doubt = selection._replace(sought=sought_by(claim)), claim.doubt
     # ssh-keygen -L writes a certificate's own bytes in any locale, which only a terminal may mind.
     as_bytes = to_bytes if certificates and not sys.stdout.isatty() else encode
     report = report_for(
@@ -74,7 +76,7 @@ def show(
     )
     parts = list_keys(files or own_files(selection), selection, report.render, use_workers=True)
     try:
-        code = _print(parts, report, selection)
+        code = _print(parts, report, selection, doubt)
     except KeyboardInterrupt:
         write(report.finish())
         raise
@@ -82,7 +84,12 @@ def show(
     return code
 
 
-def _print(parts: Iterator[Part[Any] | Failure], report: Report, selection: Selection) -> Exit:
+def _print(
+    parts: Iterator[Part[Any] | Failure],
+    report: Report,
+    selection: Selection,
+    doubt: InputError | None,
+) -> Exit:
     codes, listed = {Exit.OK}, 0
     for part in parts:
         if isinstance(part, Failure):
@@ -96,9 +103,11 @@ def _print(parts: Iterator[Part[Any] | Failure], report: Report, selection: Sele
         # As with grep, the status of a search says only whether it found anything.
         if not selection.sought and not all(problem.harmless for problem in part.problems):
             codes.add(Exit.FAILED)
+    if doubt:
+        warn(f"part of the claim was not searched for: {doubt}", doubt.hint)
     if selection.sought and not listed:
         warn("found no key that the claim names")
-        codes.add(Exit.FAILED)
+        codes.add(Exit.UNUSABLE if doubt else Exit.FAILED)
     return worst(codes)
 
 
