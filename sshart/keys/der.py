@@ -1,18 +1,29 @@
 """Keys in DER, which is also what a PEM file holds, as public keys of the cryptography package."""
 
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
 from cryptography.exceptions import InternalError, UnsupportedAlgorithm
 from cryptography.hazmat import asn1
+from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import load_der_private_key, load_der_public_key
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
+from sshart.keys.types import curve_of, point_loader
 
-_SCALAR_SIZES = (32, 48, 66)
+# The object identifier of each curve, as encoded.
+_CURVE_NAMES = {
+    256: bytes.fromhex("06082a8648ce3d030107"),
+    384: bytes.fromhex("06052b81040022"),
+    521: bytes.fromhex("06052b81040023"),
+}
+
+
+@asn1.sequence
+class _Parameters:
+    curve: asn1.TLV
 
 
 @asn1.sequence
@@ -21,16 +32,7 @@ class _EcPrivateKey:
 
     version: int
     scalar: bytes
-    curve: Annotated[asn1.TLV, asn1.Explicit(0)]
-    point: Annotated[asn1.BitString | None, asn1.Explicit(1)]
-
-
-@asn1.sequence
-class _InnerEcPrivateKey:
-    """The same inside PKCS #8, which names the curve itself."""
-
-    version: int
-    scalar: bytes
+    curve: Annotated[_Parameters | None, asn1.Implicit(0)]
     point: Annotated[asn1.BitString | None, asn1.Explicit(1)]
 
 
@@ -58,11 +60,10 @@ def load_der(data: bytes) -> Any:
         with warnings.catch_warnings(action="ignore"):  # that DSA is deprecated
             with suppress(ValueError, InternalError):
                 return load_der_public_key(data)
-            for spelling in _spellings(data):
-                with suppress(ValueError, InternalError):
-                    # The private numbers are never used, and testing primes can take seconds.
-                    key = load_der_private_key(spelling, None, unsafe_skip_rsa_key_validation=True)
-                    return key.public_key()
+            with suppress(ValueError, InternalError):
+                # The private numbers are never used, and testing primes can take seconds.
+                key = load_der_private_key(data, None, unsafe_skip_rsa_key_validation=True)
+                return key.public_key()
     except TypeError:  # it wants a password
         raise KeyFormatError(Cause.ENCRYPTED) from None
     except UnsupportedAlgorithm:
@@ -70,29 +71,29 @@ def load_der(data: bytes) -> Any:
     with suppress(ValueError):
         asn1.decode_der(_Signed, data)
         raise KeyFormatError(Cause.X509)
+    return _with_odd_scalar(data)
+
+
+def _with_odd_scalar(data: bytes) -> ec.EllipticCurvePublicKey | None:
+    """An EC key whose scalar is not of the curve's size, which ssh-keygen reads.
+
+    Old OpenSSL and LibreSSL drop leading zeros, which half of all P-521 scalars have.
+    """
+    try:
+        key = asn1.decode_der(_EcPrivateKey, _unwrapped(data))
+    except ValueError:
+        return None
+    scalar, point = int.from_bytes(key.scalar), key.point and key.point.as_bytes()
+    for bits, name in _CURVE_NAMES.items():
+        with suppress(ValueError):
+            public = ec.derive_private_key(scalar, curve_of(bits)).public_key()
+            # The point tells the curve even where that is spelt out rather than named.
+            if (public == point_loader(bits)(point)) if point else (name in data):
+                return public
     return None
 
 
-def _spellings(data: bytes) -> Iterator[bytes]:
-    """The private key, and then with its scalar at the full size of each curve.
-
-    Old OpenSSL and LibreSSL drop a scalar's leading zeros, which half of all P-521 keys have, and
-    Java may add one. ssh-keygen reads both, and cryptography neither.
-    """
-    yield data
-    yield from _resized(data)
+def _unwrapped(data: bytes) -> bytes:
     with suppress(ValueError):
-        info = asn1.decode_der(_PrivateKeyInfo, data)
-        for key in _resized(info.key):
-            info.key = key
-            yield asn1.encode_der(info)
-
-
-def _resized(data: bytes) -> Iterator[bytes]:
-    for form in (_EcPrivateKey, _InnerEcPrivateKey):
-        with suppress(ValueError):
-            key: Any = asn1.decode_der(form, data)
-            scalar = key.scalar.lstrip(b"\0")
-            for size in _SCALAR_SIZES:
-                key.scalar = scalar.rjust(size, b"\0")
-                yield asn1.encode_der(key)
+        return asn1.decode_der(_PrivateKeyInfo, data).key
+    return data

@@ -114,6 +114,7 @@ def tagged(tag, *parts):
     return bytes([tag, *([0x81] if len(value) > 127 else []), len(value)]) + value
 
 
+@pytest.mark.parametrize("has_point", [True, False])
 @pytest.mark.parametrize("form", ["EC PRIVATE KEY", "PRIVATE KEY"])
 @pytest.mark.parametrize(
     ("curve", "oid", "size"),
@@ -125,12 +126,14 @@ def tagged(tag, *parts):
         (ec.SECP256R1(), "2a8648ce3d030107", 33),
     ],
 )
-def test_a_scalar_of_another_size_reads_as_in_ssh_keygen(tmp_path, form, curve, oid, size):
+def test_a_scalar_of_another_size_reads_as_in_ssh_keygen(
+    tmp_path, has_point, form, curve, oid, size
+):
     scalar = int.from_bytes(Random(size).randbytes(min(size, curve.key_size // 8)))
     public = ec.derive_private_key(scalar, curve).public_key()
     point = public.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
     head = tagged(2, b"\1") + tagged(4, scalar.to_bytes(size))
-    named, tail = tagged(6, bytes.fromhex(oid)), tagged(0xA1, tagged(3, b"\0", point))
+    named, tail = tagged(6, bytes.fromhex(oid)), tagged(0xA1, tagged(3, b"\0", point)) * has_point
     der = tagged(0x30, head, tagged(0xA0, named), tail)
     if form == "PRIVATE KEY":
         algorithm = tagged(0x30, tagged(6, bytes.fromhex("2a8648ce3d0201")), named)
