@@ -22,7 +22,7 @@ from sshart.golden.keygen import Keygen
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # The server's view is checked against ssh's own words, so that no fault of the server is recorded.
 WORDS = {
-    "accepts": "the client accepted the host key",
+    "accepts": "Permission denied",
     "refuses": "Host key verification failed|incorrect signature|error in libcrypto",
 }
 

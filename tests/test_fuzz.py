@@ -1,6 +1,9 @@
 """Mutated inputs for each parser, against ssh-keygen where it has an answer.
 
 A few seeded rounds by default. SSHART_FUZZ_SECONDS=600 runs each for that long, on new seeds.
+
+Refusing an input is always allowed, so each test also shows that its parser reads the sound
+inputs, and a fair share of the damaged ones.
 """
 
 import os
@@ -8,6 +11,7 @@ import re
 import shutil
 import time
 from base64 import b64decode, b64encode
+from collections import Counter
 from contextlib import suppress
 from itertools import count
 from random import Random
@@ -27,7 +31,7 @@ from sshart import (
     plan_fixes,
     read_keys,
 )
-from sshart.golden.releases import answer_beside
+from sshart.golden.releases import listings_to_compare
 from sshart.keys.wire import string
 from sshart.known_hosts.names import HashedName
 from sshart.text import from_bytes, to_bytes
@@ -104,9 +108,9 @@ def garble(data, random):
 
 
 def assert_listed_alike(path):
-    theirs = keygen("-lvf", path).out
-    entries = [item for item in read_keys(path, exact=True) if isinstance(item, KeyEntry)]
-    ours = answer_beside(theirs, "{}.{}".format(*release()), entries, Listing())
+    printed = keygen("-lvf", path).out
+    theirs, ours = listings_to_compare(path, printed, "{}.{}".format(*release()), Listing())
+    assert theirs
     assert ours.split("\n") == theirs.split("\n")
 
 
@@ -146,17 +150,27 @@ def test_containers(rounds, keyring, tmp_path):
             seeds.append(path.read_bytes())
     putty = "PuTTY-User-Key-File-3: x\nComment: c\nPublic-Lines: 1\n{}\nPrivate-MAC: 0\n"
     seeds.append(putty.format(keyring().public.split()[1]).encode())
+
+    def first_key(exact):
+        with suppress(InputError):
+            found = [item for item in read_keys(path, exact=exact) if isinstance(item, KeyEntry)]
+            return [str(entry.key.fingerprint()) for entry in found[:1]]
+        return []
+
+    held = [[keyring(kind).fingerprint()] for kind in ("ed25519", "ecdsa", "rsa")]
+    for seed in seeds:
+        path.write_bytes(seed)
+        assert first_key(exact=False) in held
+    seen = Counter()
     for random in rounds(300):
         path.write_bytes(garble(random.choice(seeds), random))
         theirs = keygen("-lf", path, start_new_session=True).out.split()[1:2]
         for exact in (False, True):
-            with suppress(InputError):
-                found = [
-                    item for item in read_keys(path, exact=exact) if isinstance(item, KeyEntry)
-                ]
-                ours = [str(entry.key.fingerprint()) for entry in found[:1]]
-                # Readers differ on how much damage they forgive, but never on the key.
-                assert ours == theirs or not ours or not theirs
+            ours = first_key(exact)
+            # Readers differ on how much damage they forgive, but never on the key.
+            assert ours == theirs or not ours or not theirs
+            seen.update(listed=bool(theirs), both=bool(theirs and ours))
+    assert seen["both"] > seen["listed"] / 2
 
 
 def test_known_hosts(rounds, tmp_path):
@@ -166,6 +180,7 @@ def test_known_hosts(rounds, tmp_path):
     ]
     path, name = tmp_path / "known_hosts", "web.example.org"
     seeds.append(f"{HashedName.of(name)} {fixture_key('keys/ed25519.pub')}".encode())
+    matched = 0
     for random in rounds(6):
         data = b"\n".join(garble(random.choice(seeds), random) for _ in range(200))
         if release() < (10, 0):
@@ -179,6 +194,7 @@ def test_known_hosts(rounds, tmp_path):
         markers = {"": "", "@revoked": "REVOKED", "@cert-authority": "CA"}
         found = KnownHosts.read([path]).lookup(name)
         assert [(str(e.line), markers[e.marker], str(e.key.fingerprint())) for e in found] == theirs
+        matched += len(theirs)
         if release() >= (10, 0):
             assert_listed_alike(path)
         exact, generous = (parse_keys(from_bytes(data), exact=e).entries for e in (True, False))
@@ -186,6 +202,7 @@ def test_known_hosts(rounds, tmp_path):
         for planned in plan_fixes([path], config="none"):
             path.write_bytes(to_bytes(planned.after))
         assert plan_fixes([path], config="none") == []
+    assert matched
 
 
 def test_fingerprints(rounds):
@@ -197,15 +214,24 @@ def test_fingerprints(rounds):
         *(s.split()[1].partition(":")[2] for s in listed),
     ]
     digits = [re.sub(r"\W", "", line.split()[1].partition(":")[2]).lower() for line in listed]
+    assert {compare(seed, key).verdict for seed in seeds} == {"match"}
+    seen = Counter()
     for random in rounds(3000):
         text = from_bytes(garble(random.choice(seeds).encode(), random))
-        with suppress(InputError):
+        seen["rounds"] += 1
+        try:
             fingerprint = Fingerprint.parse(text)
+        except InputError:
+            pass
+        else:
             assert Fingerprint.parse(str(fingerprint)) == fingerprint
+            seen["parsed"] += 1
         with suppress(InputError):
             assert compare(text, other).verdict == "mismatch"
             if compare(text, key).verdict == "match":
                 assert any(whole in re.sub(r"[^0-9a-z]", "", text.lower()) for whole in digits)
+                seen["matched"] += 1
+    assert min(seen["parsed"], seen["matched"]) > seen["rounds"] / 50
 
 
 def test_pictures(rounds):
@@ -215,13 +241,18 @@ def test_pictures(rounds):
         for n in names
         for h in ("md5", "sha256")
     ]
+    assert {compare(picture, key).verdict for key, picture in seeds} == {"pictures-agree"}
+    seen = Counter()
     for random in rounds(3000):
         key, picture = random.choice(seeds)
         text = from_bytes(garble(picture.encode(), random))
         boards = [found.board for found in find_pictures(text)]
+        seen.update(rounds=1, found=len(boards))
         assert all(len(board) == 153 for board in boards)
         with suppress(InputError):
             result = compare(text, key)
             assert result.verdict != "match"
             if result.verdict == "pictures-agree":
                 assert result.left.picture.board == find_pictures(picture)[0].board
+                seen["agreed"] += 1
+    assert min(seen["found"], seen["agreed"]) > seen["rounds"] / 20

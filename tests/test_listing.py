@@ -3,11 +3,11 @@ from random import Random
 
 import pytest
 
-from sshart import Listing, parse_keys
+from sshart import KeyEntry, Listing, parse_keys
 from sshart.fingerprint import HASHES
-from sshart.golden.releases import answer_beside
+from sshart.golden.releases import listings_to_compare
 from sshart.keys import types
-from tests.support import GOLDEN, write
+from tests.support import GOLDEN, fresh_key, write
 from tests.support.damage import mixed_line
 from tests.support.openssh import keygen, release
 
@@ -25,10 +25,49 @@ def mixed(tmp_path_factory):
 @pytest.mark.parametrize("hash", HASHES)
 def test_random_lines_print_as_ssh_keygen_prints_them(mixed, hash):
     file, entries = mixed
-    theirs = keygen("-lv", "-E", hash, "-f", file).out
-    ours = answer_beside(theirs, "{}.{}".format(*release()), entries, Listing(hash))
+    printed = keygen("-lv", "-E", hash, "-f", file).out
+    theirs, ours = listings_to_compare(file, printed, "{}.{}".format(*release()), Listing(hash))
     assert LINES / 3 < len(entries) < LINES * 0.9
     assert ours.split("\n") == theirs.split("\n")
+
+
+LINE_SHAPES = [
+    "{}",
+    "{} one",
+    "host {}",
+    "{} # no",
+    "{}\r",
+    "{} two\r",
+    "host {}\r",
+    "{} a\rb",
+    "{}",
+]
+
+
+@pytest.fixture
+def shapes(tmp_path):
+    lines = [shape.format(fresh_key(seed)) for seed, shape in enumerate(LINE_SHAPES)]
+    file = write(tmp_path / "keys", *lines)
+    return file, keygen("-lvf", file).out, "{}.{}".format(*release()), Listing()
+
+
+def test_the_comment_bugs_of_old_releases_are_set_aside(shapes):
+    theirs, ours = listings_to_compare(*shapes)
+    assert (theirs, ours.count("\n")) == (ours, 12 * len(LINE_SHAPES))
+
+
+@pytest.mark.parametrize("line", range(1, len(LINE_SHAPES) + 1))
+def test_setting_them_aside_hides_no_wrong_comment(shapes, monkeypatch, line):
+    right = KeyEntry.label.fget
+
+    def wrong(entry):
+        if entry.line != line:
+            return right(entry)
+        return "one" if right(entry) == "no comment" else "no comment"
+
+    monkeypatch.setattr(KeyEntry, "label", property(wrong))
+    theirs, ours = listings_to_compare(*shapes)
+    assert theirs != ours
 
 
 @pytest.mark.parametrize("name", ["keys/rsa-2048.pub", "certificates/ed25519-host.pub"])

@@ -67,5 +67,4 @@ CLIENTS = {
     "net-ssh": Client(
         "net-ssh", f"ruby {HERE}/with_net_ssh.rb {ARGUMENTS}", debian("ruby-net-ssh")
     ),
-    "dbclient": Client("Dropbear's dbclient", "dbclient -p {port} {host}", debian("dropbear-bin")),
 }

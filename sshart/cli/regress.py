@@ -20,7 +20,7 @@ _CHOOSING = ("folder", "release", "only", "skip")
 # For each job, the options that ask for it and those that it takes besides. The first wins.
 _JOBS = {
     ("client",): (*_CHOOSING, "by_exit", "jobs"),
-    ("keygen", "count", "seed"): (),
+    ("keygen", "random", "seed"): (),
     ("against",): (*_CHOOSING, "style", "hash", "fingerprints", "jobs"),
     (): (*_CHOOSING, "style", "hash"),
 }
@@ -40,7 +40,7 @@ class _Request(NamedTuple):
     timeout: float
     jobs: int | None
     keygen: str | None
-    count: int | None
+    random: int | None
     seed: int | None
     format: str
 
@@ -67,9 +67,7 @@ class _Request(NamedTuple):
 @options.timeout(DEFAULT_TIMEOUT, "For each run of the program under test.")
 @click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="How many runs at once.")
 @click.option("--keygen", type=options.PATH, metavar="PATH", help="Compare with this ssh-keygen.")
-@click.option(
-    "--random", "count", type=click.IntRange(1, _MAX_RANDOM), metavar="N", help="On N fresh keys."
-)
+@click.option("--random", type=click.IntRange(1, _MAX_RANDOM), metavar="N", help="On N fresh keys.")
 @click.option("--seed", type=int, help="Repeat the keys of an earlier --random run.")
 @options.output_format("json", "junit")
 @options.color
@@ -109,7 +107,9 @@ def _refuse_mixed_options(context: click.Context) -> None:
     job = next((given[name] for name in asking if name in given), None)
     for name, option in given.items():
         if name not in (*asking, *_JOBS[asking]):
-            needs = " or ".join(f"--{names[0]}" for names in _JOBS if names and name in _JOBS[names])
+            needs = " or ".join(
+                f"--{names[0]}" for names in _JOBS if names and name in _JOBS[names]
+            )
             raise click.UsageError(
                 f"{option} does not go with {job}" if job else f"{option} needs {needs}"
             )
@@ -169,8 +169,8 @@ def _test_listings(request: _Request) -> Exit:
     from sshart.golden.replay import replay_all
     from sshart.report.regression import regression_json, regression_junit, regression_text
 
-    if request.keygen or request.count or request.seed is not None:
-        result = run_random(request.count or _DEFAULT_RANDOM, request.keygen, request.seed)
+    if request.keygen or request.random or request.seed is not None:
+        result = run_random(request.random or _DEFAULT_RANDOM, request.keygen, request.seed)
     else:
         cases = golden_cases(request.folder, request.release)
         _check_patterns(request, [case.name for case in cases])

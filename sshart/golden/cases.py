@@ -47,9 +47,9 @@ class Case(NamedTuple):
         return pictures[0] if len(pictures) == 1 else None
 
 
-def bundled_folder(name: str) -> Path:
-    """Data inside the installed package or, in a checkout, the fixtures that it is built from."""
-    packaged = Path(__file__).with_name("bundled") / name
+def bundled_folder(module: str, name: str) -> Path:
+    """Data beside an installed module or, in a checkout, the fixtures that it is built from."""
+    packaged = Path(module).with_name("bundled")
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "fixtures" / name
 
 
@@ -73,7 +73,7 @@ def no_such_release(release: str, recorded: Collection[str]) -> InputError:
 
 def golden_cases(folder: Source | None = None, release: str | None = None) -> list[Case]:
     """Every case in a folder or the bundled set, or just one release's. None at all is an error."""
-    root = existing_folder(bundled_folder("golden") if folder is None else folder)
+    root = existing_folder(bundled_folder(__file__, "golden") if folder is None else folder)
     cases = [case for path in sorted(root.rglob("*" + SUFFIX)) for case in _cases_in(path, root)]
     if not cases:
         raise InputError(
@@ -155,15 +155,16 @@ def _cases_in(path: Path, root: Path) -> Iterator[Case]:
         if Path(name).name != name or not source.is_file():
             raise InputError(f"{path}: its input is not a file beside it")
     for found in scenario["recordings"]:
-        style, answer = found["style"], _answer(found)
-        yield Case(
+        style = found["style"]
+        case = Case(
             name=path.relative_to(root).as_posix().removesuffix(SUFFIX),
             group=_field(scenario, "group", str, path) if style == "openssh" else style,
             style=style,
             hash=found["hash"],
             input=source,
-            **answer | ({"fingerprint": given} if given else {}),
+            **_answer(found),
         )
+        yield case._replace(fingerprint=given) if given else case
 
 
 def _answer(found: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def clients_text(report: ClientReport, paint: Paint) -> str:
             lines += ["", paint(f"{kind} ({len(trials)}): it {_MEANINGS[kind]}", _ROLES[kind])]
         for trial in trials:
             lines += ["", f"{paint(kind.upper(), _ROLES[kind])} {paint(trial.scenario.name)}"]
-            lines += indented(map(paint, _details(report, trial)))
+            lines += indented(paint(line) for line in _details(report, trial))
     lines += [""] if run.differences else []
     groups = sorted({trial.scenario.group for trial in run.trials})
     for group in groups:

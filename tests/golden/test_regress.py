@@ -1,21 +1,24 @@
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from sshart import golden_cases, run_against
+from sshart import find_pictures, golden_cases, run_against
+from sshart.art.styles import style_named
+from sshart.golden.mistakes import likely_mistakes
 from sshart.golden.replay import replay
-from tests.support import GOLDEN, SSHART, program, sshart, write
+from tests.support import GOLDEN, SSHART, program, recorded, sshart, write
+from tests.support.openssh import release
 
 
-def port(mistake=""):
+def port(mistake="", side="|"):
     script = Path(__file__).with_name("port.awk")
-    return shlex.join(
-        [program("awk"), "-v", f"mistake={mistake}", "-f", str(script), "{fingerprint}"]
-    )
+    settings = ["-v", f"mistake={mistake}", "-v", f"side={side}"]
+    return shlex.join([program("awk"), *settings, "-f", str(script), "{fingerprint}"])
 
 
 @pytest.fixture
@@ -33,6 +36,13 @@ def test_recording(case):
     outcome = replay(case)
     assert (outcome.actual, outcome.fault) == (outcome.expected, "")
     assert bool(outcome.actual) == (case.exit == 0)
+
+
+@pytest.mark.parametrize("recorded_from", ["9.2", "10.5"])
+def test_each_releases_recordings(recorded_from):
+    cases = golden_cases(release=recorded_from)
+    assert {case.release for case in cases} == {recorded_from}
+    assert [outcome.name for outcome in map(replay, cases) if not outcome.passed] == []
 
 
 def test_the_bundled_set_has_every_group():
@@ -99,12 +109,47 @@ def test_a_right_port_passes():
         ("wraps", ["wrapping counts"]),
         ("start", ["S over E"]),
         ("wraps,start", ["wrapping counts", "S over E"]),
+        ("table", ["wrong symbol table"]),
+        ("bang", ["another symbol past 14 visits"]),
+        ("table,wraps", ["wrong symbol table", "wrapping counts"]),
+        ("order,stops", ["bit order", "stopping at walls"]),
+        ("order,table", ["bit order", "wrong symbol table"]),
+        ("corners,start", ["corner visits not counted", "S over E"]),
     ],
 )
 def test_each_wrong_port_fails_and_its_mistake_is_named(mistake, named):
     result = sshart("regress", "--against", port(mistake), "--format", "json")
     assert result.code == 1
     assert [text.split(":")[0] for text in result.json["likely_mistakes"]] == named
+
+
+def test_the_wrong_symbols_are_quoted():
+    table, crowded = run_against(port("table,bang"), golden_cases()).mistakes
+    assert table.endswith("it draws '0' for 7")
+    assert "it draws '!' for 15" in crowded
+
+
+def test_a_walk_that_nothing_explains_gets_no_name():
+    boards = {
+        case.fingerprint.digest: case.picture.board[::-1]
+        for case in golden_cases()
+        if case.fingerprint and case.picture
+    }
+    assert likely_mistakes(boards, style_named("openssh")) == ()
+
+
+@pytest.mark.parametrize("side", ["\u2503", "\u2551", "\u2588", "#", "\x1b[1m|\x1b[0m"])
+def test_a_frame_may_be_of_any_characters(side):
+    assert not run_against(port(side=side), golden_cases()[-20:]).failures
+
+
+@pytest.mark.parametrize("box", ["\u250f\u2501\u2503", "\u256d\u2500\u2502", "\u2554\u2550\u2551"])
+def test_a_picture_in_box_characters_is_read_whole(box):
+    (picture,) = find_pictures(recorded("keys/ed25519.pub"))
+    frame = str.maketrans("+-|", box)
+    rows = [box[2] + row + box[2] for row in picture.rows]
+    text = "\n".join([picture.top.translate(frame), *rows, picture.bottom.translate(frame)])
+    assert find_pictures(text) == [picture]
 
 
 def test_a_port_is_held_to_the_chosen_style():
@@ -123,6 +168,57 @@ def test_whole_outputs(small_set):
     )
     own = shlex.join([*SSHART, "show", "--exact", "{file}"])
     assert sshart("regress", small_set, "--against", own).code == 0
+
+
+def test_the_installed_keygen_passes_as_its_own_release_and_fails_as_the_other():
+    own, other = ("10.5", "9.2") if release() >= (10, 0) else ("9.2", "10.5")
+    command = f"{shlex.quote(program('ssh-keygen'))} -lv -E {{hash}} -f {{file}}"
+    assert sshart("regress", "--against", command, "--release", own).code == 0
+    assert sshart("regress", "--against", command, "--release", other, "-E", "md5").code == 1
+
+
+@pytest.mark.parametrize("fingerprints", [False, True])
+@pytest.mark.parametrize(
+    ("script", "fault"),
+    [
+        ("exit 1", ""),
+        ("kill -SEGV $$", "crashed with SIGSEGV"),
+        ("exit 134", "crashed with SIGABRT"),
+    ],
+)
+def test_a_crash_is_no_refusal(script, fault, fingerprints):
+    cases = [case for case in golden_cases() if case.name == "invalid/truncated.pub"]
+    result = run_against(["sh", "-c", script, "{file}"], cases, fingerprints=fingerprints)
+    assert [outcome.fault for outcome in result.outcomes] == [fault]
+
+
+def test_the_head_of_stderr_is_shown(small_set):
+    command = "sh -c 'echo cause >&2; seq 20 >&2; exit 1' {file}"
+    text = sshart("regress", small_set, "--against", command).out
+    assert "stderr: cause\n  stderr: 1\n" in text
+    assert "stderr: 20" not in text
+    script = [sys.executable, "-c", "raise ValueError('the cause')", "{file}"]
+    failure = run_against(script, golden_cases(small_set)).failures[0]
+    assert failure.stderr == ("ValueError: the cause",)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--release 7.7", "nothing is recorded from release 7.7"),
+        ("--only nothing", "--only nothing matches no case"),
+        ("--fingerprints", "--fingerprints needs --against"),
+        ("--by-exit", "--by-exit needs --client"),
+        ("--client x --against y", "--against does not go with --client"),
+        ("--client x -E md5", "-E does not go with --client"),
+        ("--random 1 --skip x", "--skip does not go with --random"),
+        ("--against {fingerprint} --fingerprints", "needs {file}"),
+    ],
+)
+def test_options_that_cannot_be_served(arguments, said):
+    result = sshart("regress", *arguments.split())
+    assert (result.code, result.out) == (2, "")
+    assert said in result.err
 
 
 @pytest.mark.parametrize(

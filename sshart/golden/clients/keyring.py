@@ -18,7 +18,11 @@ from sshart.keys.wire import number, string
 from sshart.known_hosts.names import HashedName
 from sshart.text import MEBIBYTE
 
-_RSA_HASHES = {"rsa-sha2-512": hashes.SHA512, "rsa-sha2-256": hashes.SHA256, "ssh-rsa": hashes.SHA1}
+_RSA_HASHES = {
+    "rsa-sha2-512": hashes.SHA512(),
+    "rsa-sha2-256": hashes.SHA256(),
+    "ssh-rsa": hashes.SHA1(),
+}
 _PLACEHOLDER = re.compile(r"\{([\w-]+)(?::([^{}]*))?\}")
 _DAY = 86400
 
@@ -49,7 +53,7 @@ class Signer:
         key, name = self._key, self.type
         if isinstance(key, rsa.RSAPrivateKey):
             name = algorithm or self.algorithms[0]
-            signature = key.sign(data, padding.PKCS1v15(), _RSA_HASHES[name]())
+            signature = key.sign(data, padding.PKCS1v15(), _RSA_HASHES[name])
         elif isinstance(key, ec.EllipticCurvePrivateKey):
             hash = hashes.SHA256() if key.key_size == 256 else hashes.SHA384()
             signature = b"".join(map(number, decode_dss_signature(key.sign(data, ec.ECDSA(hash)))))

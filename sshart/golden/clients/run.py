@@ -142,7 +142,7 @@ def _require_control(observation: Observation, by_exit: bool) -> None:
     if server.progress < Progress.SAW_KEY:
         hint = "the command must speak SSH to {host} on {port}; it runs without a shell"
     elif run.stopped:
-        hint = "the client must end when the server hangs up; a slow one needs a longer --timeout"
+        hint = "the client must end when its login is denied; a slow one needs a longer --timeout"
     elif run.status == 0 and not by_exit:
         hint = "it must try to log in, with any password; for a program that never does, --by-exit"
     else:

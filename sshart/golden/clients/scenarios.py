@@ -19,6 +19,7 @@ KEY_NAMES = {
     **dict.fromkeys(("rsa", "other-rsa"), "ssh-rsa"),
 }
 ADDRESS = "127.0.0.1"
+_BUNDLED = bundled_folder(__file__, "clients")
 
 
 class ClientVerdict(StrEnum):
@@ -89,13 +90,13 @@ def client_scenarios(folder: Source | None = None, release: str | None = None) -
 
 def controls() -> tuple[Scenario, Scenario]:
     """A host with its key pinned, and one with another key pinned."""
-    pinned, changed = _scenarios_in(bundled_folder("clients") / "control.toml")
+    pinned, changed = _scenarios_in(_BUNDLED / "control.toml")
     return pinned, changed
 
 
 def read_scenarios(folder: Source | None) -> list[Scenario]:
     """Recorded or not."""
-    root = existing_folder(bundled_folder("clients") if folder is None else folder)
+    root = existing_folder(_BUNDLED if folder is None else folder)
     scenarios = [found for path in sorted(root.glob("*.toml")) for found in _scenarios_in(path)]
     if not scenarios:
         raise InputError(f"{root}: no *.toml file there has a scenario")

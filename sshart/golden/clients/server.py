@@ -1,4 +1,4 @@
-"""One connection, served with paramiko until the client tries to log in. It lets nobody in."""
+"""One connection, served with paramiko to see whether the client tries to log in."""
 
 import os
 import socket
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from paramiko import Message, ServerInterface, Transport
-from paramiko.common import MSG_USERAUTH_REQUEST
+from paramiko.common import MSG_USERAUTH_REQUEST, cMSG_USERAUTH_FAILURE
 from paramiko.packet import Packetizer
 
 from sshart.golden.clients.offers import Offered, Progress
@@ -25,8 +25,9 @@ _KEY_EXCHANGES = {
         )
     },
 }
-_BY_APPLICATION = 11
-_DISCONNECT = b"\x01"
+# No client knows this way to log in, so none goes on to ask for a password or to offer a key.
+_NO_METHOD = "sshart-lets-nobody-in"
+_MAX_LOGINS = 10
 
 
 def converse(
@@ -56,21 +57,33 @@ class _HostKey:
 
 class _Packets(Packetizer):
     drops_next = False
-    on_login: Callable[[], None]
+    logins = 0
+    note: Callable[[Progress], None]
 
     def start_handshake(self, timeout: float) -> None:
         """The client's time limit is the only one."""
 
     def read_message(self) -> tuple[int, Message]:
-        if self.drops_next:
-            self.drops_next = False
-            super().read_message()
-        kind, message = super().read_message()
-        # Only this shows acceptance: several clients send NEWKEYS and SERVICE_REQUEST, then refuse.
-        if kind == MSG_USERAUTH_REQUEST:
-            self.on_login()
-            raise EOFError
-        return kind, message
+        while self.logins < _MAX_LOGINS:
+            kind, message = super().read_message()
+            if self.drops_next:
+                self.drops_next = False
+            # Several clients send NEWKEYS and SERVICE_REQUEST, and only then refuse the key.
+            elif kind == MSG_USERAUTH_REQUEST:
+                self.note(Progress.LOGGED_IN)
+                self._deny_login()
+            else:
+                return kind, message
+        raise EOFError
+
+    def _deny_login(self) -> None:
+        """Not by hanging up, which leaves libssh waiting."""
+        self.logins += 1
+        denial = Message()
+        denial.add_byte(cMSG_USERAUTH_FAILURE)
+        denial.add_string(_NO_METHOD)
+        denial.add_boolean(False)
+        self.send_message(denial)
 
 
 class _Server(Transport):
@@ -78,6 +91,7 @@ class _Server(Transport):
     _preferred_kex = tuple(_KEY_EXCHANGES)
     _CLIENT_ID = "sshart"
     packetizer: _Packets
+    active: bool
 
     def __init__(
         self,
@@ -91,7 +105,7 @@ class _Server(Transport):
         self.banner_timeout = 86400
         keys: dict[str, Any] = {name: _HostKey(offered, note) for name, offered in offers.items()}
         self.server_key_dict = keys
-        self.packetizer.on_login = self._end_at_login
+        self.packetizer.note = note
 
     @property
     def preferred_keys(self) -> Sequence[str]:
@@ -111,14 +125,3 @@ class _Server(Transport):
         is_right = guess == (self._preferred_kex[0], self.preferred_keys[0])
         self.packetizer.drops_next = theirs["kex_follows"] and not is_right
         return theirs
-
-    def _end_at_login(self) -> None:
-        """Hanging up at once leaves the client no reason to ask for a password."""
-        self._note(Progress.LOGGED_IN)
-        self.packetizer.send_message(
-            Message()
-            .add_byte(_DISCONNECT)
-            .add_int(_BY_APPLICATION)
-            .add_string("sshart: the client accepted the host key, which ends the test")
-            .add_string("")
-        )

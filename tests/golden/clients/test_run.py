@@ -1,0 +1,228 @@
+"""regress --client, with real programs as clients."""
+
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+
+from scripts.clients.catalog import CLIENTS, SSH
+from sshart.golden.clients.run import run_client
+from sshart.golden.clients.scenarios import client_scenarios
+from tests.support import SSHART, program, run, sshart
+from tests.support.openssh import release
+
+RELEASE = "10.5" if release() >= (10, 0) else "9.2"
+PINNED, CHANGED, REVOKED = "control/pinned", "control/changed", "revocation/after-the-pin"
+# A client that never logs in: its status is 0 where ssh would have.
+QUIET_SSH = f"{SSH.replace('ssh ', 'ssh -v ', 1)} 2>&1 | grep -q 'is known and matches'"
+NO_LOGIN = "ssh-keyscan -t ecdsa -p {port} {host} >/dev/null 2>&1"
+
+
+@pytest.fixture(autouse=True)
+def _needs_ssh():
+    program("ssh")
+
+
+def shell(script):
+    return shlex.join(["sh", "-c", script])
+
+
+def unless_revoked(script, otherwise=SSH):
+    """A client that passes the controls, and runs the script on a file with a revocation."""
+    return shell(f"if grep -q @revoked {{known_hosts}}; then {script}; else {otherwise}; fi")
+
+
+def trial(command, name, **options):
+    (found,) = run_client(
+        command, [s for s in client_scenarios() if s.name == name], **options
+    ).trials
+    return found
+
+
+# It drops revocations, and fails on tabs and on damaged lines.
+FAULTY = shell(
+    "grep -q junk {known_hosts} && exit 9; grep -q '<<<' {known_hosts} && exit 9; "
+    "sed -i '/@revoked/d; /\t/d' {known_hosts}; printf 'said \\033[2J<&>\\n' >&2; " + SSH
+)
+FEW = [f"--only={name}" for name in (PINNED, "damage/junk-after", "layout/tabs", REVOKED)]
+
+
+@pytest.mark.parametrize(
+    ("name", "follows"), [("ssh", RELEASE), ("check", RELEASE), ("sshart", "10.5")]
+)
+def test_no_difference(name, follows):
+    client, scenarios = CLIENTS[name], client_scenarios(release=follows)
+    result = run_client(client.command, scenarios, by_exit=client.by_exit, timeout=60)
+    assert [(t.scenario.name, t.actual, t.fault, t.stderr) for t in result.differences] == []
+    assert len(result.trials) == len(scenarios)
+
+
+def test_stock_paramiko_differs():
+    result = run_client(CLIENTS["paramiko"].command, timeout=60)
+    found = {trial.scenario.name: trial.difference for trial in result.trials}
+    names = CHANGED, "negation/after-its-name", "patterns/star-alone", REVOKED
+    assert [found[name] for name in names] == [None, "unsafe", "strict", "no-answer"]
+
+
+def test_the_text_leads_with_unsafe_and_its_command_repeats_the_scenario():
+    result = sshart("regress", "--client", FAULTY, "--release", "9.2", *FEW)
+    unsafe, strict, unanswered = (
+        result.out.index(heading)
+        for heading in (f"UNSAFE {REVOKED}", "STRICT layout/tabs", "NO-ANSWER damage/junk-after")
+    )
+    assert (result.code, result.err) == (1, "")
+    assert unsafe < strict < unanswered
+    shown = result.out[unsafe:strict]
+    assert "A revocation wins over an earlier line" in shown
+    assert "@revoked [localhost]:" in shown
+    assert "stderr: said \\033[2J<&>" in shown
+    repeat = sshart("regress", "--client", FAULTY, "--release=9.2", *FEW, "--format=json").json
+    again = sshart(*shlex.split(repeat["scenarios"][0]["repeat"])[1:])
+    assert again.out.endswith(
+        "1 unsafe, 0 strict, 0 without an answer; 0 of 1 agree with ssh 9.2\n"
+    )
+
+
+def test_json_and_junit_say_the_same():
+    as_json, junit = (
+        sshart("regress", "--client", FAULTY, *FEW, "--skip", PINNED, "--format", format)
+        for format in ("json", "junit")
+    )
+    report = as_json.json
+    assert (as_json.code, junit.code) == (1, 1)
+    assert (report["version"], report["unsafe"], report["strict"]) == (1, 1, 1)
+    assert [(s["name"], s["expected"], s["actual"]) for s in report["scenarios"]] == [
+        (REVOKED, "refuses", "accepts"),
+        ("layout/tabs", "accepts", "refuses"),
+        ("damage/junk-after", "accepts", "no-answer"),
+    ]
+    cases = ElementTree.fromstring(junit.out).iter("testcase")
+    assert [case[0].tag for case in cases] == ["failure", "failure", "error", "skipped"]
+
+
+def test_skip_sets_known_differences_aside():
+    skips = ["--skip=revocation/*", "--skip=*/tabs", "--skip=damage/*", "--skip=mistyped"]
+    result = sshart("regress", "--client", FAULTY, *FEW, *skips)
+    assert result.code == 0
+    assert result.out.endswith("1 of 1 agree with ssh 10.5; 3 skipped\n")
+    assert "--skip mistyped matches no case" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["true {host} {port}"], "never connected"),
+        (["true {host} {port}", "--by-exit"], "never connected"),
+        ([shell("echo no such flag >&2; exit 1; {host} {port}")], "(exit status 1): no such flag"),
+        ([SSH.replace("{known_hosts}", "/dev/null")], "it did not accept"),
+        ([SSH.replace("{known_hosts}", "/dev/null"), "--skip=control/*"], "it did not accept"),
+        ([shell(NO_LOGIN)], "--by-exit"),
+        ([shell("sleep 60; {host} {port}"), "--timeout=0.2"], "timed out after 0.2 s"),
+        (["no-such-program {host} {port}"], "cannot run no-such-program"),
+        (["ssh localhost"], "needs {host} and {port}"),
+        ([SSH, "--release=8.0"], "try 9.2, 10.5"),
+        ([SSH, "--skip=*"], "no scenario to run"),
+    ],
+)
+def test_a_client_that_cannot_be_tested(arguments, said):
+    result = sshart("regress", "--client", *arguments)
+    assert (result.code, result.out) == (2, "")
+    assert said in result.err
+
+
+@pytest.mark.parametrize(
+    ("script", "fault"),
+    [
+        (f"{SSH}; kill -SEGV $$", "crashed with SIGSEGV"),
+        (f"{SSH}; exit 134", "crashed with SIGABRT"),
+        (f"{SSH}; sleep 60", "timed out after 3 s"),
+        (f"{SSH}; {shlex.quote(sys.executable)} -c None.x", "crashed with an uncaught error"),
+        ("exit 1", "never connected (exit status 1)"),
+        (
+            SSH.replace("ssh ", "ssh -c 3des-cbc -oKexAlgorithms=diffie-hellman-group1-sha1 ", 1),
+            "hung up",
+        ),
+    ],
+)
+def test_a_breakdown_is_never_a_refusal(script, fault):
+    found = trial(unless_revoked(script), REVOKED, timeout=3)
+    assert found.difference == "no-answer"
+    assert found.fault.startswith(fault)
+
+
+def test_a_crash_after_logging_in_is_no_agreement_and_hides_nothing_unsafe():
+    command = unless_revoked(f"sed -i /@revoked/d {{known_hosts}}; {SSH}; kill -SEGV $$")
+    assert trial(command, REVOKED).difference == "unsafe"
+    assert trial(command, "revocation/of-another-key").difference == "no-answer"
+
+
+def test_asking_only_for_the_pinned_type_is_a_refusal():
+    narrow = SSH.replace("ssh ", "ssh -oHostKeyAlgorithms=ssh-ed25519 ", 1)
+    command = shell(f"if grep -q ssh-ed25519 {{known_hosts}}; then {narrow}; else {SSH}; fi")
+    assert trial(command, "keys/only-another-type").actual == "refuses"
+
+
+@pytest.mark.parametrize(
+    ("usual", "ending", "actual"),
+    [
+        (1, "exit 0", "accepts"),
+        (1, "exit 1", "refuses"),
+        (1, "exit 2", "no-answer"),
+        (1, "exit 3", "no-answer"),
+        (1, "exit 255", "no-answer"),
+        (1, f"{shlex.quote(sys.executable)} -c 'raise OSError'", "no-answer"),
+        (255, "exit 255", "refuses"),
+        (255, "exit 1", "no-answer"),
+        (2, "exit 2", "no-answer"),
+        (3, "exit 3", "no-answer"),
+    ],
+)
+def test_by_exit_counts_only_the_programs_own_way_to_refuse(usual, ending, actual):
+    command = unless_revoked(f"{NO_LOGIN}; {ending}", f"{QUIET_SSH} || exit {usual}")
+    assert trial(command, REVOKED, by_exit=True).actual == actual
+
+
+def test_by_exit_needs_a_connection_to_refuse():
+    command = unless_revoked("exit 1", QUIET_SSH)
+    assert trial(command, REVOKED, by_exit=True).actual == "no-answer"
+
+
+def test_the_client_has_its_own_home_no_agent_and_a_no_for_an_answer(monkeypatch):
+    monkeypatch.setenv("SSH_AUTH_SOCK", "agent")
+    script = 'read a; echo "$a ${SSH_AUTH_SOCK-none}" >&2; cmp ~/.ssh/known_hosts {known_hosts}'
+    assert trial(shell(f"{script} && {SSH}"), PINNED).stderr[0] == "n none"
+
+
+def test_progress_is_shown_on_a_terminal():
+    ours, theirs = pty.openpty()
+    command = [*SSHART, "regress", "--client", SSH, "--only=control/*"]
+    subprocess.run(
+        command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"}
+    )
+    os.close(theirs)
+    assert b"running scenarios" in os.read(ours, 65536)
+    os.close(ours)
+
+
+def test_ctrl_c_leaves_no_client_and_no_file(tmp_path):
+    command = [*SSHART, "regress", "--client", shell("exec sleep 600; {host} {port}")]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with psutil.Popen([*command, "--timeout=600"], env=environment) as process:
+        while not (clients := process.children()) and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert not any(client.is_running() for client in clients)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_other_jobs_do_not_load_paramiko():
+    result = run(sys.executable, "-X", "importtime", "-m", "sshart", "regress", "--only=keys/ed*")
+    assert (result.code, "paramiko" in result.err) == (0, False)
