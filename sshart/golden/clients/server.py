@@ -59,12 +59,16 @@ class _Packets(Packetizer):
     drops_next = False
     logins = 0
     note: Callable[[Progress], None]
+    connection: socket.socket
 
     def start_handshake(self, timeout: float) -> None:
         """The client's time limit is the only one."""
 
     def read_message(self) -> tuple[int, Message]:
         while self.logins < _MAX_LOGINS:
+            if hasattr(socket, "TCP_QUICKACK"):
+                # ssh holds a packet back until its last is acknowledged, which would take 40 ms.
+                self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             kind, message = super().read_message()
             if self.drops_next:
                 self.drops_next = False
@@ -105,7 +109,7 @@ class _Server(Transport):
         self.banner_timeout = 86400
         keys: dict[str, Any] = {name: _HostKey(offered, note) for name, offered in offers.items()}
         self.server_key_dict = keys
-        self.packetizer.note = note
+        self.packetizer.note, self.packetizer.connection = note, connection
 
     @property
     def preferred_keys(self) -> Sequence[str]:
