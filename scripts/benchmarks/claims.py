@@ -67,4 +67,5 @@ def claims(bench):
 
 def hold(claim, targets):
     expectations = Expectations(claim, single_target=False)
+    expectations.prepare(name for name, _ in targets)
     return {expectations.for_host([name]).hold([key]).verdict for name, key in targets}

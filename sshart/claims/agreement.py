@@ -79,7 +79,7 @@ def compare_keys(left: Claim, right: Claim) -> Comparison:
         note = "a weaker hash agrees, but the stronger one for this type of key does not"
         return _mismatch([overruled[0]], [overruled[1]], note)
     if not left_over or not right_over:
-        extra = plural(len(left_over or right_over), "other key")
+        extra = plural(len({item.value for item in left_over or right_over}), "other key")
         note = f"the {'first' if left_over else 'second'} also names {extra}"
         return _agreement(*pairs[0], note if left_over or right_over else "")
     _refuse_shortened(left_over, right_over)

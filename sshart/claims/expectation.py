@@ -1,15 +1,14 @@
 """Holding a server's keys against what a claim says of that very host."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement, Comparison, compare
 from sshart.claims.hosts import HostFields
-from sshart.claims.items import Claimed, Doubt, Role
+from sshart.claims.items import Claimed, Doubt, Role, Source
 from sshart.claims.naming import ItemIndex, is_strong
-from sshart.claims.sources import Source
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.keys.types import type_named
@@ -186,6 +185,10 @@ class Expectations:
         self._fields = HostFields([*self._items, *self._doubts])
         self._only_host = self._fields.only_host() if single_target else ""
         self._indexes: dict[str, ItemIndex] = {}
+
+    def prepare(self, names: Iterable[str]) -> None:
+        """Optional: all the targets' names at once, which is faster against hashed hosts."""
+        self._fields.reveal(names)
 
     def for_host(self, names: Sequence[str]) -> Expectation:
         """`names` are all by which ssh knows the target, with and without its port."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sshart.causes import Cause
 from sshart.claims.plain import blanked, containers, line_start, plain_text
-from sshart.claims.words import host_before, is_options
+from sshart.claims.words import host_before, host_of_value, is_options, is_surely_host
 from sshart.errors import KeyFormatError
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
@@ -26,10 +26,10 @@ _HEAD = re.compile("AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX]|JzYS|dlYm)|[GWm2]VjZH)"
 _RUN_OF_A = re.compile(rf"AAAA(?<!{_BASE64}AAAA)")
 # What an editor, a mail, a table or a program's source puts between the rows of one key.
 _BETWEEN_ROWS = r"""[ \t"'\\+|]{0,200}+[\r\n][\s>|"']{0,200}+|[ \t]{1,20}+"""
-# After a type: a head that is wrapped or damaged. SHA-512 has 86 characters.
+# After a type: a head that is joined to it, wrapped or damaged. SHA-512 has 86 characters.
 _ODD_HEAD = (
-    rf"[ \t]++(?!AAAA)(?=A(?:(?:{_BETWEEN_ROWS})?A){{3}}"
-    rf"|(?!{_BASE64}{{86}}(?!{_BASE64})){_BASE64}{{65}})"
+    rf"(?:(?=AAAA)|[ \t]++(?!AAAA)(?=A(?:(?:{_BETWEEN_ROWS})?A){{3}}"
+    rf"|(?!{_BASE64}{{86}}(?!{_BASE64})){_BASE64}{{65}}))"
 )
 _BEFORE_ODD_HEAD = [
     re.compile(name + _ODD_HEAD) for name in ("ssh-(?:rsa|dss|ed25519)", "-nistp(?:256|384|521)")
@@ -64,6 +64,8 @@ class Sighting(NamedTuple):
 
     start: int
     end: int
+    # Where its host field starts, or else `start`.
+    field_start: int
     key: PublicKey | KeyFormatError
     marker: str
     hosts: str
@@ -106,8 +108,10 @@ def sight_keys(plain: str) -> Iterator[Sighting]:
             continue
         key, done, ends_in_word = _read(plain, at)
         words = lead.split()
-        marker = next((word for word in words[-3:] if word in (AUTHORITY, REVOKED)), "")
-        hosts = host_before(words) if start < at or marker else ""
+        marker = next((word for word in words if word in (AUTHORITY, REVOKED)), "")
+        hosts = host_before(words) if words else host_of_value(plain[first:start])
+        if start == at and not marker and not is_surely_host(hosts):
+            hosts = ""
         has_options = not hosts and is_options(lead)
         if has_options and "cert-authority" in lead:
             marker = AUTHORITY
@@ -120,9 +124,9 @@ def sight_keys(plain: str) -> Iterator[Sighting]:
             closing = closing or ('"' if plain[first - 1] == "\r" else "")
             comment_end = _comment_end(plain, done, closing) if has_comment else done
             entry = None
-        seen = Sighting(
-            start, comment_end, key, marker, hosts, has_options, in_comment, ends_in_word
-        )
+        field_start = plain.rfind(hosts, first, start)
+        flags = has_options, in_comment, ends_in_word
+        seen = Sighting(start, comment_end, field_start, key, marker, hosts, *flags)
         if entry is None and (hosts or has_options or not words):
             entry = seen
         yield seen

@@ -18,9 +18,9 @@ _DIGEST = re.compile(
     rf"(?<![A-Za-z0-9+/])(?:(?P<url>fingerprint=[a-z0-9-]{{3,22}}?(?:rsa|dss|25519|p[0-9]{{3}})-"
     r"(?P<in_url>[\w%=-]{20,140})(?=@))"
     rf"|(?P<prefixed>{HASH_PREFIX}(?P<body>(?:[A-Za-z0-9+/]|:(?=\w))++)={{0,2}})"
-    rf"|(?P<pairs>(?:{_PAIR}:){{8,}}+{_PAIR}|(?:{_PAIR}[ -]){{15,63}}{_PAIR}(?!\w))"
+    rf"|(?P<pairs>{_PAIR}(?::{_PAIR}){{8,}}+|(?:{_PAIR}[ -]){{15,63}}{_PAIR}(?!\w))"
     r"|(?P<bubblebabble>x[a-z]{4}(?:-[a-z]{5}){8,32}+)"
-    r"|(?P<bare>(?<!\w[.-])(?<![_|])[A-Za-z0-9+/]{16,}+={0,2}+(?![_-]|\.\w)))"
+    r"|(?P<bare>(?<!\w[.-])(?<!_)(?<!\|1\|)(?<!=\|)[A-Za-z0-9+/]{16,}+={0,2}+(?![_-]|\.\w)))"
 )
 # A line is read only if it has a long run of these, a hash's name, or hex pairs apart.
 _RUNS = bytes(
@@ -42,7 +42,7 @@ _LABEL = re.compile(r"\(([A-Z0-9-]{3,30})\)")
 # A listing's comment ends with its line, unless the listing is quoted or lost its newlines.
 _LISTING_END = re.compile(r"""\([A-Z0-9-]{3,30}\)(?=["']|[ ,;]++[0-9]{3,5} \S{20})|\Z""")
 _CALLED_FINGERPRINT = re.compile("(?i)finger ?print|host.?key")
-_CALLED_SECRET = re.compile("(?i)priv|secret|seed|passw|token")
+_CALLED_SECRET = re.compile("(?i)(?:priv|secret|seed|passw|token)(?!.*(?:finger|hostkey=|hostpub))")
 _AUTHORITY = re.compile(r"\bCA:? \S+ \Z")
 _HEADING = re.compile(r"(?::|\bis)\W*\Z")
 # Such as hostKeyFingerprintSHA256 or /Users/Shared/Keys.

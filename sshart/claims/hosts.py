@@ -45,7 +45,10 @@ class HostFields:
         return next((name for name, fields in self.by_name.items() if len(fields) == count), "")
 
     def reveal(self, names: Iterable[str], among: Iterable[str] | None = None) -> None:
-        """Try the names on the hashed fields that have none yet, or on some of those."""
+        """Try the names on the hashed fields that have none yet, or on some of those.
+
+        Many names at once cost a third as much each as one at a time.
+        """
         new = {to_bytes(name): name for name in names if name not in self._tried}
         for field in list(self.unnamed if among is None else among) if new else ():
             if (hashed := self.unnamed.get(field)) and (found := hashed.find(new)):

@@ -17,6 +17,12 @@ class Role(Enum):
     USER = "user"
 
 
+class Source(Enum):
+    # Nothing in the text speaks against it.
+    HANDED_OVER = "handed over"
+    CONNECTION = "connection"
+
+
 class Claimed(NamedTuple):
     """One key, as fully as the claim tells it."""
 

@@ -4,7 +4,6 @@ In plain text, LF stands before each line of the original, the first included, s
 them gives a line's number. CR is any other line break, such as the `\\n` in a JSON string.
 """
 
-import html
 import re
 from collections.abc import Iterable
 
@@ -39,7 +38,7 @@ def plain_text(text: str) -> str:
     text = "\n" + _with_plain_spaces(text).replace("\r\n", "\n")
     text = _COMMENT_LINE.sub("\n", text)
     text = _ESCAPE.sub(_unescaped, text)
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
+    text = _ENTITY.sub(_entity_read, text)
     text = _COLOUR.sub("", _with_plain_spaces(text))
     return _QUOTED_COMMENT_LINE.sub('"', _INNER_COMMENT_LINE.sub("\r", text))
 
@@ -54,6 +53,12 @@ def _with_plain_spaces(text: str) -> str:
 def _unescaped(escape: re.Match[str]) -> str:
     char = escape[1] or chr(int(escape[2], 16))
     return _ESCAPED[char] if escape[1] or char == "\n" else char
+
+
+def _entity_read(entity: re.Match[str]) -> str:
+    from html import unescape
+
+    return unescape(entity[0]).replace("\n", "\r")
 
 
 def containers(plain: str) -> list[tuple[int, int]]:

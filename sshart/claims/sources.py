@@ -3,9 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from enum import Enum
 
-from sshart.claims.items import Claimed, Placed
+from sshart.claims.items import Claimed, Placed, Source
 from sshart.claims.plain import near
 
 # What clients say of a key that a server has just shown them. An owner's mail may well mention
@@ -19,7 +18,7 @@ _CLIENTS_WORDS = [
         r"sent by the remote host is",
         r"Are you sure you want to continue connecting",
         r"Server host (?:key|certificate): (?:ssh-|ecdsa-|sk-|[A-Z0-9]{3,7} [0-9a-f]{2}:)",
-        r"Host key fingerprint is:? (?:SHA|MD5|[0-9a-f]{2}:|ssh-|ecdsa-)",
+        r"Host(?<!\w\sHost) key fingerprint is:? (?:SHA|MD5|[0-9a-f]{2}:|ssh-|ecdsa-)",
         r"Learned new hostkey:",
         # PuTTY, WinSCP and FileZilla
         r"host key is (?:not cached|unknown\. You)",
@@ -43,7 +42,10 @@ _USERS_LINE = re.compile(
     r"|Found matching \S+ key|matching (?:key|CA) found|Authentication key |userauth_pubkey"
     r"|Offering (?:\S+ )?public key|Will attempt key|Server accepts key|Pubkey auth succeeded"
     r"|Refusing certificate|ci-info:"
+    # Anyone can have sshd log a user name of their choice.
+    r"|(?:[Ii]nvalid|authenticating) user "
 )
+_END_OF_LOGIN = re.compile(r"ssh2:[\s>]+[A-Z0-9-]+[\s>]+\Z")
 
 _BOOTS = [
     re.compile(start)
@@ -58,12 +60,6 @@ _BLOCK_EDGE = re.compile(r" SSH HOST KEY (FINGERPRINTS|KEYS)")
 _CALLED_HOST_KEY = re.compile(r"(?i)host.?key")
 
 
-class Source(Enum):
-    # Nothing in the text speaks against it.
-    HANDED_OVER = "handed over"
-    CONNECTION = "connection"
-
-
 def source_of(plain: str) -> Source:
     leads = (near(plain, words.start())[0] for words in _PROMPT.finditer(plain))
     if any(words.search(plain) for words in _CLIENTS_WORDS) or any(
@@ -75,7 +71,8 @@ def source_of(plain: str) -> Source:
 
 def is_login(plain: str, at: int) -> bool:
     """Whether the key at this offset is one that a log gives for a user."""
-    return bool(_USERS_LINE.search(near(plain, at)[0]))
+    is_wrapped_login = _END_OF_LOGIN.search(plain, max(0, at - 40), at)
+    return bool(is_wrapped_login or _USERS_LINE.search(near(plain, at)[0]))
 
 
 def of_latest_boot(plain: str, found: Sequence[Placed]) -> Sequence[Placed]:
@@ -94,7 +91,8 @@ def of_latest_boot(plain: str, found: Sequence[Placed]) -> Sequence[Placed]:
     if not found:
         return found
     latest = bisect_right(boots, max(placed.at for placed in found))
-    return [placed for placed in found if bisect_right(boots, placed.at) == latest]
+    found = [placed for placed in found if bisect_right(boots, placed.at) == latest]
+    return [placed for placed in found if bisect_right(edges, placed.at) % 2] or found
 
 
 def _blocks(plain: str, boots: list[int]) -> tuple[list[int], list[int]]:

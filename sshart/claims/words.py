@@ -3,7 +3,6 @@
 import re
 
 from sshart.keys.types import KEY_TYPES
-from sshart.known_hosts.names import is_hashed
 
 # A word may be part of a name such as SHA256_RSA or hostKeyEd25519.
 _START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
@@ -20,8 +19,17 @@ _SURE_NAME = (
     r"|(?:[a-z0-9*?-]+\.)+(?!(?:pub|txt|log|key|pem|service)\b)[a-z][a-z0-9-]*\.?"
 )
 _SURE_HOST = re.compile(_SURE_NAME, re.IGNORECASE)
-# Bullets, numbers, times, labels, paths, users and settings.
-_NO_HOST = re.compile(r"^\W*+[0-9]*+\W*+$|[:=]$|[/@=\"]|(?<![0-9a-f:])[0-9]{2}:[0-9]{2}:[0-9]{2}")
+# Bullets, numbers, times, labels, paths, users, settings and fingerprints.
+_NO_HOST = re.compile(
+    r'^\W*+[0-9]*+\W*+$|:$|[/@="]|(?<![0-9a-f:])[0-9]{2}:[0-9]{2}:[0-9]{2}|^(?:SHA[0-9]+|MD5):'
+)
+# A marker, a label or a line's number.
+_BEFORE_HOST = re.compile(r"^@|:$|^[0-9]+$")
+# A name whose value follows in quotes, as in JSON, YAML, Nix or CSV.
+_NAME_OF_VALUE = re.compile(
+    r"""(?<![^\s"'])([^\s"']++)"""
+    r"""(?:["'](?:\.\w+)?\s*[:=,]|\s*=|\s)\s*["']\Z"""
+)
 _OPTION = re.compile(r'(?:^|,)(?:restrict|cert-authority|no-[A-Za-z1-]+)(?:[,\s]|$)|[a-z]="')
 _LONGEST_NAME = 300
 
@@ -43,8 +51,8 @@ def only_type(text: str, bits: str = "") -> tuple[str, ...]:
 
 def is_surely_host(word: str) -> bool:
     """Whether it can hardly be anything but a host field, wherever it stands."""
-    if is_hashed(word):
-        return word.startswith("|1|")
+    if word.startswith("|1|"):
+        return True
     names = word.split(",")
     return any(len(name) < _LONGEST_NAME and _SURE_HOST.fullmatch(name) for name in names)
 
@@ -52,6 +60,16 @@ def is_surely_host(word: str) -> bool:
 def is_options(text: str) -> bool:
     """Whether what stands before a key is an authorized_keys line's options."""
     return bool(_OPTION.search(text))
+
+
+def host_of_value(lead: str) -> str:
+    """The host that a quoted key is given as the value of."""
+    name = _NAME_OF_VALUE.search(lead, max(0, len(lead) - _LONGEST_NAME))
+    # After a comma it may belong to the key before, unless it opens the row.
+    if name is None or ("," in lead[name.end(1) :] and name.start() > 1):
+        return ""
+    host = name[1].removesuffix(":")
+    return host if is_surely_host(host) else ""
 
 
 def host_before(words: list[str]) -> str:
@@ -64,7 +82,7 @@ def host_before(words: list[str]) -> str:
         return word
     if is_surely_host(word.removesuffix(":")):
         return word.removesuffix(":")
-    is_alone = len(words) == 1 or words[-2].startswith("@")
+    is_alone = len(words) == 1 or _BEFORE_HOST.search(words[-2])
     if not is_alone or (word != "*" and _NO_HOST.search(word)) or is_options(word):
         return ""
     return "" if TYPE_WORD.fullmatch(word.strip("*()[]")) else word

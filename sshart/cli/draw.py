@@ -35,10 +35,11 @@ def draw(words: Sequence[str], style: str, title: str | None, steps: bool, forma
     claim = read_claim(" ".join(words), "the argument")
     if claim.doubt:
         raise claim.doubt
-    fingerprints = [_fingerprint(item, style) for item in claim.items]
+    items = list({item.value: item for item in claim.items}.values())
+    fingerprints = [_fingerprint(item, style) for item in items]
     pictures = [
         draw_picture(fingerprint, item.title if title is None else title.strip("[]"), style)
-        for item, fingerprint in zip(claim.items, fingerprints, strict=True)
+        for item, fingerprint in zip(items, fingerprints, strict=True)
     ]
     if format == "svg":
         from sshart.report.svg import Card, svg

@@ -148,7 +148,7 @@ def test_no_row_of_a_mangled_private_key_is_taken_for_a_fingerprint(private):
             compare(mangled, KEY)
 
 
-@pytest.mark.parametrize("filler", ["-", "1", "a:", " 256 ", "x", "md5:", "(A"])
+@pytest.mark.parametrize("filler", ["-", "1", "a:", "aa:", "\\", " 256 ", "x", "md5:", "(A"])
 def test_a_line_at_the_limit_is_got_through(filler):
     with pytest.raises(InputError):
         compare("256 " + filler * (1_000_000 // len(filler)), KEY)

@@ -119,7 +119,11 @@ FORMS = {
         [{"fingerprint": E.pairs, "type": "ED25519"}, {"fingerprint": R.pairs, "type": "RSA"}],
         indent=2,
     ),
-    "names with types": json.dumps({"SHA256_ED25519": E.bare, "SHA256_RSA": R.bare}),
+    "names with types": json.dumps(
+        {"password": False, "fingerprints": {"SHA256_ED25519": E.bare, "SHA256_RSA": R.bare}}
+    ),
+    "tight table": f"|ED25519|{E.bare}|\n|RSA|{R.bare}|",
+    "lost spaces": f"{E.key}\n{R.key}".replace(" ", ""),
     "ssh-keygen -r": E.records.splitlines()[1] + "\n" + R.records.splitlines()[1],
     "dig +short": f"4 2 {E.hex[:56].upper()} {E.hex[56:].upper()}\n1 1 {R.hex1}",
     "dig +multiline": f"a. 60 IN SSHFP 4 2 (\n\t{E.hex[:44]}\n\t{E.hex[44:]} )\n"
@@ -156,6 +160,7 @@ def test_both_keys_are_read_with_their_types(form):
     [
         f"curl --hostpubsha256 {E.bare}= sftp://a.example.org/x\necho done",
         f"curl --hostpubmd5 {E.pairs.replace(':', '')} sftp://a.example.org/x\necho done",
+        f'open sftp://me:password@a/ -hostkey="ssh-ed25519 255 {E.bare}"\nexit',
         f"Hello,\nthe fingerprint is {E.bare}.\nAnn",
         f"Hello,\nMD5 {E.pairs.replace(':', ' ')}\nAnn",
         f"Your identification has been saved\nThe key fingerprint is:\n{E.sha256} root@a\n",
@@ -248,6 +253,7 @@ def boot(key, banner="[    0.000000] Linux version 6.1.0\n"):
     "log",
     [
         boot(R) + boot(E),
+        boot(E) + f"setup.sh: the backup server's host key is {R.sha256}\n",
         boot(R, "") + boot(E, ""),
         boot(R).partition("root@a (X)")[0] + "\n" + boot(E),
         boot(R) + boot(E) + f"Linux version 6.1.0\nsha256:{'cd' * 32}\nlogin:",
@@ -266,6 +272,8 @@ def test_only_the_host_keys_of_the_latest_boot_that_printed_any_count(log):
         f"sshd[9]: Accepted publickey for me from 192.0.2.1 port 50000 ssh2: ED25519 {E.sha256}",
         f"sshd[9]: Failed publickey for me from 192.0.2.1 port 50000 ssh2: ED25519 {E.sha256}",
         f"Accepted publickey for me from ::1 port 5 ssh2: ED25519-CERT {E.sha256} ID me (serial 1)",
+        f"Accepted publickey for me from 192.0.2.1 port 50000 ssh2:\n> ED25519 {E.sha256}",
+        f"sshd[9]: Invalid user SSH host key {E.sha256} from 192.0.2.1 port 50000",
         f"ci-info: | ssh-ed25519 | {E.pairs} | - | me |",
     ],
 )

@@ -66,6 +66,12 @@ def sshfp(tmp_path):
         (f"web.example.org: {A}\ndb.example.org: {B}", [A]),
         (f"10:00:01 {A}\n2. {B}\nED25519: {C}", [A, B, C]),
         (f"db {A}\nmail {B}", []),
+        (f'{{"web.example.org": "{A}", "db.example.org": "{B}"}}', [A]),
+        (f'"web.example.org".publicKey = "{A}";\n"db.example.org".publicKey = "{B}";', [A]),
+        (f'web.example.org: "{A}"\ndb.example.org: "{B}"', [A]),
+        (f'"web.example.org","{A}"\n"db.example.org","{B}"', [A]),
+        (f"known_hosts: web {A}\nknown_hosts: db {B}", [A]),
+        (f"web {A}\n{B.fingerprint().digest.hex()} {C}", [A]),
     ],
 )
 def test_only_the_hosts_own_keys_count(text, named):
@@ -84,6 +90,14 @@ def test_hosts_in_what_ssh_keygen_prints(tmp_path, sshfp):
     ):
         expectation = expect(text, PORTED)
         assert [key for key in (A, B, C) if expectation.names(key)] == [A]
+
+
+def test_names_may_be_tried_on_the_hashes_beforehand(tmp_path):
+    claim = parse_claim(f"{hashed('web', A, tmp_path)}\n{hashed('db', B, tmp_path)}")
+    expectations = Expectations(claim, single_target=False)
+    expectations.prepare(["web", "mail"])
+    named = [expectations.for_host([name]).names(B) for name in ("web", "db", "db", "mail")]
+    assert named == [False, True, True, False]
 
 
 def test_an_alias_counts_beside_names_with_a_port():

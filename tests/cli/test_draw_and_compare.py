@@ -23,6 +23,10 @@ def test_draw_takes_its_title_from_the_option_or_a_listed_line():
     assert sshart("draw", FINGERPRINT).out.splitlines()[1:] == PICTURE.splitlines()[1:]
 
 
+def test_draw_shows_a_key_of_two_hosts_once():
+    assert sshart("draw", f"web {KEY.read_text()}db {KEY.read_text()}").out == PICTURE
+
+
 def test_draw_explains_each_move():
     lines = sshart("draw", "--steps", "00" * 16).out.splitlines()
     assert lines[1].split() == ["1", "00", "00", "up-left", "(8,4)", "(7,3)"]
