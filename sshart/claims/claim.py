@@ -12,6 +12,7 @@ from sshart.keys.key import PublicKey
 __all__ = ["Claim", "Claimed", "parse_claim"]
 
 _LONGEST_FINGERPRINT = 1000
+_SEVERAL_MD5S = [[size] * count for size in (32, 47) for count in (2, 3, 4)]
 # A key's first row would pass for a SHA-384 and be printed. In PKCS#8 it is all of an Ed25519 key.
 _STARTS_OF_KEYS = (b"\x30\x2e\x02\x01", b"\0\0\0\x0bssh", b"\0\0\0\7ssh")
 
@@ -45,7 +46,8 @@ def parse_claim(text: str, name: str = "the claim", *, users: bool = False) -> C
 
 def _whole_fingerprint(text: str) -> Fingerprint | None:
     """The text as one fingerprint in a loose spelling."""
-    if len(text) < _LONGEST_FINGERPRINT:
+    # Several MD5s in hex would pass for one longer digest.
+    if len(text) < _LONGEST_FINGERPRINT and list(map(len, text.split())) not in _SEVERAL_MD5S:
         with suppress(InputError):
             fingerprint = Fingerprint.parse(text)
             if not fingerprint.digest.startswith(_STARTS_OF_KEYS):

@@ -40,6 +40,7 @@ _NEXT_PIECE = re.compile(
     rf"(?:{_BETWEEN_ROWS})(?!{_BASE64}{{1,19}}+[ \t]++(?:{_TYPE_NAME}))"
     rf"({_BASE64}++={{0,2}}+|={{1,2}}+)(?![\w@:-]|[.,]\w)"
 )
+_WORD = re.compile("(?:[A-Z]?[a-z]*|[A-Z]*)[0-9]*")
 _MAX_PIECES = 400
 _QUOTES = {'"': '"', "'": "'", "`": "`", "\u201c": "\u201d", "\u2018": "\u2019"}
 _OPENING_QUOTE = re.compile(f"(?<![^\\s:,=\\[({{>])[{''.join(_QUOTES)}]")
@@ -181,7 +182,7 @@ def _read(plain: str, at: int) -> tuple[PublicKey | KeyFormatError, int, bool]:
         if len(encoded) % 4 == 0:
             longer = _decoded(encoded)
             if isinstance(longer, PublicKey) or longer.cause is not key.cause:
-                return longer, position, bool(re.fullmatch("[A-Z]?[a-z]*|[0-9]*", more[1]))
+                return longer, position, bool(_WORD.fullmatch(more[1]))
     return key, end, False
 
 

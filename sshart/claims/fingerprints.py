@@ -18,21 +18,22 @@ _DIGEST = re.compile(
     rf"(?<![A-Za-z0-9+/])(?:(?P<url>fingerprint=[a-z0-9-]{{3,22}}?(?:rsa|dss|25519|p[0-9]{{3}})-"
     r"(?P<in_url>[\w%=-]{20,140})(?=@))"
     rf"|(?P<prefixed>{HASH_PREFIX}(?P<body>(?:[A-Za-z0-9+/]|:(?=\w))++)={{0,2}})"
-    rf"|(?P<pairs>{_PAIR}(?::{_PAIR}){{8,}}+|(?:{_PAIR}[ -]){{15,63}}{_PAIR}(?!\w))"
+    rf"|(?P<pairs>{_PAIR}(?::{_PAIR}){{3,}}+|(?:{_PAIR}[ -]){{15,63}}{_PAIR}(?!\w))"
     r"|(?P<bubblebabble>x[a-z]{4}(?:-[a-z]{5}){8,32}+)"
     r"|(?P<bare>(?<!\w[.-])(?<!_)(?<!\|1\|)(?<!=\|)[A-Za-z0-9+/]{16,}+={0,2}+(?![_-]|\.\w)))"
 )
-# A line is read only if it has a long run of these, a hash's name, or hex pairs apart.
+# A line is read only if it has a long run of these, a hash's name, or hex pairs.
 _RUNS = bytes(
     ord("x" if chr(byte) in f"{string.ascii_letters}{string.digits}+/:-" else " ")
     for byte in range(256)
 )
 _SPACED = bytes(
-    ord("x" if chr(byte) in string.hexdigits else " " if byte == 32 else ".") for byte in range(256)
+    ord("x" if chr(byte) in string.hexdigits else chr(byte) if byte in b" :" else ".")
+    for byte in range(256)
 )
 _CLUES = (
     (_RUNS, re.compile(b"x" * 22)),
-    (_SPACED, re.compile(b"xx " * 15)),
+    (_SPACED, re.compile(b"xx(?::xx:xx:xx|(?: xx){15})")),
     (None, re.compile(rb"SHA-?[0-9]++ ?[:=]")),
     (None, re.compile(rb"MD5 ?[:=]")),
 )
@@ -114,15 +115,15 @@ class _Line:
         if _CALLED_SECRET.search(before) or _PEM_ROW.search(above):
             return None
         hashes = {re.sub("[ _-]", "", word).lower() for word in HASH_WORD.findall(before)}
-        is_typed = TYPE_WORD.search(before) or TYPE_WORD.search(after)
-        is_called = hashes or is_typed or _CALLED_FINGERPRINT.search(before)
+        is_called = _is_named(before) or TYPE_WORD.search(after) or (is_listed and match["pairs"])
         is_alone = not re.search(r"\w", before + after)
         if not (is_called or is_alone or self._anywhere or HASH_WORD.search(after)):
             return None
         try:
             value = Fingerprint.parse(match[0])
         except InputError:
-            if is_typed or (is_called and is_listed) or (hashes and len(match[0]) > 20):
+            is_headed = is_alone and _is_named(self._surroundings(match))
+            if is_called or is_headed:
                 raise
             return None
         if hashes and value.hash not in hashes:
@@ -159,6 +160,10 @@ class _Line:
         heading = above[: max(0, len(above) - match.start())].rstrip()
         heading = heading[line_start(heading, len(heading)) :]
         return heading if _HEADING.search(heading) and not _DIGEST.search(heading) else ""
+
+
+def _is_named(words: str) -> bool:
+    return any(word.search(words) for word in (TYPE_WORD, HASH_WORD, _CALLED_FINGERPRINT))
 
 
 def _is_random(match: re.Match[str]) -> bool:

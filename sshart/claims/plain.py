@@ -14,6 +14,7 @@ _NOT_ASCII = re.compile(r"[^\x01-\x7f]+")
 _ESCAPE = re.compile(r'\\\\{0,7}(?:([nrt/"])|u([0-9A-Fa-f]{4}))')
 _ESCAPED = {"n": "\r", "r": "\r", "t": "\t", "/": "/", '"': '"', "\n": "\r"}
 _ENTITY = re.compile(r"&(?:#[0-9]{2,3}|#x[0-9A-Fa-f]{2}|nbsp|quot|plus|sol|equals);")
+_HTML_BREAK = re.compile(r"<(?:br ?/?|/(?:li|p|tr|div))>")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _COMMENT_LINE = re.compile(r"\n[ \t>]*+#[^\r\n]*")
 _INNER_COMMENT_LINE = re.compile(r'\r[ \t>]*+#[^\r\n"]*')
@@ -39,7 +40,7 @@ def plain_text(text: str) -> str:
     text = _COMMENT_LINE.sub("\n", text)
     text = _ESCAPE.sub(_unescaped, text)
     text = _ENTITY.sub(_entity_read, text)
-    text = _COLOUR.sub("", _with_plain_spaces(text))
+    text = _COLOUR.sub("", _with_plain_spaces(_HTML_BREAK.sub("\r", text)))
     return _QUOTED_COMMENT_LINE.sub('"', _INNER_COMMENT_LINE.sub("\r", text))
 
 

@@ -1,14 +1,10 @@
 """The ways in which providers and clients print host keys. ssh-keygen gives every digest."""
 
-import base64
-import hashlib
 import json
 import textwrap
 from urllib.parse import quote
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from sshart import Fingerprint, InputError, compare, parse_claim
 from sshart.claims.expectation import refuse_unsound
@@ -122,6 +118,7 @@ FORMS = {
     "names with types": json.dumps(
         {"password": False, "fingerprints": {"SHA256_ED25519": E.bare, "SHA256_RSA": R.bare}}
     ),
+    "listing in html": f"256 {E.sha256} a (ED25519)<br>3072 {R.sha256} a (RSA)",
     "tight table": f"|ED25519|{E.bare}|\n|RSA|{R.bare}|",
     "lost spaces": f"{E.key}\n{R.key}".replace(" ", ""),
     "ssh-keygen -r": E.records.splitlines()[1] + "\n" + R.records.splitlines()[1],
@@ -161,6 +158,8 @@ def test_both_keys_are_read_with_their_types(form):
         f"curl --hostpubsha256 {E.bare}= sftp://a.example.org/x\necho done",
         f"curl --hostpubmd5 {E.pairs.replace(':', '')} sftp://a.example.org/x\necho done",
         f'open sftp://me:password@a/ -hostkey="ssh-ed25519 255 {E.bare}"\nexit',
+        f"{R.pairs} {E.pairs}",
+        f"{R.pairs}\n{E.pairs}".replace(":", ""),
         f"Hello,\nthe fingerprint is {E.bare}.\nAnn",
         f"Hello,\nMD5 {E.pairs.replace(':', ' ')}\nAnn",
         f"Your identification has been saved\nThe key fingerprint is:\n{E.sha256} root@a\n",
@@ -202,7 +201,11 @@ def test_what_a_client_was_shown_compares_but_is_unsound(text):
         E.key.replace("/", "*"),
         E.base64[:-4],
         f"ssh-ed25519 255 {E.bare[:30]}",
-        f"ED25519 {E.pairs[:35]}",
+        f"ED25519 {E.pairs[:14]}...",
+        f"|   256 {E.pairs[:40]}\n{E.pairs[40:]} (ED25519)",
+        f"Ed25519:\n  {E.bare[:30]}",
+        f'"fingerprint": "{E.pairs[:-3]}"',
+        f"{E.key[:-3]}\nRSA is next",
         f"{E.sha256[:30]}\n{E.sha256[30:]}",
         f"SHA256 {E.hex[:32]}",
         f"a IN SSHFP 4 2 {E.hex[:56]}",
@@ -283,39 +286,3 @@ def test_a_users_key_counts_only_when_asked_for(line):
         parse_claim(line)
     names = naming(parse_claim(f"{boot(R)}{line}", users=True))
     assert [names(parse_key(key)) for key in (E.key, R.key, STRANGER)] == [True, True, False]
-
-
-@pytest.mark.parametrize("format", ["TraditionalOpenSSL", "PKCS8", "OpenSSH"])
-def test_a_key_that_aws_made_matches_its_ec2_fingerprint(format):
-    private = rsa.generate_private_key(65537, 1024)
-    der = private.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
-    pem = private.private_bytes(Encoding.PEM, getattr(PrivateFormat, format), NoEncryption())
-    shown = hashlib.sha1(der).digest().hex(":")
-    result = compare(pem.decode(), shown)
-    assert (result.verdict, "AWS made" in result.note) == ("match", True)
-    answer = json.dumps({"KeyFingerprint": shown, "KeyMaterial": pem.decode()})
-    assert verdict(answer, shown) == "match"
-    assert verdict(pem.decode(), ":".join(["ab"] * 20)) == "mismatch"
-
-
-@pytest.mark.parametrize("format", [PrivateFormat.PKCS8, PrivateFormat.OpenSSH])
-@pytest.mark.parametrize(
-    "private",
-    [
-        ed25519.Ed25519PrivateKey.from_private_bytes(bytes(range(32))),
-        *(ec.derive_private_key(7**90, curve()) for curve in (ec.SECP256R1, ec.SECP521R1)),
-    ],
-    ids=["ed25519", "p256", "p521"],
-)
-def test_no_part_of_a_private_key_becomes_a_fingerprint(private, format):
-    rows = private.private_bytes(Encoding.PEM, format, NoEncryption()).decode().splitlines()
-    for joint in ("\n", " ", "\\n", "\nrsa: ", "\n\n", ""):
-        for kept in (rows, rows[1:], rows[:-1], rows[1:-1]):
-            claim = parse_claim(f"{STRANGER}\ned25519 key fingerprint: {joint.join(kept)}\n")
-            assert not [item for item in claim.items if isinstance(item.value, Fingerprint)]
-
-
-def test_a_secret_as_long_as_a_digest_is_not_one():
-    seed = base64.b64encode(hashlib.sha256(b"seed").digest()).decode()
-    with pytest.raises(InputError):
-        parse_claim(f"name: web\ned25519_private_key: {seed}\n")

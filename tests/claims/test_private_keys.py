@@ -1,0 +1,48 @@
+import base64
+import hashlib
+import json
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from sshart import Fingerprint, InputError, compare, parse_claim
+from tests.support import fresh_key
+
+STRANGER = fresh_key(1)
+
+
+@pytest.mark.parametrize("format", ["TraditionalOpenSSL", "PKCS8", "OpenSSH"])
+def test_a_key_that_aws_made_matches_its_ec2_fingerprint(format):
+    private = rsa.generate_private_key(65537, 1024)
+    der = private.private_bytes(Encoding.DER, PrivateFormat.PKCS8, NoEncryption())
+    pem = private.private_bytes(Encoding.PEM, getattr(PrivateFormat, format), NoEncryption())
+    shown = hashlib.sha1(der).digest().hex(":")
+    result = compare(pem.decode(), shown)
+    assert (result.verdict, "AWS made" in result.note) == ("match", True)
+    answer = json.dumps({"KeyFingerprint": shown, "KeyMaterial": pem.decode()})
+    assert compare(answer, shown).verdict == "match"
+    assert compare(pem.decode(), ":".join(["ab"] * 20)).verdict == "mismatch"
+
+
+@pytest.mark.parametrize("format", [PrivateFormat.PKCS8, PrivateFormat.OpenSSH])
+@pytest.mark.parametrize(
+    "private",
+    [
+        ed25519.Ed25519PrivateKey.from_private_bytes(bytes(range(32))),
+        *(ec.derive_private_key(7**90, curve()) for curve in (ec.SECP256R1, ec.SECP521R1)),
+    ],
+    ids=["ed25519", "p256", "p521"],
+)
+def test_no_part_of_a_private_key_becomes_a_fingerprint(private, format):
+    rows = private.private_bytes(Encoding.PEM, format, NoEncryption()).decode().splitlines()
+    for joint in ("\n", " ", "\\n", "\nrsa: ", "\n\n", ""):
+        for kept in (rows, rows[1:], rows[:-1], rows[1:-1]):
+            claim = parse_claim(f"{STRANGER}\ned25519 key fingerprint: {joint.join(kept)}\n")
+            assert not [item for item in claim.items if isinstance(item.value, Fingerprint)]
+
+
+def test_a_secret_as_long_as_a_digest_is_not_one():
+    seed = base64.b64encode(hashlib.sha256(b"seed").digest()).decode()
+    with pytest.raises(InputError):
+        parse_claim(f"name: web\ned25519_private_key: {seed}\n")
