@@ -46,3 +46,10 @@ def test_a_secret_as_long_as_a_digest_is_not_one():
     seed = base64.b64encode(hashlib.sha256(b"seed").digest()).decode()
     with pytest.raises(InputError):
         parse_claim(f"name: web\ned25519_private_key: {seed}\n")
+
+
+@pytest.mark.parametrize("size", [20, 32])
+def test_a_last_row_as_long_as_a_digest_is_not_one(size):
+    body = base64.b64encode(hashlib.shake_128(b"secret").digest(96 + size)).decode()
+    claim = parse_claim(f"{STRANGER}\n{body[:64]}\n{body[64:128]}\n{body[128:]}\n")
+    assert len(claim.items) == 1
