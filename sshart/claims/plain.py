@@ -4,7 +4,6 @@ In plain text, LF stands before each line of the original, the first included, s
 them gives a line's number. CR is any other line break, such as the `\\n` in a JSON string.
 """
 
-import html
 import re
 from collections.abc import Iterable
 
@@ -15,6 +14,7 @@ _NOT_ASCII = re.compile(r"[^\x01-\x7f]+")
 _ESCAPE = re.compile(r'\\\\{0,7}(?:([nrt/"])|u([0-9A-Fa-f]{4}))')
 _ESCAPED = {"n": "\r", "r": "\r", "t": "\t", "/": "/", '"': '"', "\n": "\r"}
 _ENTITY = re.compile(r"&(?:#[0-9]{2,3}|#x[0-9A-Fa-f]{2}|nbsp|quot|plus|sol|equals);")
+_HTML_BREAK = re.compile(r"<(?:br ?/?|/(?:li|p|tr|div))>")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _COMMENT_LINE = re.compile(r"\n[ \t>]*+#[^\r\n]*")
 _INNER_COMMENT_LINE = re.compile(r'\r[ \t>]*+#[^\r\n"]*')
@@ -39,8 +39,8 @@ def plain_text(text: str) -> str:
     text = "\n" + _with_plain_spaces(text).replace("\r\n", "\n")
     text = _COMMENT_LINE.sub("\n", text)
     text = _ESCAPE.sub(_unescaped, text)
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), text)
-    text = _COLOUR.sub("", _with_plain_spaces(text))
+    text = _ENTITY.sub(_entity_read, text)
+    text = _COLOUR.sub("", _with_plain_spaces(_HTML_BREAK.sub("\r", text)))
     return _QUOTED_COMMENT_LINE.sub('"', _INNER_COMMENT_LINE.sub("\r", text))
 
 
@@ -54,6 +54,12 @@ def _with_plain_spaces(text: str) -> str:
 def _unescaped(escape: re.Match[str]) -> str:
     char = escape[1] or chr(int(escape[2], 16))
     return _ESCAPED[char] if escape[1] or char == "\n" else char
+
+
+def _entity_read(entity: re.Match[str]) -> str:
+    from html import unescape
+
+    return unescape(entity[0]).replace("\n", "\r")
 
 
 def containers(plain: str) -> list[tuple[int, int]]:
