@@ -56,10 +56,10 @@ class Child:
         self.process.wait()
 
     def _descendants(self) -> list[Any]:
-        import psutil
+        if self.process.poll() is None:
+            import psutil
 
-        with suppress(psutil.Error):
-            if self.process.poll() is None:
+            with suppress(psutil.Error):
                 return list(psutil.Process(self.process.pid).children(recursive=True))
         return []
 

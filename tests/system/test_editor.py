@@ -1,12 +1,16 @@
+import errno
 import fcntl
 import os
 import resource
 import signal
+import struct
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -163,3 +167,67 @@ def test_a_file_replaced_meanwhile_is_read_again(path, exists):
 
     edit_file(str(path), change)
     assert path.read_text() == "theirs\nnew\n"
+
+
+def grow_in_the_middle(text):
+    return text.replace("old", "older", 5)
+
+
+@pytest.mark.parametrize("change", [add_line, grow_in_the_middle, lambda text: text[90:]])
+def test_a_hard_link_stays_one_file(path, tmp_path, change):
+    os.link(path, tmp_path / "twin")
+    backup = edit_file(str(path), change)
+    assert path.samefile(tmp_path / "twin")
+    assert (path.read_text(), Path(backup).read_text()) == (change(OLD), OLD)
+
+
+@pytest.mark.parametrize("change", [add_line, grow_in_the_middle])
+def test_a_file_that_is_mounted_by_itself_is_edited_in_place(path, monkeypatch, change):
+    replace, inode = os.replace, path.stat().st_ino
+
+    def as_onto_a_mount(source, target):
+        if target == str(path):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", as_onto_a_mount)
+    backup = edit_file(str(path), change)
+    assert (path.read_text(), path.stat().st_ino) == (change(OLD), inode)
+    assert Path(backup).read_text() == OLD
+
+
+def test_a_failed_edit_leaves_the_last_backup(path, monkeypatch):
+    backup, replace = Path(edit_file(str(path), add_line)), os.replace
+
+    def refusing(source, target):
+        if target == str(path):
+            raise OSError(errno.EIO, "Input/output error")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    with pytest.raises(EditError, match="nothing was changed"):
+        edit_file(str(path), add_line)
+    assert (path.read_text(), backup.read_text()) == (OLD + "new\n", OLD)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="this is Linux's form of ACL")
+def test_the_folders_default_acl_stays_off_the_file(path):
+    # Owner, user 1234, group, mask and others, as setfacl stores them.
+    entries = [(1, 6, -1), (2, 6, 1234), (4, 4, -1), (16, 6, -1), (32, 4, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(path.parent, "system.posix_acl_default", acl)
+    backup = edit_file(str(path), add_line)
+    assert "system.posix_acl_access" not in os.listxattr(path) + os.listxattr(backup)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_edit_by_root_does_not_shut_the_owner_out():
+    owner = 1234 if os.geteuid() == 0 else os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, owner, -1)
+        path = Path(folder, "known")
+        Path(folder, ".known.sshart-lock").touch(0o400)  # as release 0.1.0 left it
+        for _ in range(2):
+            edit_file(str(path), add_line)
+        assert in_child(lambda: os.setuid(owner) or not edit_file(str(path), add_line)) == 0
+        assert path.read_text() == "new\n" * 3
