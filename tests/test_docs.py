@@ -11,7 +11,7 @@ import click
 import pytest
 
 import sshart
-from sshart.audit.findings import RULES
+from sshart.audit.rules import RULES
 from sshart.cli.main import sshart as commands
 from tests.support import FIXTURES, ROOT, SSHART, program, run, write
 from tests.support.openssh import keygen

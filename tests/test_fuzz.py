@@ -187,7 +187,7 @@ def test_known_hosts(rounds, tmp_path):
             # These read past the end of a line that has one field, and keep a CR in a comment.
             lines = data.replace(b"\r", b"").split(b"\n")
             data = b"\n".join(line for line in lines if len(line.partition(b"\0")[0].split()) > 2)
-        path.write_bytes(b"# known hosts\n" + data + b"\n")
+        path.write_bytes(f"first {fixture_key('keys/ed25519.pub')}\n".encode() + data + b"\n")
         theirs = re.findall(
             r"found: line (\d+) (\w*)\n\S+ \S+ (\S+)", keygen("-lF", name, "-f", path).out
         )

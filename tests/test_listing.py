@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from sshart import KeyEntry, Listing, parse_keys
+from sshart import Listing, parse_keys
 from sshart.fingerprint import HASHES
 from sshart.golden.releases import listings_to_compare
 from sshart.keys import types
@@ -58,14 +58,13 @@ def test_the_comment_bugs_of_old_releases_are_set_aside(shapes):
 
 @pytest.mark.parametrize("line", range(1, len(LINE_SHAPES) + 1))
 def test_setting_them_aside_hides_no_wrong_comment(shapes, monkeypatch, line):
-    right = KeyEntry.label.fget
+    right = Listing.format
 
     def wrong(entry):
-        if entry.line != line:
-            return right(entry)
-        return "one" if right(entry) == "no comment" else "no comment"
+        comment = "one" if entry.label == "no comment" else None
+        return entry._replace(comment=comment, prefix="") if entry.line == line else entry
 
-    monkeypatch.setattr(KeyEntry, "label", property(wrong))
+    monkeypatch.setattr(Listing, "format", lambda self, entries: right(self, map(wrong, entries)))
     theirs, ours = listings_to_compare(*shapes)
     assert theirs != ours
 

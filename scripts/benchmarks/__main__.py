@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import audits, keys, servers
+from benchmarks import audits, claims, clients, fleets, hosts, keys, servers
 from benchmarks.timing import Bench
 
 GROUPS = {
@@ -20,6 +20,14 @@ GROUPS = {
     "audit": audits.audit,
     "names": audits.names,
     "reports": audits.reports,
+    "wildcards": audits.wildcards,
+    "config": audits.large_config,
+    "fleet": fleets.check,
+    "pin": fleets.pin,
+    "hosts": hosts.hosts,
+    "sshclient": hosts.client,
+    "claims": claims.claims,
+    "clients": clients.clients,
 }
 
 

@@ -1,6 +1,7 @@
 """audit, its reports and its fixes."""
 
 import json
+import os
 import shutil
 
 from benchmarks.keys import public_key
@@ -53,3 +54,28 @@ def reports(bench):
         bench.alone(work, [*AUDIT, messy, "--format", format])
     fix = [*AUDIT, copy, "--fix", "--yes"]
     bench.alone("`audit --fix`, the same file", fix, before=lambda: shutil.copy(messy, copy))
+
+
+def wildcards(bench):
+    def file(count):
+        patterns = [f"app{n}-*.example.org {public_key(bench)}" for n in range(count)]
+        return bench.file(f"wild{count}", patterns + sound_lines(bench, 10 * count))
+
+    small, large = bench.time([*AUDIT, file(200)], [*AUDIT, file(2000)])
+    work, result = (
+        "`audit`, 2,000 wildcards and 20,000 lines",
+        f"{large / small:.1f}x the time of a tenth",
+    )
+    bench.row(work, duration(large), "", result, "at most 12x", large <= 12 * small)
+
+
+def large_config(bench):
+    lines = (f"Host h{n}\nHostName h{n}.example.org\nPort {2000 + n}" for n in range(1000))
+    known = bench.file("one", [f"{HashedName.of('[h500.example.org]:2500')} {public_key(bench)}"])
+    command = [SSHART, "audit", "-F", bench.file("config", lines), known]
+    require(b"named 1 hashed entry" in bench.output(command), "the name")
+    before = os.times()
+    bench.time(command)
+    taken = (sum(os.times()[2:4]) - sum(before[2:4])) / bench.runs
+    work = "`audit`, one hashed line and 1,000 hosts in ssh_config"
+    bench.row(work, f"{duration(taken)} of CPU", target="at most 600 ms", met=taken <= 0.6)

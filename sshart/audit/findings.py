@@ -1,4 +1,4 @@
-"""The table of rules, and what an audit returns."""
+"""What an audit returns."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,43 +6,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
-from sshart.known_hosts.lines import Entry
+from sshart.known_hosts.kind import Kind
+from sshart.known_hosts.lines import Entry, Skipped
 
 
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     NOTE = "note"
-
-
-class Rule(NamedTuple):
-    severity: Severity
-    summary: str
-
-
-# Worst first.
-RULES = {
-    "leaked-key": Rule(Severity.ERROR, "A key whose private half is public"),
-    "key-changed": Rule(Severity.ERROR, "The server has another key than the pinned one"),
-    "file-permissions": Rule(Severity.ERROR, "A file that others can write"),
-    "file-encoding": Rule(Severity.ERROR, "An encoding that ssh misreads"),
-    "joined-lines": Rule(Severity.ERROR, "Two entries on one line"),
-    "unreadable-line": Rule(Severity.ERROR, "A line that ssh skips"),
-    "missing-host": Rule(Severity.ERROR, "A key without a host name"),
-    "retired-key": Rule(Severity.WARNING, "A key that its owner has withdrawn"),
-    "weak-key": Rule(Severity.WARNING, "DSA, short RSA, or a bad RSA exponent"),
-    "revoked-key": Rule(Severity.WARNING, "An entry whose key is revoked for that host"),
-    "conflicting-keys": Rule(Severity.WARNING, "Two keys of one type for one host"),
-    "broad-pattern": Rule(Severity.WARNING, "A key or CA trusted for every host"),
-    "certificate-expiring": Rule(Severity.WARNING, "A host certificate that is or will be refused"),
-    "key-not-served": Rule(Severity.WARNING, "A pinned key that the server no longer has"),
-    "never-matches": Rule(Severity.WARNING, "A name that ssh never looks up"),
-    "ssh1-key": Rule(Severity.WARNING, "An SSH-1 entry"),
-    "duplicate": Rule(Severity.WARNING, "A line that adds nothing"),
-    "unreachable": Rule(Severity.NOTE, "A host that could not be checked"),
-    "shared-key": Rule(Severity.NOTE, "One key under unrelated names"),
-    "key-not-pinned": Rule(Severity.NOTE, "A key of the server that is not pinned"),
-}
 
 
 class Related(NamedTuple):
@@ -67,28 +38,46 @@ class Finding(NamedTuple):
     file: str
     line: int
     message: str
+    # It ends with the command.
     remedy: str
     related: tuple[Related, ...] = ()
     # Two keys to be drawn side by side.
     pair: tuple[Shown, Shown] | None = None
-    # The lines that --fix puts in this line's place; None if it leaves the line alone.
-    repair: tuple[str, ...] | None = None
-    # The line's host field as it is safe to show, even if ssh cannot read the line; or empty.
-    host: str = ""
-    # If so, its line says nothing of the entry there.
-    is_about_file: bool = False
-    # The shell command that the remedy ends with, if it has one.
+    severity: Severity = Severity.NOTE
+    # For a shell. A word in capitals, such as FINGERPRINT, is for the user to fill in.
     command: str = ""
+    # Whether --fix mends it.
+    is_fixable: bool = False
+    # The host field of its line, where that is safe to show.
+    host: str = ""
+    # Its line is 1, and it says nothing of the entry there.
+    is_about_file: bool = False
 
-    @property
-    def severity(self) -> Severity:
-        return RULES[self.rule].severity
+
+def found(
+    at: Entry | Skipped,
+    message: str,
+    advice: str,
+    command: str = "",
+    *related: Related,
+    pair: tuple[Shown, Shown] | None = None,
+) -> Finding:
+    """As a rule's check gives it; the rule adds the rest."""
+    return Finding("", at.file, at.line, message, advice, related, pair, command=command)
+
+
+class Repair(NamedTuple):
+    """What --fix puts in a line's place, and at the end of its file."""
+
+    lines: tuple[str, ...]
+    last: tuple[str, ...] = ()
 
 
 class Audit(NamedTuple):
     """Everything that any report shows."""
 
     files: list[str]
+    # A key in a file that is not known_hosts has no hosts.
     entries: list[Entry]
     findings: list[Finding]
     # The name behind each hashed host field that could be told.
@@ -97,10 +86,13 @@ class Audit(NamedTuple):
     unnamed: int
     # How many servers were asked; None without `live`.
     servers: int | None = None
-    # The rules whose findings were left out.
     ignored: tuple[str, ...] = ()
-    # When, in seconds since 1970.
+    # Seconds since 1970.
     made: float = 0
+    # What each file was taken for.
+    kinds: Mapping[str, Kind] = {}
+    # Ctrl-C came before every server had been asked.
+    interrupted: bool = False
 
     def hosts_of(self, entry: Entry) -> str:
         return self.revealed.get(entry.hosts, entry.hosts)

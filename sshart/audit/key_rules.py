@@ -1,101 +1,167 @@
 """Rules about one entry's key: leaked, retired, weak or revoked."""
 
+import shlex
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
-from sshart.audit.findings import Finding, Related
-from sshart.audit.survey import Survey, finding
-from sshart.fingerprint import Fingerprint, digest_all
+from sshart.audit.bad_keys import BadKey, bad_keys
+from sshart.audit.findings import Finding, Related, Repair, found
+from sshart.audit.joined import is_joined
+from sshart.audit.revival import revivals
+from sshart.audit.survey import Survey, edit_command, per_survey, remove_command
+from sshart.fingerprint import digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import Patterns, is_hash_of, is_literal, split_name
+from sshart.known_hosts.names import is_host_name, is_literal
+from sshart.trust.effect import (
+    READS_ALL,
+    READS_LEAST,
+    Effect,
+    hidden_by_revoking,
+    may_have_a_port,
+    may_share_a_host,
+)
 
 _MIN_RSA_BITS = 2048
-_REPIN = "pin the server's new key with `sshart check HOST --expect FINGERPRINT --pin`"
 
 
-class BadKey(NamedTuple):
-    status: str
-    what: str
-    source: str
+def leaked_keys(survey: Survey) -> Iterator[Finding]:
+    for entry, bad in _known_bad(survey):
+        if bad.is_leaked:
+            words = ["sshart", "hosts", "revoke", "--known-hosts", entry.file]
+            command = shlex.join([*words, str(entry.key.fingerprint())])
+            yield _unsound(survey, entry, _badness(bad), "revoke it, and pin the new key", command)
 
 
-@cache
-def bad_keys() -> dict[bytes, BadKey]:
-    """By SHA-256 digest."""
-    lines = Path(__file__).with_name("bad-keys.tsv").read_text("utf-8").splitlines()
-    rows = (line.split("\t") for line in lines if line.startswith("SHA256:"))
-    return {Fingerprint.parse(row[0]).digest: BadKey(*row[1:]) for row in rows}
+def retired_keys(survey: Survey) -> Iterator[Finding]:
+    for entry, bad in _known_bad(survey):
+        if not bad.is_leaked:
+            yield _unsound(survey, entry, _badness(bad), "drop it, and pin the new key")
 
 
-def unsound_keys(survey: Survey) -> Iterator[Finding]:
-    entries = [entry for entry in survey.entries if entry.marker != REVOKED]
-    digests = digest_all([entry.key.blob for entry in entries], "sha256")
-    for entry, digest in zip(entries, digests, strict=True):
-        revoking, is_whole = _revocation_of(survey, entry)
-        if revoking:
-            yield _revoked(survey, entry, revoking, is_whole)
-        if is_whole:
-            continue
-        if bad := bad_keys().get(digest):
-            yield _known_bad(survey, entry, bad)
+def weak_keys(survey: Survey) -> Iterator[Finding]:
+    for entry in _in_force(survey):
         if weakness := _weakness(entry.key):
-            message = f"the key for {survey.describe(entry.hosts)} {weakness}"
-            yield finding("weak-key", entry, message, f"give the server an Ed25519 key; {_REPIN}")
+            advice = "pin an Ed25519 key of the server's, then drop this one"
+            yield _unsound(survey, entry, weakness, advice)
 
 
-def _revocation_of(survey: Survey, entry: Entry) -> tuple[Entry | None, bool]:
-    """A line that revokes the entry's key, and whether it is revoked for all of its hosts."""
-    lines = survey.revocations.get(entry.key.blob)
-    if not lines:
-        return None, False
-    if whole := lines.get("*") or lines.get(entry.hosts):
-        return whole, True
-    found = [survey.revocation(name, entry.key) for name in survey.names(entry.hosts)]
-    only_names = all(map(is_literal, Patterns.parse(entry.hosts).wanted))
-    return next(filter(None, found), None), bool(found) and all(found) and only_names
+def revoked_keys(survey: Survey) -> Iterator[Finding]:
+    for key in survey.known.revoked_keys:
+        for entry in survey.known.holders(key):
+            if revoking := _revocations(survey, entry):
+                is_whole = len(revoking) == len(survey.known.patterns(entry))
+                hosts = ("" if is_whole else "some of ") + survey.describe(entry.hosts)
+                what = (
+                    "certificates from this CA" if entry.marker else f"this {entry.key.label} key"
+                )
+                yield found(
+                    entry,
+                    f"ssh refuses {what} for {hosts}: it is revoked",
+                    "drop it, and pin the new key",
+                    remove_command(entry.file, list(revoking), entry.key.fingerprint()),
+                    Related.to(next(iter(revoking.values())), "revoked here"),
+                )
 
 
-def _revoked(survey: Survey, entry: Entry, revoking: Entry, is_whole: bool) -> Finding:
-    hosts = ("" if is_whole else "some of ") + survey.describe(entry.hosts)
-    what = "certificates from this CA" if entry.marker else f"this {entry.key.label} key"
-    return finding(
-        "revoked-key",
-        entry,
-        f"ssh refuses {what} for {hosts}: it is revoked",
-        f"delete the line, and {_REPIN}",
-        Related.to(revoking, "revoked here"),
+def revoke(survey: Survey, entry: Entry) -> Repair | None:
+    """Revoke a leaked key. Its line goes too, unless that might let another key in."""
+    if entry.key.blob in _unrevocable(survey):
+        return None
+    text, revocation = survey.text(entry), f"{REVOKED} * {entry.key.plain()}"
+    if not _must_stay(survey, entry):
+        return Repair((f"# {text}", revocation))
+    if any(hidden_by_revoking(entry, survey.as_read)):
+        return Repair((revocation,), last=(text,))
+    return Repair((text, revocation))
+
+
+def _must_stay(survey: Survey, entry: Entry) -> bool:
+    """Without a line, `[host]:port` falls back on the keys of `host`."""
+    # To a line that is withheld, it still shows that ssh knows the host.
+    if any(revival.withheld for revival in revivals(survey).values()):
+        return True
+    known, effect = survey.as_read, _without_leaked(survey)
+    for pattern in filter(may_have_a_port, known.patterns(entry)):
+        if is_host_name(pattern):
+            policies = (READS_ALL, READS_LEAST)
+            if any(shift.gains for p in policies for shift in effect.shifts_for(pattern, p)):
+                return True
+        else:
+            others = (other for other in known.granting if other.key != entry.key)
+            if any(may_share_a_host(pattern, known, others)):
+                return True
+    return is_joined(survey.text(entry), entry)
+
+
+@per_survey
+def _without_leaked(survey: Survey) -> Effect:
+    """All at once, since one may be all that another's going leaves for its name."""
+    leaked = {entry.key for entry, bad in _known_bad(survey) if bad.is_leaked}
+    gone = [entry for key in leaked for entry in survey.as_read.holders(key)]
+    return Effect(survey.as_read, gone, [])
+
+
+@per_survey
+def _unrevocable(survey: Survey) -> set[bytes]:
+    """Leaked keys whose lines must stay, and would then hide a working key in another file."""
+    return {
+        entry.key.blob
+        for entry, bad in _known_bad(survey)
+        if bad.is_leaked
+        and entry.hosts
+        and any(other.file != entry.file for other in hidden_by_revoking(entry, survey.as_read))
+        and _must_stay(survey, entry)
+    }
+
+
+def _revocations(survey: Survey, entry: Entry) -> dict[str, Entry]:
+    """By each of the line's names that the key is revoked for."""
+    known = survey.known
+    return {
+        pattern: lines[0]
+        for pattern in known.patterns(entry)
+        for every in [known.revoking(pattern, entry.key)]
+        if (lines := [e for e in every if is_literal(pattern) or e.hosts in ("*", entry.hosts)])
+    }
+
+
+@per_survey
+def _in_force(survey: Survey) -> list[Entry]:
+    known = survey.known
+    void = {
+        entry
+        for key in known.revoked_keys
+        for entry in known.holders(key)
+        if len(_revocations(survey, entry)) == len(known.patterns(entry))
+    }
+    loose = [entry for entry in survey.loose_keys if entry.marker != REVOKED]
+    return [entry for entry in known.granting if not (void and entry in void)] + loose
+
+
+@per_survey
+def _known_bad(survey: Survey) -> list[tuple[Entry, BadKey]]:
+    entries = _in_force(survey)
+    digests = digest_all([entry.key.blob for entry in entries], "sha256")
+    listed = bad_keys()
+    pairs = [(e, listed[d]) for e, d in zip(entries, digests, strict=True) if d in listed]
+    for entry, bad in pairs:
+        survey.context.hashes.try_on([entry.hosts], bad.host)
+    return pairs
+
+
+def _unsound(survey: Survey, entry: Entry, fault: str, advice: str, command: str = "") -> Finding:
+    if not entry.hosts:
+        message = f"the {entry.key.label} key {entry.key.fingerprint()} {fault}"
+        return found(entry, message, "replace it with a new key", edit_command(entry))
+    command = command or remove_command(
+        entry.file, survey.known.patterns(entry), entry.key.fingerprint()
     )
+    return found(entry, f"the key for {survey.describe(entry.hosts)} {fault}", advice, command)
 
 
-def _known_bad(survey: Survey, entry: Entry, bad: BadKey) -> Finding:
-    trusted = f"ssh trusts a {bad.status} key for {survey.describe(entry.hosts)}"
-    message = f"{trusted}: {bad.what} ({bad.source})"
-    if bad.status != "leaked":
-        return finding("retired-key", entry, message, f"delete the line, and {_REPIN}")
-    old = (
-        (survey.text(entry),)
-        if _shields_a_port(survey, entry, bad)
-        else survey.commented_out(entry)
-    )
-    repair = (*old, f"{REVOKED} * {entry.key.plain()}")
-    return finding(
-        "leaked-key", entry, message, f"revoke it (--fix does), and {_REPIN}", repair=repair
-    )
-
-
-def _shields_a_port(survey: Survey, entry: Entry, bad: BadKey) -> bool:
-    """Without its line, `[host]:port` would fall back on the keys of `host`, and trust those."""
-    if survey.is_unnamed(entry):
-        # It could be for any port, unless it is for the forge that the key is known from.
-        return not is_hash_of(entry.hosts, bad.what.split()[0])
-    hosts = {split_name(name)[0] for name in survey.names(entry.hosts) if name.startswith("[")}
-    return not is_literal(entry.hosts) or any(
-        other.key.blob != entry.key.blob for host in hosts for other in survey.trusting(host)
-    )
+def _badness(bad: BadKey) -> str:
+    return f"is {bad.status}: {bad.what} ({bad.source})"
 
 
 def _weakness(key: PublicKey) -> str | None:

@@ -1,99 +1,95 @@
-"""Rules about the names on one line."""
+"""Rules about the names on one line, and about names that no line has."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from sshart.audit.findings import Finding
-from sshart.audit.survey import Survey, finding
+from sshart.audit.findings import Finding, Repair, found
+from sshart.audit.line_rules import comment_out
+from sshart.audit.sighting import VERIFY
+from sshart.audit.survey import Survey, remove_command
+from sshart.known_hosts.dead_names import why_never
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
 from sshart.known_hosts.names import (
-    DEFAULT_PORT,
     MAX_PATTERN,
     HashedName,
     Patterns,
     has_overlong_pattern,
     is_hashed,
-    is_literal,
-    lookup_name,
 )
 
 # Names that need no closer look.
 _ORDINARY = re.compile(r"[A-Za-z0-9_.-]{1,255}(,[A-Za-z0-9_.-]{1,255})*")
 
 
-def unusual_names(survey: Survey) -> Iterator[Finding]:
+class _Death(NamedTuple):
+    cause: str
+    advice: str
+    # The dead names, where the line has live ones too.
+    names: tuple[str, ...] = ()
+
+
+def never_matches(survey: Survey) -> Iterator[Finding]:
     for entry in survey.entries:
         if entry.key.certificate and not entry.marker:
-            message = (
-                "ssh never matches a certificate here; the line only makes every key look changed"
+            yield found(
+                entry,
+                "ssh never matches a certificate here; the line only makes every key look changed",
+                f"pin the plain key, or its CA on a {AUTHORITY} line",
             )
-            remedy = f"pin the plain key, or its CA on a {AUTHORITY} line"
-            yield finding("never-matches", entry, message, remedy)
-        elif not _ORDINARY.fullmatch(entry.hosts):
-            yield from _never_matches(survey, entry)
-            yield from _broad(survey, entry)
+        elif not _ORDINARY.fullmatch(entry.hosts) and (death := _death(survey, entry)):
+            subject = "one of this line's names" if death.names else "this line"
+            is_removable = death.names and entry.marker != REVOKED
+            command = remove_command(entry.file, death.names) if is_removable else ""
+            advice = f"{death.advice}, or drop {'that name' if death.names else 'the line'}"
+            yield found(entry, f"ssh never matches {subject}: {death.cause}", advice, command)
 
 
-def _never_matches(survey: Survey, entry: Entry) -> Iterator[Finding]:
-    patterns = Patterns.parse(entry.hosts)
-    is_dead = True
+def drop_if_dead(survey: Survey, entry: Entry) -> Repair | None:
+    death = _death(survey, entry)
+    return comment_out(survey, entry) if death and not death.names else None
+
+
+def _death(survey: Survey, entry: Entry) -> _Death | None:
     if is_hashed(entry.hosts):
-        faults = [] if HashedName.parse(entry.hosts) else [_MALFORMED_HASH]
-    elif has_overlong_pattern(entry.hosts):
-        faults = [(f"a name here is longer than {MAX_PATTERN - 1:,} bytes", "shorten it")]
-    elif all(is_literal(name) and patterns.excludes(name) for name in patterns.wanted):
-        faults = [("negations only take names away, and none is left", "add the names to match")]
-    else:
-        faults = [
-            fault
-            for name in patterns.wanted
-            if (fault := why_never(name)) and not survey.is_alias(name)
-        ]
-        is_dead = len(faults) == len(patterns.wanted)
-    if faults:
-        cause, remedy = faults[0]
-        subject = "this line" if is_dead else "one of this line's names"
-        repair = survey.commented_out(entry) if is_dead and entry.marker != REVOKED else None
-        yield finding(
-            "never-matches", entry, f"ssh never matches {subject}: {cause}", remedy, repair=repair
-        )
+        is_sound = not survey.known.is_unnamed(entry) or HashedName.parse(entry.hosts)
+        return None if is_sound else _Death("the hashed name is malformed", "pin the host again")
+    if has_overlong_pattern(entry.hosts):
+        return _Death(f"a name here is longer than {MAX_PATTERN - 1:,} bytes", "shorten it")
+    patterns = survey.known.patterns(entry)
+    if not patterns:
+        return _Death("negations only take names away, and none is left", "add the names to match")
+    dead = {
+        name: fault
+        for name in patterns
+        if (fault := why_never(name)) and not survey.context.is_alias(name)
+    }
+    if not dead:
+        return None
+    return _Death(*next(iter(dead.values())), tuple(dead) if len(dead) < len(patterns) else ())
 
 
-_MALFORMED_HASH = ("the hashed name is malformed", "delete the line, and pin the host again")
+def broad_patterns(survey: Survey) -> Iterator[Finding]:
+    for entry in survey.known.granting:
+        wanted = Patterns.parse(entry.hosts).wanted if "*" in entry.hosts else ()
+        if not is_hashed(entry.hosts) and any(
+            re.fullmatch(r"[*?.]*\*[*?.]*|\[\*+\]:\*+", pattern[:64]) for pattern in wanted
+        ):
+            holder = "whoever holds this CA's key" if entry.marker else "whoever holds this key"
+            hosts = survey.describe(entry.hosts)
+            message = f"ssh lets {holder} pose as any host: the pattern is {hosts}"
+            yield found(entry, message, "narrow the pattern, as in *.example.org")
 
 
-def why_never(name: str) -> tuple[str, str] | None:
-    """Why ssh never looks up a name that the pattern matches, and the remedy."""
-    if name.startswith("|"):
-        return "a hashed name counts only alone on its line", "give it a line of its own"
-    if not name.isprintable() or re.search("[\"'<>;\u2018\u2019\u201c\u201d]", name):
-        return "the name holds quotes or invisible characters", "type the name again"
-    if re.search(r"://|[0-9:]\.[0-9]{1,3}/[0-9]{1,3}$|::/[0-9]{1,3}$", name):
-        return f"{name} is a URL or a range", "write the bare host name, or a pattern with *"
-    if "@" in name:
-        return f"{name} has a user name", f"write {name.rpartition('@')[2]}"
-    if bracketed := re.fullmatch(r"\[([^\]]*)\](?::([0-9]*))?", name):
-        host, digits = bracketed[1], bracketed[2] or ""
-        port = int(digits[:9] or DEFAULT_PORT)
-        if not 0 < port < 65536:
-            return f"{name} has no valid port", "correct the port"
-        if port == DEFAULT_PORT:
-            return f"on port 22 it looks up {host}, not {name}", f"write {host}"
-        if digits != str(port):
-            return f"the port in {name} has a leading zero", f"write {lookup_name(host, port)}"
-    elif with_port := re.fullmatch(r"([^:*?\[]+):([0-9]{1,5})", name):
-        right = lookup_name(with_port[1], int(with_port[2]))
-        return f"it looks up {right}, not {name}", f"write {right}"
-    return None
-
-
-def _broad(survey: Survey, entry: Entry) -> Iterator[Finding]:
-    if entry.marker == REVOKED or is_hashed(entry.hosts):
-        return
-    wanted = Patterns.parse(entry.hosts).wanted
-    if any(re.fullmatch(r"[*?.]*\*[*?.]*|\[\*+\]:\*+", pattern[:64]) for pattern in wanted):
-        holder = "whoever holds this CA's key" if entry.marker else "whoever holds this key"
-        message = (
-            f"ssh lets {holder} pose as any host: the pattern is {survey.describe(entry.hosts)}"
-        )
-        yield finding("broad-pattern", entry, message, "narrow the pattern, as in *.example.org")
+def missing_entries(survey: Survey) -> Iterator[Finding]:
+    for wanted in survey.context.inventory() if survey.hosts_files else ():
+        if not any(map(survey.known.trusting, wanted.names)):
+            yield Finding(
+                "",
+                wanted.file,
+                wanted.line,
+                f"{wanted.names[0]} has no entry",
+                VERIFY,
+                command=wanted.pin_command,
+                host=wanted.names[0],
+            )

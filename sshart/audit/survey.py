@@ -1,105 +1,178 @@
 """The parsed, named and indexed lines that every rule works from."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
-from sshart.audit.document import Document
-from sshart.audit.findings import Finding, Related, Shown
-from sshart.audit.naming import Namer
-from sshart.keys.key import PublicKey
-from sshart.known_hosts.index import HostIndex
-from sshart.known_hosts.lines import REVOKED, Entry, Skipped, parse_line, split_end
-from sshart.known_hosts.names import Patterns, is_hashed, is_literal
-from sshart.text import tidy
-from sshart.trust.judge import Lookup
+from sshart.audit.sighting import Sighting
+from sshart.causes import Cause
+from sshart.claims.finding import find_keys
+from sshart.errors import InputError, KeyFormatError
+from sshart.keys.binary import read_binary
+from sshart.keys.damage import TYPE_FIELD
+from sshart.keys.entries import parse_keys
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.dead_names import why_never
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.kind import Kind
+from sshart.known_hosts.lines import Entry, Skipped, seeming_hosts
+from sshart.known_hosts.names import HashedName, is_hashed
+from sshart.text import to_bytes
+
+Result = TypeVar("Result")
 
 _MAX_SHOWN_HOSTS = 80
 
 
+class Neighbours(NamedTuple):
+    """What else ssh reads along with the files under audit."""
+
+    documents: Sequence[Document] = ()
+    has_command: bool = False
+
+
+class Wanted(NamedTuple):
+    """A host of the inventory."""
+
+    file: str
+    line: int
+    names: Sequence[str]
+    pin_command: str
+
+
+class Context(NamedTuple):
+    """What an audit knows besides the files. What costs a run of ssh is asked only if needed."""
+
+    hashes: Hashes
+    ignored: Collection[str] = ()
+    # `sshart audit`, with the options of this run that bear on its findings.
+    command: Sequence[str] = ("sshart", "audit")
+    # A HostKeyAlias can be any text, so a line that has one as its name is not dead.
+    is_alias: Callable[[str], bool] = lambda _: False
+    neighbours: Callable[[], Neighbours] = Neighbours
+    inventory: Callable[[], Sequence[Wanted]] = tuple
+
+
 class Survey:
     def __init__(
-        self, documents: Sequence[Document], namer: Namer, is_alias: Callable[[str], bool]
+        self,
+        documents: Sequence[Document],
+        kinds: Mapping[str, Kind],
+        context: Context,
+        *,
+        as_meant: bool = True,
     ) -> None:
+        """With `as_meant`, entries that only their encoding hides from ssh count too."""
         self.documents = documents
-        # A HostKeyAlias can be any text, so a line that has one as its name is not dead.
-        self.is_alias = is_alias
-        self._lines = {document.name: document.lines for document in documents}
-        records = [
-            record
-            for document in documents
-            for number, line in enumerate(document.lines, 1)
-            if (record := parse_line(line, document.name, number))
-        ]
-        self.entries = [record for record in records if isinstance(record, Entry)]
-        self.skipped = [record for record in records if isinstance(record, Skipped)]
-        self.revealed = namer.reveal(self.entries)
-        # Apart from the rest, since a list of revocations for `*` would come up in every lookup.
-        # By key, then by host field.
-        self.revocations: dict[bytes, dict[str, Entry]] = defaultdict(dict)
-        for entry in self.entries:
-            if entry.marker == REVOKED:
-                self.revocations[entry.key.blob].setdefault(entry.hosts, entry)
-        self._revoking = {
-            blob: self.index(lines.values()) for blob, lines in self.revocations.items()
-        }
-        self.names = cache(self._names)
-
-    def index(self, entries: Iterable[Entry]) -> Lookup:
-        return cache(HostIndex(entries, self.revealed).lookup)
-
-    def revocation(self, name: str, key: PublicKey) -> Entry | None:
-        """The first line that revokes the key for the name."""
-        lookup = self._revoking.get(key.blob)
-        return next(iter(lookup(name)), None) if lookup else None
+        self.kinds = kinds
+        self.context = context
+        self.hosts_files = [d for d in documents if kinds[d.name].is_audited_as_known_hosts]
+        self.known = KnownHosts(
+            [d.as_meant if as_meant else d for d in self.hosts_files], context.hashes
+        )
+        self.entries = self.known.entries
+        self.skipped = [line for d in self.known.documents.values() for line in d.skipped]
+        others = [d for d in documents if not kinds[d.name].is_audited_as_known_hosts]
+        records = [record for d in others for record in _keys_in(d.as_meant, kinds[d.name])]
+        # Those of the files that are not known_hosts.
+        self.loose_keys = [record for record in records if isinstance(record, Entry)]
+        self.loose_damage = [record for record in records if isinstance(record, Skipped)]
+        # None unless the servers were asked.
+        self.sightings: Sequence[Sighting] | None = None
+        self.worked_out: dict[object, Any] = {}
 
     @cached_property
-    def trusting(self) -> Lookup:
-        """The lines for a name, without its revocations."""
-        return self.index(entry for entry in self.entries if entry.marker != REVOKED)
+    def as_read(self) -> KnownHosts:
+        """What ssh has today: these files as they are, and their neighbours."""
+        documents = [*self.hosts_files, *self.context.neighbours().documents]
+        return KnownHosts(documents, self.context.hashes)
 
-    @cached_property
-    def lookup(self) -> Lookup:
-        """Every line for a name, as ssh loads them."""
-        return self.index(self.entries)
+    def record(self, file: str, line: int) -> Entry | Skipped | None:
+        document = self.known.documents.get(file)
+        return document.records[line - 1] if document and document.records else None
 
     def text(self, record: Entry | Skipped) -> str:
-        """The line without its end."""
-        return split_end(self._lines[record.file][record.line - 1])[0]
+        return self.known.documents[record.file].line(record.line)
 
-    def commented_out(self, record: Entry | Skipped) -> tuple[str]:
-        return (f"# {self.text(record)}",)
-
-    def is_meant_to_revoke(self, record: Entry | Skipped) -> bool:
-        """Such a line is for a person to mend: commenting it out would hide a key still trusted."""
-        return "@rev" in tidy(self.text(record))[:20].lower()
-
-    def _names(self, hosts: str) -> tuple[str, ...]:
-        """The hosts that a field names outright. A hash that cannot be told stands for itself."""
-        if is_hashed(hosts):
-            return (self.revealed.get(hosts, hosts),)
-        patterns = Patterns.parse(hosts)
-        names = dict.fromkeys(patterns.wanted)
-        return tuple([name for name in names if is_literal(name) and not patterns.excludes(name)])
-
-    def is_unnamed(self, entry: Entry) -> bool:
-        return is_hashed(entry.hosts) and entry.hosts not in self.revealed
+    def is_live(self, pattern: str) -> bool:
+        """Whether ssh may ever look up a name that it stands for."""
+        if is_hashed(pattern):
+            return HashedName.parse(pattern) is not None
+        return not why_never(pattern) or self.context.is_alias(pattern)
 
     def describe(self, hosts: str) -> str:
         """A host field, or one name, as a message shows it."""
-        hosts = self.revealed.get(hosts, hosts)
+        hosts = self.context.hashes.names.get(hosts, hosts)
         if is_hashed(hosts):
             return "a hashed name"
         return hosts if len(hosts) <= _MAX_SHOWN_HOSTS else hosts[:_MAX_SHOWN_HOSTS] + "..."
 
+    def safe_host(self, record: Entry | Skipped) -> str:
+        """Of a line that ssh skips, only a name that stands right before a key's type."""
+        if isinstance(record, Entry):
+            return self.describe(record.hosts)
+        text = self.text(record)
+        hosts = seeming_hosts(text)
+        is_name = re.fullmatch(r"[\w.:*?!,\[\]-]{1,255}", hosts) or HashedName.parse(hosts)
+        is_placed = hosts and TYPE_FIELD.match(text.partition(hosts)[2].lstrip())
+        return self.describe(hosts) if is_name and is_placed else ""
 
-def finding(
-    rule: str,
-    at: Entry | Skipped,
-    message: str,
-    remedy: str,
-    *related: Related,
-    pair: tuple[Shown, Shown] | None = None,
-    repair: tuple[str, ...] | None = None,
-) -> Finding:
-    return Finding(rule, at.file, at.line, message, remedy, related, pair, repair)
+    @cached_property
+    def fix_command(self) -> str:
+        return self.audit_command("--fix")
+
+    def audit_command(self, option: str) -> str:
+        files = [_as_argument(document.name) for document in self.hosts_files]
+        return shlex.join([*self.context.command, option, *files])
+
+
+def per_survey(work: Callable[[Survey], Result]) -> Callable[[Survey], Result]:
+    """Work that several rules share is done once."""
+
+    @wraps(work)
+    def once(survey: Survey) -> Result:
+        if work not in survey.worked_out:
+            survey.worked_out[work] = work(survey)
+        result: Result = survey.worked_out[work]
+        return result
+
+    return once
+
+
+def edit_command(record: Entry | Skipped) -> str:
+    return f"${{EDITOR:-vi}} +{record.line} {shlex.quote(_as_argument(record.file))}"
+
+
+def remove_command(file: str, names: Sequence[str], key: object = None) -> str:
+    """The names are as they are filed, so ssh_config is kept from changing them."""
+    words = ["sshart", "hosts", "remove", "-F", "none", "--known-hosts", _as_argument(file)]
+    words += ["--key", str(key)] if key else []
+    return shlex.join([*words, *["--"] * any(name.startswith("-") for name in names), *names])
+
+
+def _as_argument(file: str) -> str:
+    return f"./{file}" if file.startswith(("-", "+")) else file
+
+
+def _keys_in(document: Document, kind: Kind) -> Iterator[Entry | Skipped]:
+    if kind is Kind.KEY_FILE:
+        entries, problems = parse_keys(document.text, file=document.name)
+        yield from (Entry(entry.file, entry.line, "", "", entry.key, "") for entry in entries)
+        yield from (Skipped(p.file, p.line, p.kind, p.cause) for p in problems if not p.harmless)
+    elif kind is Kind.BINARY:
+        try:
+            key = read_binary(to_bytes(document.text))
+        except KeyFormatError as error:
+            raise InputError(f"{document.name}: {error}") from None
+        if key is None:
+            raise InputError(f"{document.name}: {Cause.BINARY.value}")
+        yield Entry(document.name, 1, "", "", key, "")
+    elif kind is not Kind.REVOCATION_LIST:
+        for each in find_keys(document.text):
+            if each.key:
+                yield Entry(document.name, each.line, each.marker, "", each.key, "")
+            else:
+                yield Skipped(document.name, each.line, Cause.DAMAGED, each.problem)

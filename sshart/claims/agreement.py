@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sshart.art.picture import Picture, draw
 from sshart.art.read import named_hash
 from sshart.claims.claim import Claim, Claimed
-from sshart.claims.naming import ItemIndex, is_strong, spellings
+from sshart.claims.index import ItemIndex, is_strong, spellings
 from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import HASHES, Fingerprint
 from sshart.keys.key import PublicKey

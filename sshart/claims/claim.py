@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sshart.art.picture import Picture
-from sshart.claims.items import Claimed, Doubt, Source
+from sshart.claims.items import Claimed, Doubt, Origin
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
@@ -23,7 +23,7 @@ class Claim(NamedTuple):
     doubt: InputError | None = None
     # The first such part for each host.
     doubts: tuple[Doubt, ...] = ()
-    source: Source = Source.HANDED_OVER
+    source: Origin = Origin.HANDED_OVER
 
     @classmethod
     def of(cls, value: PublicKey | Fingerprint | Picture) -> "Claim":

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement, Comparison, compare
 from sshart.claims.hosts import HostFields
-from sshart.claims.items import Claimed, Doubt, Role, Source
-from sshart.claims.naming import ItemIndex, is_strong
+from sshart.claims.index import ItemIndex, is_strong
+from sshart.claims.items import Claimed, Doubt, Origin, Role
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.keys.types import type_named
+from sshart.known_hosts.hashes import Hashes
 from sshart.known_hosts.names import split_name
 from sshart.text import printable
 
 
 def refuse_unsound(claim: Claim) -> None:
-    if claim.source is Source.CONNECTION:
+    if claim.source is Origin.CONNECTION:
         raise InputError(
             "the claim is a client's own warning, prompt or log: its fingerprint came from the "
             "connection in doubt, so a match would prove nothing",
@@ -175,20 +176,20 @@ def _side_by_side(item: Claimed, key: PublicKey) -> Comparison:
 class Expectations:
     """A claim, indexed once for any number of targets."""
 
-    def __init__(self, claim: Claim, *, single_target: bool) -> None:
+    def __init__(self, claim: Claim, *, single_target: bool, hashes: Hashes | None = None) -> None:
         self._items: dict[str, list[Claimed]] = defaultdict(list)
         for item in claim.items:
             if item.role is Role.HOST:
                 self._items[item.hosts].append(item)
         doubts = claim.doubts or ((Doubt(claim.doubt),) if claim.doubt else ())
         self._doubts = {doubt.hosts: doubt.error for doubt in doubts}
-        self._fields = HostFields([*self._items, *self._doubts])
+        self._fields = HostFields([*self._items, *self._doubts], hashes)
         self._only_host = self._fields.only_host() if single_target else ""
         self._indexes: dict[str, ItemIndex] = {}
 
     def prepare(self, names: Iterable[str]) -> None:
         """Optional: all the targets' names at once, which is faster against hashed hosts."""
-        self._fields.reveal(names)
+        self._fields.hashes.try_names(names)
 
     def for_host(self, names: Sequence[str]) -> Expectation:
         """`names` are all by which ssh knows the target, with and without its port."""
@@ -207,7 +208,7 @@ class Expectations:
         # As in ssh, a name without its port counts only where nothing is said of the port.
         portless = {host for name in names if (host := split_name(name)[0]) != name}
         for tier in ([n for n in names if n not in portless], [n for n in names if n in portless]):
-            self._fields.reveal(tier)
+            self._fields.hashes.try_names(tier)
             if fields := self._fields.standing_for(tier, names):
                 return fields
         return []

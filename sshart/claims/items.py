@@ -17,7 +17,7 @@ class Role(Enum):
     USER = "user"
 
 
-class Source(Enum):
+class Origin(Enum):
     # Nothing in the text speaks against it.
     HANDED_OVER = "handed over"
     CONNECTION = "connection"

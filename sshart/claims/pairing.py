@@ -59,7 +59,7 @@ class _Hosts:
 
     def stranger(self) -> str:
         """A host is paired if any of its names is."""
-        by_name = self.fields.by_name
+        by_name = self.fields.by_name()
         known = {f for fs in by_name.values() if not self.paired.isdisjoint(fs) for f in fs}
         return next((name for name, fields in by_name.items() if known.isdisjoint(fields)), "")
 
@@ -72,7 +72,7 @@ def pair_hosts(left_claim: Claim, right_claim: Claim) -> Pairing | None:
     _reveal(left, right)
     _reveal(right, left)
     pairs = list(_pairs(left, right))
-    hidden = [side.fields.unnamed.keys() - side.paired for side in (left, right)]
+    hidden = [side.fields.hashes.unnamed - side.paired for side in (left, right)]
     return Pairing(
         pairs,
         strangers=(_stranger(left, right), _stranger(right, left)),
@@ -84,14 +84,14 @@ def pair_hosts(left_claim: Claim, right_claim: Claim) -> Pairing | None:
 
 def _stranger(side: _Hosts, other: _Hosts) -> str:
     # Every plain name has been tried on the other side's hashes, so those hide none of them.
-    is_hidden = side.fields.unnamed.keys() - side.paired and not other.fields.unnamed
+    is_hidden = side.fields.hashes.unnamed - side.paired and not other.fields.hashes.unnamed
     return side.stranger() or ("a hashed name" if is_hidden else "")
 
 
 def _pairs(left: _Hosts, right: _Hosts) -> Iterator[HostPair]:
     spelt_alike = [field for field in left.items if field in right.items]
     seen = set()
-    for name in dict.fromkeys([*left.fields.by_name, *right.fields.by_name, *spelt_alike]):
+    for name in dict.fromkeys([*left.fields.by_name(), *right.fields.by_name(), *spelt_alike]):
         ours, theirs = tuple(left.standing_for(name)), tuple(right.standing_for(name))
         if ours and theirs and (ours, theirs) not in seen:
             seen.add((ours, theirs))
@@ -101,22 +101,23 @@ def _pairs(left: _Hosts, right: _Hosts) -> Iterator[HostPair]:
 
 def _reveal(side: _Hosts, other: _Hosts) -> None:
     """Name the side's hashed fields, trying first the names that have the same key."""
-    fields, names = side.fields, other.fields.by_name
-    if not fields.unnamed or not names:
+    fields = side.fields
+    if not fields.hashes.unnamed or not (names := other.fields.by_name()):
         return
     guesses = defaultdict(list)
     for name, their_fields in names.items():
         for item in (item for field in their_fields for item in other.items[field]):
             guesses[_identity(item)].append(name)
-    for field in list(fields.unnamed):
-        fields.reveal(guesses[_identity(side.items[field][0])][:_MOST_GUESSES], [field])
-    if len(fields.unnamed) * len(names) > MAX_HASHES:
+    for field in list(fields.hashes.unnamed):
+        for name in guesses[_identity(side.items[field][0])][:_MOST_GUESSES]:
+            fields.hashes.try_on([field], name)
+    if len(fields.hashes.unnamed) * len(names) > MAX_HASHES:
         raise LimitError(
-            f"pairing {len(fields.unnamed):,} hashed names with {len(names):,} plain ones "
+            f"pairing {len(fields.hashes.unnamed):,} hashed names with {len(names):,} plain ones "
             f"would pass the limit of {MAX_HASHES:,} hashes",
             "compare fewer hosts at a time, or use `sshart hosts diff`",
         )
-    fields.reveal(names)
+    fields.hashes.try_names(names)
 
 
 def _identity(item: Claimed) -> object:

@@ -8,7 +8,7 @@ from sshart.causes import Cause
 from sshart.claims import ec2, sshfp
 from sshart.claims.finding import AUTHORITY, REVOKED, Sighting, sight_keys
 from sshart.claims.fingerprints import find_fingerprints
-from sshart.claims.items import Claimed, Doubt, Placed, Role, Source
+from sshart.claims.items import Claimed, Doubt, Origin, Placed, Role
 from sshart.claims.plain import blanked, containers, plain_text
 from sshart.claims.sources import is_login, of_latest_boot, source_of
 from sshart.errors import InputError, ShortenedError
@@ -26,7 +26,7 @@ _DIAGNOSED = 64 * 1024
 
 def read_items(
     text: str, name: str, *, users: bool
-) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Source]:
+) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Origin]:
     """Raises InputError if there are none."""
     plain = plain_text(text)
     found, revoked = _read(plain)

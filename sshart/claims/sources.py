@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from sshart.claims.items import Claimed, Placed, Source
+from sshart.claims.items import Claimed, Origin, Placed
 from sshart.claims.plain import near
 
 # What clients say of a key that a server has just shown them. An owner's mail may well mention
@@ -60,13 +60,13 @@ _BLOCK_EDGE = re.compile(r" SSH HOST KEY (FINGERPRINTS|KEYS)")
 _CALLED_HOST_KEY = re.compile(r"(?i)host.?key")
 
 
-def source_of(plain: str) -> Source:
+def source_of(plain: str) -> Origin:
     leads = (near(plain, words.start())[0] for words in _PROMPT.finditer(plain))
     if any(words.search(plain) for words in _CLIENTS_WORDS) or any(
         _BEFORE_PROMPT.search(lead[-40:]) for lead in leads
     ):
-        return Source.CONNECTION
-    return Source.HANDED_OVER
+        return Origin.CONNECTION
+    return Origin.HANDED_OVER
 
 
 def is_login(plain: str, at: int) -> bool:

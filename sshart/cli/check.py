@@ -6,24 +6,15 @@ import click
 
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, worst, write
-from sshart.operations.check import Checker
+from sshart.operations.check import check as check_targets
 from sshart.operations.compare import read_claim
-from sshart.operations.verdict import failed
-from sshart.remote.fleet import INTERRUPTED, Scanner, concurrently, interrupted
 from sshart.report.checks import checks_json, checks_text
-from sshart.ssh_config.ssh import Ssh
 
 
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
-@click.option(
-    "--known-hosts",
-    multiple=True,
-    type=options.PATH,
-    metavar="FILE",
-    help="Use this instead of all the default files. Repeatable.",
-)
+@fleet.known_hosts
 @click.option(
     "--expect",
     type=options.PATH,
@@ -32,6 +23,7 @@ from sshart.ssh_config.ssh import Ssh
 )
 @click.option("--pin", is_flag=True, help="Write the key that matches --expect into known_hosts.")
 @options.hash_choice("The hash for pictures. Default: sha256.", "sha256")
+@fleet.no_art
 @fleet.connecting
 @options.output_format("json")
 @options.color
@@ -42,6 +34,7 @@ def check(
     expect: str | None,
     pin: bool,
     hash: str,
+    no_art: bool,
     config: str | None,
     timeout: float,
     jobs: int,
@@ -53,21 +46,28 @@ def check(
     Examples:
       sshart check example.org
       sshart check example.org --expect console.log --pin
+      sshart check --hosts fleet --expect fleet.known_hosts --pin
     """
     reads_targets = hosts == "-" or "-" in arguments or not (hosts or arguments)
     if [reads_targets, expect == "-", *(file == "-" for file in known_hosts)].count(True) > 1:
         raise click.UsageError("only one input can be read from stdin")
-    targets, collect = fleet.gather_targets(arguments, hosts), fleet.Collector()
-    claim = None if expect is None else read_claim(expect, "--expect")
-    checker = Checker(Scanner(Ssh(config), timeout), known_hosts, claim, pin)
-    results = collect(concurrently(checker.check, targets, jobs), len(targets))
-    done = {result.target: result for result in results}
-    checks = [
-        done.get(target) or failed(interrupted(target), INTERRUPTED)
-        for target in sorted(targets, key=lambda target: target.sort_key)
-    ]
-    write(checks_json(checks) if format == "json" else checks_text(checks, hash, paint_for()))
-    if collect.interrupted:
+    targets, watch = fleet.gather_targets(arguments, hosts), fleet.Terminal()
+    checks = check_targets(
+        targets,
+        known_hosts=known_hosts,
+        expect=None if expect is None else read_claim(expect, "--expect"),
+        pin=pin,
+        config=config,
+        timeout=timeout,
+        jobs=jobs,
+        watch=watch,
+    )
+    write(
+        checks_json(checks)
+        if format == "json"
+        else checks_text(checks, hash, paint_for(), art=not no_art)
+    )
+    if watch.interrupted:
         return Exit.INTERRUPTED
     return worst(
         Exit.OK if c.ok else Exit.NO_VERDICT if c.is_undecided else Exit.FAILED for c in checks

@@ -1,4 +1,4 @@
-"""What the commands that connect share: options, targets, progress and Ctrl-C."""
+"""What the commands for many hosts share: options, targets, progress and Ctrl-C."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -8,17 +8,23 @@ from typing import Any, TypeVar
 import click
 
 from sshart.cli import options
-from sshart.cli.console import paint_for, warn
+from sshart.cli.console import warn
+from sshart.cli.progress import with_progress
 from sshart.errors import InputError
-from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT
-from sshart.ssh_config.targets import Target, limited, parse_targets, read_targets
+from sshart.operations.watch import Watch
+from sshart.remote.fleet import DEFAULT_JOBS
+from sshart.ssh_config.host_list import HostList, read_targets
+from sshart.ssh_config.ssh import DEFAULT_TIMEOUT
+from sshart.ssh_config.targets import Target, limited, parse_targets
+from sshart.system.workers import usable_cores
 
 Result = TypeVar("Result")
 
+config = click.option(
+    "-F", "config", type=options.PATH, metavar="FILE|none", help="The ssh_config to apply."
+)
 _CONNECTING = (
-    click.option(
-        "-F", "config", type=options.PATH, metavar="FILE|none", help="The ssh_config to apply."
-    ),
+    config,
     options.timeout(DEFAULT_TIMEOUT, "The deadline for each host."),
     click.option(
         "--jobs",
@@ -32,6 +38,17 @@ _CONNECTING = (
 hosts = click.option(
     "--hosts", type=options.PATH, metavar="FILE", help="One target a line; - for stdin."
 )
+names = click.option(
+    "--names", type=options.PATH, metavar="FILE", help="Your hosts, to name hashed entries."
+)
+known_hosts = click.option(
+    "--known-hosts",
+    multiple=True,
+    type=options.PATH,
+    metavar="FILE",
+    help="Use this instead of all the default files. Repeatable.",
+)
+no_art = click.option("--no-art", is_flag=True, help="One line each, and no pictures.")
 
 
 def connecting(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,11 +57,11 @@ def connecting(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def listed_targets(file: str) -> list[Target]:
-    found = read_targets(file)
+def host_list(file: str | None) -> HostList:
+    found = read_targets(file) if file else HostList([], [], "", {})
     for place in found.titles:
         warn(f"{place}: not a target; taken as a title")
-    return found.targets
+    return found
 
 
 def gather_targets(arguments: Sequence[str], hosts_file: str | None) -> list[Target]:
@@ -53,36 +70,21 @@ def gather_targets(arguments: Sequence[str], hosts_file: str | None) -> list[Tar
     if "-" in arguments or (not arguments and not files and is_piped):
         files.append("-")
     typed = parse_targets(argument for argument in arguments if argument != "-")
-    targets = limited(chain(typed, *map(listed_targets, dict.fromkeys(files))))
+    targets = limited(chain(typed, *(host_list(file).targets for file in dict.fromkeys(files))))
     if not targets:
         raise InputError("no targets", "name a host, or give a list with --hosts FILE")
     return targets
 
 
-class Collector:
-    """Gathers results under a progress bar. After Ctrl-C it keeps what it has."""
+class Terminal(Watch):
+    """Shows progress, uses every core, and after Ctrl-C keeps what was found."""
 
-    interrupted = False
+    def __init__(self) -> None:
+        self.workers = usable_cores()
 
-    def __call__(self, results: Iterator[Result], total: int) -> list[Result]:
-        done: list[Result] = []
-        try:
-            for result in _with_progress(results, total):
-                done.append(result)
-        except KeyboardInterrupt:
-            self.interrupted = True
-            warn(f"interrupted after {len(done):,} of {total:,} hosts")
-        return done
+    def progress(self, results: Iterator[Result], total: int) -> Iterator[Result]:
+        return with_progress(results, total, "asking hosts")
 
-
-def _with_progress(results: Iterator[Result], total: int) -> Iterator[Result]:
-    if total < 2 or not sys.stderr.isatty():
-        yield from results
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    console = Console(stderr=True, no_color=not paint_for(sys.stderr).colour)
-    parts = ("asking hosts", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*parts, console=console, transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(results, total)
+    def interrupt(self) -> None:
+        self.interrupted = True
+        warn("interrupted; this is what was done so far")

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -22,7 +23,8 @@ _COMMANDS = {
     "scan": "Fetch the host keys of servers, and have them proved.",
     "check": "Whether ssh would trust a server, or it has the expected key.",
     "audit": "Find and fix problems in known_hosts.",
-    "regress": "Test sshart or another program against OpenSSH's answers.",
+    "hosts": "List, compare and edit known_hosts, host by host.",
+    "regress": "Test sshart, an SSH client or another program against OpenSSH.",
     "record": "Record a golden set from a real ssh-keygen.",
 }
 
@@ -105,4 +107,8 @@ def run() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    # As an exit, so that no proxy is left running.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     sshart(prog_name="sshart")

@@ -7,10 +7,9 @@ import click
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, worst, write
 from sshart.listing import Listing
-from sshart.remote.fleet import Scanner, concurrently, interrupted
+from sshart.operations.scan import scan as scan_targets
 from sshart.remote.results import ScanStatus
 from sshart.report import scans as report
-from sshart.ssh_config.ssh import Ssh
 
 _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 
@@ -19,6 +18,7 @@ _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
 @options.hash_choice("The hash. Default: sha256.")
+@fleet.no_art
 @fleet.connecting
 @options.output_format("json", "known_hosts", "sshfp")
 @options.color
@@ -26,6 +26,7 @@ def scan(
     arguments: Sequence[str],
     hosts: str | None,
     hash: str | None,
+    no_art: bool,
     config: str | None,
     timeout: float,
     jobs: int,
@@ -41,19 +42,16 @@ def scan(
       sshart scan -E md5 example.org
       sshart scan --hosts fleet.txt --format known_hosts
     """
-    targets, collect = fleet.gather_targets(arguments, hosts), fleet.Collector()
-    scanner = Scanner(Ssh(config), timeout)
-    results = collect(concurrently(scanner.scan_target, targets, jobs), len(targets))
-    done = {result.target: result for result in results}
-    scans = [done.get(t) or interrupted(t) for t in sorted(targets, key=lambda t: t.sort_key)]
+    targets, watch = fleet.gather_targets(arguments, hosts), fleet.Terminal()
+    scans = scan_targets(targets, config=config, timeout=timeout, jobs=jobs, watch=watch)
     if format == "text":
-        write(report.scans_text(scans, Listing(hash), paint_for()))
+        write(report.scans_text(scans, Listing(hash, art=not no_art), paint_for()))
     elif format == "json":
-        write(report.scans_json(scans, Listing(hash)))
+        write(report.scans_json(scans, Listing(hash, art=not no_art)))
     else:
         write(report.sshfp_records(scans) if format == "sshfp" else report.known_hosts_lines(scans))
         for problem in report.scan_problems(scans):
             warn(problem)
-    if collect.interrupted:
+    if watch.interrupted:
         return Exit.INTERRUPTED
     return worst(_EXITS.get(result.status, Exit.NO_VERDICT) for result in scans)

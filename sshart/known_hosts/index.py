@@ -1,68 +1,68 @@
 """Finding the entries for a name without reading every line again."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Generic, Protocol, TypeVar
 
-from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import HashedName, Patterns, is_hashed, is_literal, matches_pattern
-from sshart.text import ascii_lower, to_bytes
-
-
-class _Wildcard(NamedTuple):
-    pattern: str
-    position: int
+from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal, matches_pattern
+from sshart.text import ascii_lower
 
 
-class HostIndex:
-    """Entries by name.
+class _HasHosts(Protocol):
+    @property
+    def hosts(self) -> str: ...
 
-    `revealed` maps hashed host fields to their names. With it, no hash is computed here, and
-    hashed entries that it leaves out match nothing but their own text.
-    """
 
-    def __init__(self, entries: Iterable[Entry], revealed: Mapping[str, str] | None = None) -> None:
-        self.entries = list(entries)
+Item = TypeVar("Item", bound=_HasHosts)
+
+
+class HostIndex(Generic[Item]):
+    """Entries by name. It computes no hash: it knows the hashed names that `hashes` knows."""
+
+    def __init__(self, entries: Iterable[Item], hashes: Hashes) -> None:
+        self._entries = list(entries)
+        self._hashes = hashes
         self._literal: dict[str, list[int]] = defaultdict(list)
-        self._hashed: list[tuple[HashedName, int]] = []
+        self._hashed: dict[str, list[int]] = defaultdict(list)
         self._negating: dict[int, Patterns] = {}
-        # Wildcards are filed under their longest stretch of plain text, which a name must hold.
-        self._wildcards: dict[str, list[_Wildcard]] = defaultdict(list)
-        for position, entry in enumerate(self.entries):
-            if not is_hashed(entry.hosts):
+        self._wildcards: dict[str, list[int]] = defaultdict(list)
+        for position, entry in enumerate(self._entries):
+            if is_hashed(entry.hosts):
+                self._hashed[entry.hosts].append(position)
+            else:
                 self._add_patterns(Patterns.parse(entry.hosts), position)
-            elif revealed is not None:
-                self._literal[revealed.get(entry.hosts, entry.hosts)].append(position)
-            elif hashed := HashedName.parse(entry.hosts):
-                self._hashed.append((hashed, position))
-        self._lengths = set(map(len, self._wildcards))
+        # Each wildcard is filed under its rarest stretch of plain text, which a name must hold.
+        stretches = {pattern: set(re.split(r"[*?]", pattern)) for pattern in self._wildcards}
+        uses = Counter(stretch for found in stretches.values() for stretch in found)
+        self._by_stretch: dict[str, list[str]] = defaultdict(list)
+        for pattern, found in stretches.items():
+            rarest = min(found, key=lambda stretch: (not stretch, uses[stretch], -len(stretch)))
+            self._by_stretch[rarest].append(pattern)
+        self._lengths = set(map(len, self._by_stretch))
 
     def _add_patterns(self, patterns: Patterns, position: int) -> None:
         if patterns.negated_names or patterns.negated_wildcards:
             self._negating[position] = patterns
-        for pattern in set(patterns.wanted):
-            if is_literal(pattern):
-                self._literal[pattern].append(position)
-            else:
-                self._wildcards[max(re.split(r"[*?]", pattern), key=len)].append(
-                    _Wildcard(pattern, position)
-                )
+        for pattern in patterns.wanted:
+            (self._literal if is_literal(pattern) else self._wildcards)[pattern].append(position)
 
-    def lookup(self, name: str) -> list[Entry]:
-        """The entries that ssh loads for a name such as `host` or `[host]:2222`, in order."""
-        lower = name if is_hashed(name) else ascii_lower(name)
+    def lookup(self, name: str) -> list[Item]:
+        """In order. A hashed field may stand in for its unknown name: it finds itself, and `*`."""
+        if is_hashed(name):
+            found = {*self._hashed.get(name, ()), *self._wildcards.get("*", ())}
+            return [self._entries[at] for at in sorted(found) if at not in self._negating]
+        lower = ascii_lower(name)
         found = set(self._literal.get(lower, ()))
-        lengths = () if is_hashed(name) else self._lengths
-        for stretch in {lower[at : at + n] for n in lengths for at in range(len(lower) - n + 1)}:
-            for wildcard in self._wildcards.get(stretch, ()):
-                if matches_pattern(lower, wildcard.pattern):
-                    found.add(wildcard.position)
-        if self._hashed:
-            names = [to_bytes(name)]
-            found.update(position for hashed, position in self._hashed if hashed.find(names))
+        for field in self._hashes.fields_of(name):
+            found.update(self._hashed.get(field, ()))
+        for stretch in {lower[i : i + n] for n in self._lengths for i in range(len(lower) - n + 1)}:
+            for pattern in self._by_stretch.get(stretch, ()):
+                if matches_pattern(lower, pattern):
+                    found.update(self._wildcards[pattern])
         return [
-            self.entries[position]
-            for position in sorted(found)
-            if position not in self._negating or not self._negating[position].excludes(lower)
+            self._entries[at]
+            for at in sorted(found)
+            if at not in self._negating or not self._negating[at].excludes(lower)
         ]

@@ -1,13 +1,12 @@
 """One record for each line of a known_hosts file, read as hostkeys_foreach_file reads it."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys.damage import KEY_START, why_no_key
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import next_field, read_key
+from sshart.keys.lines import next_field, read_key, without_private_key
 from sshart.keys.types import BY_NAME
 from sshart.text import tidy
 
@@ -56,13 +55,6 @@ def split_end(line: str) -> tuple[str, str]:
     return text, line[len(text) :]
 
 
-def parse_lines(text: str, file: str) -> Iterator[Entry | Skipped]:
-    """A record for each line that is neither blank nor a comment."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if record := parse_line(line, file, number):
-            yield record
-
-
 def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
     line = line.removesuffix("\n")
     text = line.partition("\0")[0].lstrip(" \t")
@@ -77,7 +69,7 @@ def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
             return None
         cause = _cause(line, error.cause)
         return Skipped(file, number, cause, str(error) if cause is error.cause else cause.value)
-    return Entry(file, number, marker, hosts, key, comment.rstrip("\r"))
+    return Entry(file, number, marker, hosts, key, without_private_key(comment.rstrip("\r")))
 
 
 def _split_marker(text: str) -> tuple[str, str]:
@@ -127,3 +119,8 @@ def as_meant(line: str) -> Entry | None:
         return None
     meant = parse_line(cleaned, "", 0)
     return meant if isinstance(meant, Entry) else None
+
+
+def seeming_hosts(line: str) -> str:
+    """The host field that a person sees in a line that ssh skips."""
+    return next((field for field in tidy(line).split(None, 2)[:2] if field[0] != "@"), "")

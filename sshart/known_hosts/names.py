@@ -1,5 +1,6 @@
 """Host names as ssh looks them up: ports, patterns and hashes (match.c, hostfile.c)."""
 
+import ipaddress
 import os
 import re
 from collections.abc import Iterable
@@ -30,12 +31,24 @@ def split_name(name: str) -> tuple[str, int]:
     return (bracketed[1], int(bracketed[2])) if bracketed else (name, DEFAULT_PORT)
 
 
+def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
 def is_hashed(hosts: str) -> bool:
     return hosts.startswith("|")
 
 
 def is_literal(pattern: str) -> bool:
     return "*" not in pattern and "?" not in pattern
+
+
+def is_host_name(name: str) -> bool:
+    """Whether it is one host's name, rather than a pattern or a hash."""
+    return is_literal(name) and not is_hashed(name)
 
 
 def matches_pattern(name: str, pattern: str) -> bool:
@@ -113,3 +126,11 @@ class HashedName(NamedTuple):
 def is_hash_of(hosts: str, name: str) -> bool:
     hashed = HashedName.parse(hosts)
     return bool(hashed and hashed.find([to_bytes(name)]))
+
+
+def names_host(hosts: str, name: str) -> bool:
+    """Whether one host field is for the name."""
+    if is_hashed(hosts):
+        return is_hash_of(hosts, name)
+    patterns = Patterns.parse(hosts)
+    return any(matches_pattern(name, p) for p in patterns.wanted) and not patterns.excludes(name)

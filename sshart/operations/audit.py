@@ -2,145 +2,160 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import TypeAlias
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
 
-from sshart.audit import file_rules, key_rules, name_rules, relation_rules
-from sshart.audit.document import Document
-from sshart.audit.findings import RULES, Audit, Finding
-from sshart.audit.naming import Namer
-from sshart.audit.survey import Survey
-from sshart.causes import Cause
-from sshart.errors import InputError, LimitError
-from sshart.keys.types import BY_NAME
-from sshart.known_hosts.lines import Skipped
-from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
-from sshart.ssh_config.outline import Configured, read_config
-from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import MAX_TARGETS, Target, parse_targets
-from sshart.system.files import Source, several
-
-# Given the servers' results as they come, and their number; for showing progress.
-Watcher: TypeAlias = Callable[[Iterator[list[Finding]], int], Iterable[list[Finding]]]
-
-_OFFLINE_RULES = (
-    file_rules.file_problems,
-    file_rules.skipped_lines,
-    name_rules.unusual_names,
-    key_rules.unsound_keys,
-    relation_rules.duplicates,
-    relation_rules.conflicts,
-    relation_rules.shared_keys,
-)
+from sshart.audit.findings import Audit
+from sshart.audit.fixing import plan_repairs
+from sshart.audit.rules import RULES
+from sshart.audit.sighting import PIN_OPTIONS
+from sshart.audit.survey import Context, Neighbours, Survey, Wanted
+from sshart.errors import EditError, InputError
+from sshart.known_hosts.kind import Kind, kind_of
+from sshart.operations.edits import Fix, refuse_other_files
+from sshart.operations.files import Shelf
+from sshart.operations.reveal import Directory
+from sshart.operations.verdict import check_command
+from sshart.operations.watch import Watch
+from sshart.remote.fleet import DEFAULT_JOBS
+from sshart.ssh_config.host_list import HostList, as_host_list
+from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
+from sshart.ssh_config.targets import Target
+from sshart.system.files import STDIN, Source, several
 
 
 def audit_files(
     files: Sequence[Source] = (),
     *,
-    names: Iterable[str | Target] = (),
+    names: Iterable[str | Target] | HostList = (),
     live: bool = False,
     ignore: Collection[str] = (),
     config: Source | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
+    watch: Watch | None = None,
 ) -> Audit:
     """Audit known_hosts files, by default those that ssh reads. Only `live` connects."""
-    auditor = Auditor(Ssh(config), parse_targets(names), ignore)
-    survey = auditor.survey(auditor.read(files))
-    return auditor.report(survey, auditor.ask_servers(survey, timeout, jobs) if live else None)
+    watch = watch or Watch()
+    auditor = _Auditor(several(files), as_host_list(names), ignore, Ssh(config, timeout), watch)
+    survey = auditor.survey
+    if live:
+        from sshart.operations.live import sight_servers
+
+        survey.sightings = sight_servers(
+            survey, auditor.ssh, auditor.directory, auditor.shelf, timeout, jobs, watch
+        )
+    rules = [rule for slug, rule in RULES.items() if slug not in ignore]
+    findings = [finding for rule in rules for finding in rule.findings(survey)]
+    ranks = {file: at for at, file in enumerate(survey.kinds)}
+    # The sort is stable, so a line's findings stay in the order of the rules.
+    findings.sort(key=lambda finding: (ranks.get(finding.file, len(ranks)), finding.line))
+    return Audit(
+        files=list(survey.kinds),
+        entries=sorted([*survey.entries, *survey.loose_keys], key=lambda entry: ranks[entry.file]),
+        findings=findings,
+        revealed=survey.known.hashes.names,
+        unnamed=sum(map(survey.known.is_unnamed, survey.entries)),
+        servers=None if survey.sightings is None else len(survey.sightings),
+        ignored=tuple(slug for slug in RULES if slug in ignore),
+        made=time.time(),
+        kinds=survey.kinds,
+        interrupted=watch.interrupted,
+    )
 
 
-def _host(survey: Survey, finding: Finding) -> str:
-    """The field before a key's type. Any other text may be a secret."""
-    if finding.is_about_file:
-        return ""
-    fields = survey.text(Skipped(finding.file, finding.line, Cause.JOINED, "")).split(None, 3)
-    fields = fields[1:] if fields and fields[0].startswith("@") else fields
-    return survey.describe(fields[0]) if len(fields) > 1 and fields[1] in BY_NAME else ""
+def plan_fixes(
+    files: Sequence[Source] = (),
+    *,
+    names: Iterable[str | Target] | HostList = (),
+    ignore: Collection[str] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> list[Fix]:
+    """A Fix for each file that needs one. Nothing is written until its `apply()`.
+
+    Files that are not surely known_hosts are left out; if all are, that is an EditError.
+    """
+    auditor = _Auditor(several(files), as_host_list(names), ignore, Ssh(config), watch or Watch())
+    survey, errors = auditor.survey, []
+    for document in survey.documents:
+        try:
+            refuse_other_files(document)
+        except EditError as error:
+            errors.append(error)
+            auditor.kinds[document.name] = Kind.UNSURE
+    if errors and len(errors) == len(survey.documents):
+        raise errors[0]
+    return [Fix.of(draft, shifts) for draft, shifts in plan_repairs(survey)]
 
 
-class Auditor:
+class _Auditor:
     def __init__(
-        self, ssh: Ssh, names: Sequence[Target], ignore: Collection[str], workers: int = 1
+        self,
+        files: Sequence[Source],
+        names: HostList,
+        ignore: Collection[str],
+        ssh: Ssh,
+        watch: Watch,
     ) -> None:
         if unknown := set(ignore) - set(RULES):
             raise InputError(f"unknown rule {min(unknown)!r}", f"choose from {', '.join(RULES)}")
-        self._ssh = ssh
+        self.ssh = ssh
+        self.shelf = Shelf(watch.workers)
+        self.directory = Directory(ssh, names.targets)
         self._names = names
-        self._ignore = ignore
-        self._namer = Namer(self._candidate_names, workers)
-
-    def read(self, files: Sequence[Source]) -> list[Document]:
-        files = several(files)
-        if not files:
-            files = list(filter(os.path.isfile, self._ssh.default_settings().known_hosts_files))
-        once: dict[str, Source] = {}
-        for file in files:
-            once.setdefault(os.path.realpath(file), file)
-        return list(map(Document.read, once.values()))
-
-    def survey(self, documents: Sequence[Document]) -> Survey:
-        return Survey(documents, self._namer, self._is_alias)
-
-    def offline_findings(self, survey: Survey) -> list[Finding]:
-        return [finding for rule in _OFFLINE_RULES for finding in rule(survey)]
-
-    def ignores(self, rule: str) -> bool:
-        return rule in self._ignore
-
-    def ask_servers(
-        self, survey: Survey, timeout: float, jobs: int, watch: Watcher | None = None
-    ) -> list[list[Finding]]:
-        """The findings of each server."""
-        from sshart.operations.live import plan_visits, visit_server
-
-        visits = plan_visits(survey, self._known_hosts)
-        if len(visits) > MAX_TARGETS:
-            raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
-        work = partial(visit_server, survey, Scanner(self._ssh, timeout))
-        results = concurrently(work, visits, jobs)
-        return list(watch(results, len(visits)) if watch else results)
-
-    def report(self, survey: Survey, live: list[list[Finding]] | None = None) -> Audit:
-        findings = self.offline_findings(survey) + [each for found in live or () for each in found]
-        files = [document.name for document in survey.documents]
-        file_rank, rule_rank = (
-            {name: at for at, name in enumerate(names)} for names in (files, RULES)
+        self._is_named = bool(files)
+        documents = self.shelf.documents(files or self._default_files, strict=True)
+        self.kinds = {document.name: kind_of(document) for document in documents}
+        if not files:  # whatever they look like, ssh reads these as known_hosts
+            self.kinds = {
+                name: kind if kind is Kind.KNOWN_HOSTS else Kind.UNSURE
+                for name, kind in self.kinds.items()
+            }
+        command = ["sshart", "audit", *ssh.config_words]
+        command += ["--names", names.file] if os.path.isfile(names.file) else []
+        command += [word for slug in ignore for word in ("--ignore", slug)]
+        context = Context(
+            self.shelf.hashes,
+            ignore,
+            command,
+            is_alias=lambda name: name in self._aliases,
+            neighbours=cache(self._neighbours),
+            inventory=self._inventory,
         )
-        findings.sort(key=lambda f: (file_rank[f.file], f.line, rule_rank[f.rule], f.message))
-        return Audit(
-            files=files,
-            entries=survey.entries,
-            findings=[
-                f._replace(host=_host(survey, f)) for f in findings if not self.ignores(f.rule)
-            ],
-            revealed=survey.revealed,
-            unnamed=sum(map(survey.is_unnamed, survey.entries)),
-            servers=None if live is None else len(live),
-            ignored=tuple(filter(self.ignores, RULES)),
-            made=time.time(),
-        )
+        self.survey = Survey(documents, self.kinds, context)
+        self.directory.reveal(self.survey.known)
 
     @cached_property
-    def _configured(self) -> Configured:
-        return read_config(self._ssh.config)
+    def _default_files(self) -> list[str]:
+        settings = self.ssh.default_settings
+        if settings.failure:
+            raise InputError(settings.failure, "name the files, or pass -F none")
+        return list(filter(os.path.isfile, self.ssh.paths(settings).known_hosts))
 
     @cached_property
-    def _known_hosts(self) -> list[Settings]:
-        """The inventory and ssh_config's hosts, resolved. Most audits never need them."""
-        targets = list(dict.fromkeys([*self._names, *self._configured.hosts]))
-        found = {
-            s.target: s for s in concurrently(self._ssh.settings, targets, os.cpu_count() or 1)
-        }
-        return [found[target] for target in targets]
+    def _aliases(self) -> set[str]:
+        return self.directory.outline.aliases
 
-    def _candidate_names(self) -> Iterator[str]:
-        yield from self._configured.aliases
-        for settings in self._known_hosts:
-            yield from settings.identity.names
-            yield from Settings(settings.target, {}).identity.names
+    def _neighbours(self) -> Neighbours:
+        """A file that ssh reads is fixed with an eye to the others that it reads."""
+        settings = self.ssh.default_settings
+        audited = {os.path.realpath(name) for name in self.kinds}
+        files = [] if settings.failure else self._default_files
+        others = [file for file in files if os.path.realpath(file) not in audited]
+        if len(others) == len(files):
+            return Neighbours()
+        documents = self.shelf.documents(others, strict=False)
+        return Neighbours(documents, bool(settings.option("knownhostscommand")))
 
-    def _is_alias(self, name: str) -> bool:
-        return name in self._configured.aliases
+    def _inventory(self) -> list[Wanted]:
+        files = [d.name for d in self.survey.hosts_files if self._is_named and d.name != STDIN]
+        return [
+            Wanted(
+                self._names.file,
+                self._names.lines[settings.target],
+                settings.identity.names,
+                f"{check_command(self.ssh, settings, files)} {PIN_OPTIONS}",
+            )
+            for settings in self.directory.inventory
+        ]

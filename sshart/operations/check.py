@@ -1,22 +1,43 @@
 """Checking hosts against known_hosts or against a claim."""
 
 import os
-import threading
 from collections.abc import Iterable, Sequence
-from functools import cache
+from typing import NamedTuple
 
+from sshart.audit.sighting import PIN_OPTIONS, VERIFY
 from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.expectation import Expectations, refuse_unsound
 from sshart.errors import InputError
-from sshart.known_hosts.load import KnownHosts
-from sshart.operations import pin as pinning
+from sshart.keys.key import PublicKey
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.names import is_hashed
+from sshart.operations.evidence import RevocationLists, Witness
 from sshart.operations.expect import hold_claim
-from sshart.operations.verdict import HostCheck, Referee, Status, how_to_pin
-from sshart.remote.fleet import DEFAULT_JOBS, DEFAULT_TIMEOUT, Scanner, concurrently
-from sshart.remote.results import HostScan
-from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.ssh import Ssh
+from sshart.operations.files import Shelf
+from sshart.operations.pin import Candidate, Pinner
+from sshart.operations.scan import in_order, interrupted
+from sshart.operations.verdict import (
+    HostCheck,
+    Status,
+    ask_as_ssh,
+    ask_by_key,
+    check_command,
+    failed,
+)
+from sshart.operations.watch import Watch
+from sshart.remote.fleet import DEFAULT_JOBS
+from sshart.remote.results import HostKey
+from sshart.remote.visit import Scanner, Visit
+from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.system.files import Source, several
+from sshart.trust.judge import expiry
+
+# Below this, every name is hashed for every line first, and no host ever needs a second connection.
+_HASHES_WORTH_A_GUESS = 200_000
+# As many as ssh lists.
+_MAX_OTHER_NAMES = 8
+_MAX_MISREAD = 10
 
 
 def check(
@@ -28,84 +49,173 @@ def check(
     config: Source | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
+    watch: Watch | None = None,
 ) -> list[HostCheck]:
     """ssh's verdict on each target or, with `expect`, whether it holds that key. Sorted by name."""
+    parsed, files = parse_targets(targets), [os.fspath(file) for file in several(known_hosts)]
     claim = parse_claim(expect) if isinstance(expect, str) else expect
-    checker = Checker(Scanner(Ssh(config), timeout), known_hosts, claim, pin)
-    found = concurrently(checker.check, parse_targets(targets), jobs)
-    return sorted(found, key=lambda result: result.target.sort_key)
+    if pin and claim is None:
+        raise InputError(
+            "--pin needs --expect: a key is pinned only when it matches a claim",
+            "get the fingerprint from the server's console or its owner",
+        )
+    run = _Run(parsed, files, Ssh(config, timeout), timeout, jobs, watch or Watch())
+    done = run.against_files() if claim is None else run.against_claim(claim, pin)
+    unfinished = (interrupted(target) for target in parsed if target not in done)
+    done |= {scan.target: failed(scan, scan.failures[0]) for scan in unfinished}
+    return [done[target] for target in in_order(parsed)]
 
 
-class Checker:
+class _Host(NamedTuple):
+    visit: Visit
+    witness: Witness
+    files: Sequence[str]
+    known: KnownHosts
+
+
+class _Run:
     def __init__(
-        self, scanner: Scanner, known_hosts: Sequence[Source], claim: Claim | None, pin: bool
+        self,
+        targets: list[Target],
+        files: list[str],
+        ssh: Ssh,
+        timeout: float,
+        jobs: int,
+        watch: Watch,
     ) -> None:
-        if pin and claim is None:
-            raise InputError(
-                "--pin needs --expect: a key is pinned only when it matches a claim",
-                "get the fingerprint from the server's console or its owner",
-            )
-        self._scanner = scanner
-        self._files = tuple(os.fspath(file) for file in several(known_hosts))
-        self._claim = claim
-        self._pin = pin
-        self._backed_up: set[str] = set()
-        self._lock = threading.Lock()
-        self._load = cache(lambda files: KnownHosts.read(files, strict=bool(self._files)))
-        if pin and "-" in self._files:
-            raise InputError("--pin cannot write to stdin", "give --known-hosts a file")
-        if self._files and claim is None:
-            self._load(self._files)  # a mistyped name is refused before anything connects
+        self._targets = targets
+        self._files = files
+        self._ssh = ssh
+        self._jobs = jobs
+        self._watch = watch
+        self._scanner = Scanner(ssh, timeout)
+        self._shelf = Shelf(watch.workers)
+        self._lists = RevocationLists(ssh)
 
-    def check(self, target: Target) -> HostCheck:
-        settings = self._scanner.ssh.settings(target)
-        if self._claim is None:
-            return self._against_files(settings)
-        result, keys = hold_claim(self._scanner.scan(settings), self._claim)
-        if not (self._pin and keys):
+    def against_files(self) -> dict[Target, HostCheck]:
+        self._shelf.known(self._files, strict=True)  # a mistyped name is refused before connecting
+        self._ssh.expect(self._targets)
+        looks = self._watch.each(self._first_look, self._targets, self._jobs)
+        done = {target: look for target, look in looks.items() if isinstance(look, HostCheck)}
+        waiting = {target: look for target, look in looks.items() if isinstance(look, _Host)}
+        if waiting and not self._watch.interrupted:
+            with self._watch.catching():
+                self._hash_names(list(waiting.values()))
+            done |= self._watch.each(lambda t: self._verdict(waiting[t]), list(waiting), self._jobs)
+        return done
+
+    def against_claim(self, claim: Claim, pin: bool) -> dict[Target, HostCheck]:
+        refuse_unsound(claim)
+        is_alone, hashes = len(self._targets) == 1, self._shelf.hashes
+        expectations = Expectations(claim, single_target=is_alone, hashes=hashes)
+        pinner = Pinner(self._ssh, self._lists, self._shelf, self._files) if pin else None
+        self._ssh.expect(self._targets)
+        if any(is_hashed(item.hosts) for item in claim.items):
+            known = self._watch.each(self._ssh.settings, self._targets, self._jobs).values()
+            expectations.prepare([name for settings in known for name in settings.all_names])
+
+        def hold(target: Target) -> Candidate:
+            visit = Visit(self._scanner, self._ssh.settings(target), as_ssh=pin)
+            expectation = expectations.for_host(visit.settings.all_names)
+            result, keys = hold_claim(visit, expectation, all_matches=pin)
+            candidate = Candidate(result, keys, expectation, visit)
+            return pinner.vet(candidate) if pinner else candidate
+
+        held = self._watch.each(hold, self._targets, self._jobs)
+        if pinner is None:
+            return {target: candidate.check for target, candidate in held.items()}
+        candidates = [held[target] for target in in_order(held)]
+        return pinner.pin(candidates, self._watch, self._jobs, is_alone=is_alone)
+
+    def _first_look(self, target: Target) -> HostCheck | _Host:
+        settings = self._ssh.settings(target)
+        visit = Visit(self._scanner, settings, as_ssh=True)
+        if settings.failure:
+            return failed(visit.scan, visit.scan.failures[0])
+        files = self._files or self._ssh.paths(settings).known_hosts
+        known = self._shelf.known(files)
+        witness = Witness(self._ssh, self._lists, settings, known, has_command=not self._files)
+        host = _Host(visit, witness, files, known)
+        if len(known.hashes.unnamed) * len(self._targets) < _HASHES_WORTH_A_GUESS:
+            return self._verdict(host)
+        result = ask_by_key(visit, witness, known)
+        return self._explained(result, host) if result else host
+
+    def _hash_names(self, hosts: Sequence[_Host]) -> None:
+        """All at once, on every core. The bare name matters only where the port has no entry."""
+        identities = [(host.known, host.visit.settings.identity) for host in hosts]
+        self._shelf.hashes.try_names(identity.name for _, identity in identities)
+        self._shelf.hashes.try_names(
+            [
+                identity.names[-1]
+                for known, identity in identities
+                if not known.trusting(identity.name)
+            ]
+        )
+
+    def _verdict(self, host: _Host) -> HostCheck:
+        return self._explained(ask_as_ssh(host.visit, host.witness), host)
+
+    def _explained(self, result: HostCheck, host: _Host) -> HostCheck:
+        if result.key is None:
             return result
-        files = self._files or settings.known_hosts_files
-        with self._lock:
-            result = pinning.pin(
-                result, keys, self._files or settings.user_files, files, self._backed_up
-            )
-            known = KnownHosts.read(files, strict=False)
-        if result.ok and not (after := self._decide(settings, known, result.scan)).ok:
-            place = f" ({after.entry.place})" if after.entry else ""
-            advice = f"ssh will still refuse this host: {after.reason}{place}"
-            return result._replace(advice=advice)
-        return result
-
-    def _against_files(self, settings: Settings) -> HostCheck:
-        with self._lock:
-            known = self._load(self._files or settings.known_hosts_files)
-        result = self._decide(settings, known)
-        if result.ok or result.key is None:
+        ending = expiry(result.key, host.witness.for_order.now)
+        if ending and result.status is not Status.BAD_CERTIFICATE:
+            result = result.noting(f"its certificate {ending}")
+        if result.ok:
             return result
-        notes = [note for name in settings.identity.names for note in known.misread(name)]
-        return result._replace(notes=tuple(dict.fromkeys(notes))[:10], advice=self._advice(result))
-
-    def _decide(
-        self, settings: Settings, known: KnownHosts, scan: HostScan | None = None
-    ) -> HostCheck:
-        referee = Referee(self._scanner.ssh, settings, cache(known.lookup), not self._files)
-        try:
-            algorithms = referee.algorithms()
-        except InputError as error:
-            return HostCheck(scan or HostScan(settings), Status.UNKNOWN, f"ssh gives up: {error}")
-        # One connection, like ssh's own: servers penalise each one that does not log in.
-        result = referee.decide(scan or self._scanner.scan(settings, algorithms), algorithms)
-        if scan is None and result.pinned_type_unseen:
-            fuller = referee.decide(self._scanner.scan(settings), algorithms)
-            return fuller if fuller.status is result.status else result
-        return result
+        result = _with_pinned_type(result, host.visit)
+        if result.status in (Status.UNKNOWN, Status.CHANGED, Status.CANNOT_TELL) and result.key:
+            result = result.noting(*_other_names(result.key.plain(), result.scan.name, host.known))
+        notes = [self._shelf.faults[file] for file in host.files if file in self._shelf.faults]
+        for name in result.scan.identity.names:
+            notes += self._shelf.misread(host.known, name)
+        return result.noting(*notes[:_MAX_MISREAD])._replace(advice=self._advice(result))
 
     def _advice(self, result: HostCheck) -> str:
-        verify = how_to_pin(self._scanner.ssh, result.target, self._files)
+        command = check_command(self._ssh, result.scan.settings, self._files)
+        verify = f"{VERIFY}, then run: {command} {PIN_OPTIONS}"
         return {
             Status.UNKNOWN: verify,
             Status.CHANGED: f"do not connect until you know why. If it was planned, {verify}",
             Status.REVOKED: "do not connect; the server needs a new host key or certificate",
             Status.BAD_CERTIFICATE: "have the CA issue a new host certificate for this name",
+            Status.CANNOT_TELL: "ssh -o StrictHostKeyChecking=yes gives its own verdict",
             Status.UNPROVED: "ssh itself can still check the proof, when it connects",
         }.get(result.status, result.advice)
+
+
+def _with_pinned_type(result: HostCheck, visit: Visit) -> HostCheck:
+    """Where ssh compares keys of two types, find out what became of the pinned one."""
+    if result.status is not Status.CHANGED or not result.entry or not result.key:
+        return result
+    pinned = result.entry.key
+    algorithms = result.scan.algorithms_for(pinned.name)
+    if pinned.type is result.key.type or not algorithms:
+        return result
+    shown = visit.ask(algorithms)
+    if not isinstance(shown, HostKey) or not shown.proved:
+        return result
+    result = result._replace(scan=visit.scan)
+    if shown.key.plain() == pinned:
+        assert result.key is not None
+        reason = f"the server still has the pinned key, but ssh asks first for {result.key.label}"
+        return result._replace(reason=reason)
+    reason = f"the {pinned.label} key is not the one pinned for {result.scan.name}"
+    return result._replace(reason=reason, key=shown.key.plain())
+
+
+def _other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
+    """As other_hostkeys_message in sshconnect.c."""
+    others = [entry for entry in known.holders(key) if not entry.marker]
+    own = set(known.named(name))
+    others = [entry for entry in others if entry not in own]
+    notes = [
+        f"this key is already pinned for {hosts} at {entry.place}"
+        for entry in others[:_MAX_OTHER_NAMES]
+        for hosts in [
+            "a hashed name" if known.is_unnamed(entry) else ",".join(known.patterns(entry))[:200]
+        ]
+    ]
+    more = len(others) - _MAX_OTHER_NAMES
+    return notes + [f"and on {more:,} more lines"] * (more > 0)

@@ -4,9 +4,9 @@ import os
 import re
 
 from sshart.claims.claim import Claim, parse_claim
-from sshart.errors import InputError
+from sshart.errors import InputError, KeyFormatError
 from sshart.system.files import Source, name_of, read_text
-from sshart.text import MEBIBYTE
+from sshart.text import MEBIBYTE, is_binary, to_bytes
 
 MAX_CLAIM = 16 * MEBIBYTE
 
@@ -17,4 +17,14 @@ def read_claim(argument: Source, name: str = "the claim", *, users: bool = False
         if re.fullmatch(r"[\w./\\~ -]{1,255}\.[A-Za-z]{2,5}", argument):
             raise InputError(f"{argument}: no such file")
         return parse_claim(argument, name, users=users)
-    return parse_claim(read_text(argument, limit=MAX_CLAIM), name_of(argument), users=users)
+    text, file = read_text(argument, limit=MAX_CLAIM), name_of(argument)
+    if not is_binary(to_bytes(text[:1024])):
+        return parse_claim(text, file, users=users)
+    from sshart.keys.binary import read_binary
+
+    try:
+        key = read_binary(to_bytes(text))
+    except KeyFormatError as error:
+        raise InputError(f"{file}: {error}") from None
+    # A console log may well start with noise.
+    return Claim.of(key) if key else parse_claim(text, file, users=users)

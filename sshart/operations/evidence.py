@@ -1,90 +1,144 @@
-"""Where ssh_config sends ssh besides known_hosts: RevokedHostKeys and KnownHostsCommand."""
+"""Gathering what ssh would go by: its policy, RevokedHostKeys, KnownHostsCommand and the clock."""
 
-import getpass
 import os
-import shlex
-import socket
 import tempfile
+import time
+from functools import cache, cached_property
+from pathlib import Path
 
-from sshart.causes import Cause
-from sshart.errors import InputError, KeyFormatError
+from sshart.errors import InputError, ProgramError
 from sshart.keys.key import PublicKey
-from sshart.keys.lines import next_field, read_key
-from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.load import KnownHosts
+from sshart.keys.lines import REVOCATION_LIST_MAGIC
+from sshart.known_hosts.collection import KnownHosts, Sources
+from sshart.ssh_config.paths import client_tokens
 from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.ssh import run_program
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.words import fill_in, split_words
 from sshart.system.files import read_text
-from sshart.text import from_bytes
-from sshart.trust.judge import revocable_blobs
+from sshart.system.programs import run_program
+from sshart.trust.evidence import Evidence, Identity, Policy, RevocationList
+from sshart.trust.judge import address_name, skips_the_files
+
+_COMMAND = "KnownHostsCommand"
 
 
-def revoked_by_config(key: PublicKey, settings: Settings) -> str | None:
-    """Why RevokedHostKeys makes ssh refuse the key (sshkey_check_revoked in authfile.c)."""
-    for path in settings.paths("revokedhostkeys"):
+class _Gap(Exception):
+    """Something that ssh would learn, and sshart could not."""
+
+
+class RevocationLists:
+    """A run's RevokedHostKeys files."""
+
+    def __init__(self, ssh: Ssh) -> None:
+        self._seconds = ssh.seconds
+        self._read = cache(self._parse)
+
+    def about(self, key: PublicKey, path: str, policy: Policy) -> RevocationList:
+        return self._read(path, policy.key_types) or self._ask_keygen(key, path)
+
+    def _parse(self, path: str, key_types: frozenset[str]) -> RevocationList | None:
         try:
-            text = read_text(path, raw=True)
-            revoked = (
-                _in_krl(key, path) if text.startswith("SSHKRL\n") else _in_list(key, text, path)
-            )
+            text = read_text(Path(path), raw=True)
         except InputError as error:
-            return f"ssh refuses every key while it cannot read RevokedHostKeys: {error}"
-        if revoked:
-            return f"the key is revoked in {path} (RevokedHostKeys)"
-    return None
+            return RevocationList(path, fault=str(error))
+        is_binary = text.startswith(REVOCATION_LIST_MAGIC + "\n")
+        return None if is_binary else RevocationList.parse(path, text, Policy(key_types=key_types))
+
+    def _ask_keygen(self, key: PublicKey, path: str) -> RevocationList:
+        """A binary list is left to ssh-keygen, which comes with the ssh that uses it."""
+        with tempfile.TemporaryDirectory() as folder:
+            key_file = os.path.join(folder, "key.pub")
+            with open(key_file, "w") as file:
+                file.write(f"{key}\n")
+            answer = run_program(["ssh-keygen", "-Q", "-f", path, key_file], self._seconds)
+        if answer.stopped:
+            raise _Gap(f"ssh-keygen -Q {answer.stopped}")
+        if answer.status not in (0, 1):
+            return RevocationList(
+                path, fault=f"{path}: ssh-keygen cannot read this revocation list"
+            )
+        return RevocationList(path, frozenset([key.blob] if answer.status else []))
 
 
-def _in_list(key: PublicKey, text: str, path: str) -> bool:
-    blobs = revocable_blobs(key)
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.lstrip(" \t")
-        if not line or line.startswith("#"):
-            continue
+class Witness:
+    """The evidence on one host."""
+
+    def __init__(
+        self,
+        ssh: Ssh,
+        lists: RevocationLists,
+        settings: Settings,
+        known: Sources,
+        *,
+        has_command: bool,
+    ) -> None:
+        """Without `has_command`, the user's own files stand in for every default source."""
+        self.settings = settings
+        self._ssh = ssh
+        self._lists = lists
+        self._template = settings.option(_COMMAND.lower()) if has_command else None
+        self._paths = ssh.paths(settings)
+        gap, policy = self._paths.doubt, Policy()
+        if settings.option("bindinterface"):
+            gap = "sshart cannot connect from the address of BindInterface, as ssh would"
         try:
-            if read_key(*next_field(line))[0].blob in blobs:
-                return True
-        except KeyFormatError as error:
-            if error.cause is Cause.SHORT_RSA:
-                continue  # the one kind of bad line that ssh passes over
-            raise InputError(f"{path}:{number}: {error}") from None
-    return False
+            policy = ssh.policy(settings)
+        except (InputError, OSError) as error:
+            gap = str(error)
+        self._base = Evidence(known, time.time(), policy, gap=gap)
 
+    @cached_property
+    def for_order(self) -> Evidence:
+        """What ssh has when it chooses which types of key to ask for."""
+        name = self.settings.identity.name
+        asked = {name: "ORDER"} if self._base.policy.asks_for_pinned_first else {}
+        return self._gathered(None, asked)
 
-def _in_krl(key: PublicKey, path: str) -> bool:
-    """A binary revocation list is left to ssh-keygen, which comes with the ssh that uses it."""
-    with tempfile.TemporaryDirectory() as folder:
-        key_file = os.path.join(folder, "key.pub")
-        with open(key_file, "w") as file:
-            file.write(f"{key}\n")
-        answer = run_program(["ssh-keygen", "-Q", "-f", path, key_file])
-    if answer.returncode not in (0, 1):
-        raise InputError(f"{path}: ssh-keygen cannot read this revocation list")
-    return answer.returncode == 1
+    def for_key(self, key: PublicKey, identity: Identity) -> Evidence:
+        policy, asked = self._base.policy, {}
+        if not skips_the_files(identity, policy):
+            address = address_name(key, identity, policy)
+            asked = {**({address: "ADDRESS"} if address else {}), identity.name: "HOSTNAME"}
+        evidence = self._gathered(key, asked)
+        return evidence._replace(gap=self.for_order.gap or evidence.gap)
 
+    def _gathered(self, key: PublicKey | None, asked: dict[str, str]) -> Evidence:
+        evidence = self._base
+        try:
+            if key:
+                lists = [
+                    self._lists.about(key, path, evidence.policy) for path in self._paths.revoked
+                ]
+                evidence = evidence._replace(revoked=tuple(lists))
+        except (_Gap, ProgramError, OSError) as error:
+            return evidence._replace(gap=f"RevokedHostKeys could not be checked: {error}")
+        try:
+            commanded = {
+                name: self._run(name, why, key) for name, why in asked.items() if self._template
+            }
+        except (_Gap, OSError) as error:
+            return evidence._replace(gap=f"{_COMMAND} {error}")
+        except InputError as error:
+            return evidence._replace(obstacle=f"{_COMMAND} failed: {error}")
+        return evidence._replace(commanded=commanded)
 
-def from_command(settings: Settings, name: str, key: PublicKey | None) -> list[Entry]:
-    """KnownHostsCommand's entries (load_hostkeys_command in sshconnect.c). Raises InputError."""
-    template = settings.option("knownhostscommand")
-    if template is None:
-        return []
-    tokens = {
-        "H": name,
-        "I": "HOSTNAME" if key else "ORDER",
-        "t": key.name if key else "NONE",
-        "f": str(key.fingerprint(settings.options["fingerprinthash"].lower())) if key else "NONE",
-        "K": str(key).split()[1] if key else "NONE",
-        "d": os.path.expanduser("~"),
-        "u": getpass.getuser(),
-        "l": socket.gethostname(),
-        "L": socket.gethostname().partition(".")[0],
-    }
-    try:
-        program, *words = shlex.split(template)
-    except ValueError:
-        raise InputError("KnownHostsCommand has unbalanced quotes") from None
-    answer = run_program(
-        [program, *(settings.expand(os.path.expandvars(w), **tokens) for w in words)]
-    )
-    if answer.returncode:
-        raise InputError(f"KnownHostsCommand failed with status {answer.returncode}")
-    return KnownHosts({"KnownHostsCommand": from_bytes(answer.stdout)}).lookup(name)
+    def _run(self, name: str, why: str, key: PublicKey | None) -> KnownHosts:
+        """load_hostkeys_command, which goes on without a program that it cannot find."""
+        program, *words = split_words(self._template or "") or [""]
+        hash = self.settings.options["fingerprinthash"].lower()
+        tokens = client_tokens(self.settings, self._ssh.release) | {
+            "H": name,
+            "I": why,
+            "t": key.name if key else "NONE",
+            "f": str(key.fingerprint(hash)) if key else "NONE",
+            "K": str(key).split()[1] if key else "NONE",
+        }
+        words = [fill_in(word, tokens, variables=True) for word in words]
+        if not os.path.isabs(program) or not os.path.exists(program):
+            return KnownHosts()
+        answer = run_program([program, *words], self._ssh.seconds, may_prompt=True)
+        if answer.stopped:
+            raise _Gap(answer.stopped)
+        if answer.status:
+            raise InputError(f"its status was {answer.status}")
+        return KnownHosts({_COMMAND: answer.stdout})

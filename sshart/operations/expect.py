@@ -1,72 +1,92 @@
-"""Holding a claim against every key of a server."""
+"""Holding a claim against a server, with no more connections than it takes to decide."""
 
-from sshart.claims.claim import Claim
-from sshart.claims.compare import Agreement, Comparison, compare
-from sshart.errors import InputError
+from collections.abc import Sequence
+
+from sshart.claims.compare import Agreement
+from sshart.claims.expectation import Expectation, Held
 from sshart.keys.key import PublicKey
+from sshart.keys.types import BY_NAME, key_name
 from sshart.operations.verdict import HostCheck, Status, failed
-from sshart.remote.results import HostKey, HostScan
+from sshart.remote.results import Failure, HostScan
+from sshart.remote.visit import MAX_KEYS, Visit
+from sshart.trust.evidence import Policy
+
+# In ssh's order, so that its own request is often answered already; then the old and the rare.
+_ALGORITHMS = tuple(dict.fromkeys([*Policy().host_key_algorithms, *BY_NAME]))
 
 
-def hold_claim(scan: HostScan, claim: Claim) -> tuple[HostCheck, list[PublicKey]]:
+def hold_claim(
+    visit: Visit, expectation: Expectation, *, all_matches: bool
+) -> tuple[HostCheck, Sequence[PublicKey]]:
     """The verdict, and the plain keys that match in full and are proved."""
+    _fetch(visit, expectation, all_matches)
+    scan = visit.scan
     if forged := [failure for failure in scan.failures if failure.forged]:
-        return failed(scan, forged[0]), []
-    if not scan.keys:
-        return failed(scan, scan.failures[0]), []
-    compared, refusal = _compare_each(scan, claim)
-    matches = [(found, result) for found, result in compared if result.verdict is Agreement.MATCH]
-    if proved := [(found.key, result) for found, result in matches if found.proved]:
-        keys = list(dict.fromkeys(key.plain() for key, _ in proved))
-        *earlier, last = (key.label for key in keys)
-        labels = f"{', '.join(earlier)} and {last} keys" if earlier else f"{last} key"
-        key, result = max(proved, key=lambda pair: _likeness(pair[1])[1])
-        check = HostCheck(
-            scan, Status.MATCH, f"the server holds the expected {labels}", key.plain()
-        )
-        notes = tuple(
-            f"but its {other.label} key is not the {other.label} key that the claim names"
-            for other in scan.proved_keys
-            if other not in keys and any(item.title == other.title for item in claim.items)
-        )
-        return check._replace(comparison=result._replace(note=""), notes=notes), keys
-    if matches:
-        found, result = matches[0]
-        reason = f"the server shows the expected key, but it is unproved: {found.doubt}"
-        return HostCheck(scan, Status.UNPROVED, reason, found.key, comparison=result), []
-    for found, result in compared:
-        if result.verdict is Agreement.PICTURES_AGREE:
-            reason = "only the pictures agree, and different keys can draw one picture"
-            advice = "ask for the whole fingerprint"
-            check = HostCheck(scan, Status.PICTURES_AGREE, reason, found.key, advice=advice)
-            return check._replace(comparison=result), []
-    if refusal:
-        raise refusal
-    if scan.failures:
-        reason = f"no key matched, but not all could be fetched: {scan.failures[0]}"
-        return HostCheck(scan, Status.UNREACHABLE, reason, advice=scan.failures[0].hint), []
-    found, result = max(compared, key=lambda pair: _likeness(pair[1]))
-    advice = "do not connect; make sure that the claim is for this host, and is current"
-    check = HostCheck(
-        scan, Status.MISMATCH, "none of the server's keys is the expected one", found.key
-    )
-    return check._replace(advice=advice, comparison=result), []
+        return failed(scan, forged[0]), ()
+    is_wanted = expectation.next_type(_types(_ALGORITHMS), [], all_matches=False) is not None
+    if not scan.keys and is_wanted and (scan.failures or not _types(_left(scan, set()))):
+        return failed(scan, (*scan.failures, Failure("the server has no host key"))[0]), ()
+    held = expectation.hold(_shown(scan))
+    result = _decided(scan, held, expectation).noting(expectation.note)
+    return result, [key for key in held.matching if key in scan.proved_keys] if result.ok else ()
 
 
-def _compare_each(
-    scan: HostScan, claim: Claim
-) -> tuple[list[tuple[HostKey, Comparison]], InputError | None]:
-    """A claim's damaged part matters only if none of the keys matches the rest."""
-    compared, refusal = [], None
-    for found in scan.keys:
-        try:
-            compared.append((found, compare(claim, found.key)))
-        except InputError as error:
-            refusal = error
-    return compared, refusal
+def _fetch(visit: Visit, expectation: Expectation, all_matches: bool) -> None:
+    asked: set[str] = set()
+    while len(asked) < MAX_KEYS:
+        scan = visit.scan
+        left = _left(scan, asked)
+        wanted = expectation.next_type(_types(left), _shown(scan), all_matches=all_matches)
+        if wanted is None:
+            return
+        # Until the server has said what it has, any key is better than none.
+        order = sorted(left, key=lambda algorithm: _type_of(algorithm) != wanted)
+        visit.ask(order)
+        if not visit.scan.offer.host_keys or any(
+            f.key_name is None or f.forged for f in visit.scan.failures
+        ):
+            return
+        asked.add(key_name(visit.scan.offer.first_of(order) or order[0]))
 
 
-def _likeness(result: Comparison) -> tuple[bool, bool]:
-    """Prefer the key of the type that the claim names, else the one that ssh would ask for."""
-    key = result.right.key
-    return result.left.picture.top == result.right.picture.top, bool(key and key.label == "ED25519")
+def _left(scan: HostScan, asked: set[str]) -> list[str]:
+    """The algorithms that may yet show a key that has not been seen."""
+    listed = scan.offer.host_keys
+    algorithms = [a for a in _ALGORITHMS if a in listed or not listed]
+    algorithms += [a for a in listed if a not in BY_NAME and a != "null"]
+    seen = {key.name for key in _shown(scan)}
+    return [a for a in algorithms if key_name(a) not in asked and _type_of(a) not in seen]
+
+
+def _type_of(algorithm: str) -> str:
+    return BY_NAME[algorithm][0].name if algorithm in BY_NAME else algorithm
+
+
+def _types(algorithms: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(_type_of, algorithms)))
+
+
+def _shown(scan: HostScan) -> list[PublicKey]:
+    return list(dict.fromkeys(found.key.plain() for found in scan.keys))
+
+
+def _decided(scan: HostScan, held: Held, expectation: Expectation) -> HostCheck:
+    result = HostCheck(scan, Status.MATCH, held.reason, held.key, comparison=held.comparison)
+    missing = _types(_left(scan, set()))
+    if scan.failures and expectation.next_type(missing, _shown(scan), all_matches=False):
+        failure = scan.failures[0]
+        reason = f"a key that the claim may name could not be fetched: {failure}"
+        return HostCheck(scan, Status.UNREACHABLE, reason, advice=failure.hint)
+    if held.verdict is None:
+        advice = held.doubt.hint if held.doubt else ""
+        return result._replace(status=Status.CANNOT_TELL, reason=str(held.doubt), advice=advice)
+    if held.verdict is Agreement.MISMATCH:
+        advice = "do not connect; make sure that the claim is for this host, and is current"
+        return result._replace(status=Status.MISMATCH, advice=advice)
+    if held.verdict is Agreement.PICTURES_AGREE:
+        return result._replace(status=Status.PICTURES_AGREE, advice="ask for the whole fingerprint")
+    if not set(held.matching) & set(scan.proved_keys):
+        doubt = next(found.doubt for found in scan.keys if found.key.plain() in held.matching)
+        reason = f"the server shows the expected key, but it is unproved: {doubt}"
+        return result._replace(status=Status.UNPROVED, reason=reason)
+    return result

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sshart.art.picture import Picture
 from sshart.claims.claim import Claim, parse_claim
-from sshart.claims.naming import naming
+from sshart.claims.index import naming
 from sshart.errors import InputError
 from sshart.keys.entries import KeyEntry, Keys, Problem
 from sshart.keys.key import PublicKey

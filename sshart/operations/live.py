@@ -1,158 +1,173 @@
-"""Rules that hold each entry against its server, through the same verdict as `check`."""
+"""Asking the servers that known_hosts names, as gently as the question allows."""
 
-import time
-from collections.abc import Iterator, Sequence
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from sshart.audit.findings import Finding, Related, Shown
-from sshart.audit.name_rules import why_never
-from sshart.audit.survey import Survey, finding
-from sshart.keys.key import format_time
-from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
+from sshart.audit.sighting import Sighting
+from sshart.audit.survey import Survey
+from sshart.errors import LimitError
+from sshart.keys.key import PublicKey
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.dead_names import why_never
+from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import is_hashed, is_literal, split_name
-from sshart.operations.verdict import HostCheck, Referee, Status, how_to_pin
-from sshart.remote.fleet import Scanner
-from sshart.remote.results import HostScan
+from sshart.operations.evidence import RevocationLists, Witness
+from sshart.operations.files import Shelf
+from sshart.operations.reveal import Directory, as_filed
+from sshart.operations.verdict import HostCheck, ask_as_ssh, check_command
+from sshart.operations.watch import Watch
+from sshart.remote.results import Failure, HostKey
+from sshart.remote.visit import Scanner, Visit
 from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.targets import Target, is_host
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import MAX_TARGETS, Target, is_host
+from sshart.trust.judge import Trust, Verdict
 
-EXPIRY_WARNING_DAYS = 30
 
-
-class Visit(NamedTuple):
+class _Stop(NamedTuple):
     """A server to ask, under the name by which its entries are filed."""
 
     name: str
-    # None where neither --names nor ssh_config leads to the name.
-    settings: Settings | None
+    target: Target
+    # False where neither the inventory nor ssh_config leads to the name.
+    is_configured: bool
 
 
-def plan_visits(survey: Survey, known: Sequence[Settings]) -> list[Visit]:
-    """One for each name in the files, and for each known host that a line applies to."""
-    visits: dict[str, Visit] = {}
-    reached = set()
-    for settings in known:
-        name = next((name for name in settings.identity.names if survey.trusting(name)), None)
-        if name:
-            visits.setdefault(settings.identity.name, Visit(name, settings))
-            reached.add(name)
-    for entry in survey.entries:
-        for name in survey.names(entry.hosts) if entry.marker != REVOKED else ():
-            reachable = not is_hashed(name) and is_host(split_name(name)[0]) and not why_never(name)
-            if reachable and name not in reached:
-                visits.setdefault(name, Visit(name, None))
-    return list(visits.values())
-
-
-def visit_server(survey: Survey, scanner: Scanner, visit: Visit) -> list[Finding]:
-    settings = visit.settings or _as_filed(scanner, visit.name)
-    referee = Referee(scanner.ssh, settings, survey.lookup, runs_command=False)
-    check = referee.decide(scanner.scan(settings), referee.algorithms())
-    entries = survey.trusting(visit.name)
-    repin = how_to_pin(scanner.ssh, settings.target, [entries[0].file])
-    return list(_Server(check, entries, repin).findings())
-
-
-def _as_filed(scanner: Scanner, name: str) -> Settings:
-    """A name in known_hosts is already resolved, so ssh_config adds only the way there."""
-    host, port = split_name(name)
-    settings = scanner.ssh.settings(Target(host, port))
-    options = {key: value for key, value in settings.options.items() if key != "hostkeyalias"}
-    return settings._replace(options={**options, "hostname": host} if options else {})
-
-
-class _Server(NamedTuple):
+class _First(NamedTuple):
+    visit: Visit
     check: HostCheck
-    entries: Sequence[Entry]
-    repin: str
+    now: float
+    command: str
 
-    @property
-    def scan(self) -> HostScan:
-        return self.check.scan
 
-    def findings(self) -> Iterator[Finding]:
-        yield from self._failures()
-        if self.scan.keys:
-            yield from self._lost_keys()
-            yield from self._unpinned_keys()
-            yield from self._certificates()
+def sight_servers(
+    survey: Survey,
+    ssh: Ssh,
+    directory: Directory,
+    shelf: Shelf,
+    timeout: float,
+    jobs: int,
+    watch: Watch,
+) -> list[Sighting]:
+    stops = _stops(survey, directory)
+    if len(stops) > MAX_TARGETS:
+        raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
+    names = (name for stop in stops for name in (stop.name, split_name(stop.name)[0]))
+    shelf.hashes.try_names(names)
+    ssh.expect([stop.target for stop in stops])
+    tour = _Tour(survey, Scanner(ssh, timeout), shelf)
+    firsts = watch.each(tour.ask_as_ssh, stops, jobs)
+    # Only now is it known which pinned keys some address has proved already.
+    done = watch.each(lambda stop: tour.sighting(stop, firsts[stop]), list(firsts), jobs)
+    for stop in firsts.keys() - done.keys():
+        done[stop] = tour.sighting(stop, firsts[stop], may_connect=False)
+    return [done[stop] for stop in stops if stop in done]
 
-    def _failures(self) -> Iterator[Finding]:
-        name, first = self.scan.name, self.entries[0]
-        doubts = [
-            f"its {found.key.label} key is unproved: {found.doubt}"
-            for found in self.scan.keys
-            if found.doubt
-        ]
-        for failure in self.scan.failures:
-            if failure.forged:
-                yield finding("key-changed", first, f"{name}: {failure}", failure.hint)
-        causes = [str(failure) for failure in self.scan.failures if not failure.forged] + doubts
-        if self.check.status is Status.UNREACHABLE:
-            causes.append(self.check.reason)
-        if causes:
-            remedy = self.check.advice or "if the host is gone for good, delete its lines"
-            yield finding("unreachable", first, f"{name} could not be checked: {causes[0]}", remedy)
 
-    def _lost_keys(self) -> Iterator[Finding]:
-        name, served = self.scan.name, {key.name: key for key in self.scan.proved_keys}
-        pinned = {entry.key.blob for entry in self.entries if not entry.marker}
-        effect = "ssh still connects" if self.check.ok else "ssh refuses to connect"
-        for entry in self.entries:
-            is_decisive = self.check.entry == entry and self.check.status is Status.CHANGED
-            # A wildcard line may well be right for its other hosts.
+def _stops(survey: Survey, directory: Directory) -> list[_Stop]:
+    """One for each name in the files, and for each known host that a line applies to."""
+    known, reached = survey.known, set()
+    stops: dict[Hashable, _Stop] = {}
+    likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
+    for settings in (*directory.inventory, *directory.resolve(likely)):
+        if name := next((name for name in settings.identity.names if known.trusting(name)), None):
+            # Two nodes may share an alias, and two aliases a server.
+            stops.setdefault(settings.identity, _Stop(name, settings.target, True))
+            reached.add(name)
+    filed = {}
+    for entry in known.granting:
+        for name in known.names(entry):
+            host, port = split_name(name)
             if (
-                entry.marker
-                or not self.scan.lacks(entry.key)
-                or not (is_decisive or is_literal(entry.hosts))
+                name not in reached
+                and not is_hashed(name)
+                and is_host(host)
+                and not why_never(name)
             ):
-                continue
-            now = served.get(entry.key.name)
-            if now and now.blob not in pinned:
-                message = f"{name} now has another {now.label} key; {effect}"
-                pair = Shown("pinned", entry.key), Shown("served", now)
-                remedy = f"find out why; if the change was planned, {self.repin}"
-                yield finding("key-changed", entry, message, remedy, pair=pair)
-            else:
-                message = f"{name} no longer has this {entry.key.label} key; {effect}"
-                remedy = "take this host off the line" if self.check.ok else self.repin
-                yield finding("key-not-served", entry, message, remedy)
+                filed[name] = _Stop(name, Target(host, port), False)
+    return [*stops.values(), *filed.values()]
 
-    def _unpinned_keys(self) -> Iterator[Finding]:
-        types = {entry.key.name for entry in self.entries if not entry.marker}
-        unpinned = [key.label for key in self.scan.proved_keys if key.name not in types]
-        by_authority = self.check.entry and self.check.entry.marker == AUTHORITY
-        if unpinned and not by_authority:
-            effect = "ssh does not need them" if self.check.ok else "ssh refuses to connect"
-            message = (
-                f"{self.scan.name} has keys that are not pinned ({', '.join(unpinned)}); {effect}"
-            )
-            yield finding("key-not-pinned", self.entries[0], message, f"to pin them, {self.repin}")
 
-    def _certificates(self) -> Iterator[Finding]:
-        authorities = {e.key.blob: e for e in reversed(self.entries) if e.marker == AUTHORITY}
-        remedy = "have the CA issue a new host certificate"
-        check, soon = self.check, time.time() + EXPIRY_WARNING_DAYS * 86400
-        if check.status is Status.REVOKED and check.entry and self.entries[0].marker:
-            message = f"ssh refuses {self.scan.name}: {check.reason}"
-            yield finding(
-                "revoked-key",
-                self.entries[0],
-                message,
-                remedy,
-                Related.to(check.entry, "revoked here"),
-            )
-        if check.status is Status.BAD_CERTIFICATE and check.entry:
-            message = f"ssh refuses {self.scan.name}: {check.reason}"
-            yield finding("certificate-expiring", check.entry, message, remedy)
-            return
-        for found in self.scan.keys:
-            certificate = found.key.certificate
-            entry = certificate and authorities.get(certificate.authority.blob)
-            if certificate and entry and certificate.valid_before < soon:
-                verb = "expires" if certificate.valid_before > time.time() else "expired"
-                message = (
-                    f"the {found.key.label} certificate of {self.scan.name} {verb} on "
-                    f"{format_time(certificate.valid_before)}; from then on ssh refuses it"
+class _Tour:
+    def __init__(self, survey: Survey, scanner: Scanner, shelf: Shelf) -> None:
+        self._survey = survey
+        self._scanner = scanner
+        self._shelf = shelf
+        self._lists = RevocationLists(scanner.ssh)
+        self._files = [document.name for document in survey.hosts_files]
+        self._audited = set(map(os.path.realpath, self._files))
+        self._as_named = KnownHosts(survey.hosts_files, shelf.hashes)
+        self._guard = threading.Lock()
+        self._turns: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._proved: set[PublicKey] = set()
+        self._instead: dict[Hashable, HostKey | Failure | None] = {}
+
+    def ask_as_ssh(self, stop: _Stop) -> _First:
+        ssh = self._scanner.ssh
+        settings = ssh.settings(stop.target) if stop.is_configured else as_filed(ssh, stop.target)
+        files = ssh.paths(settings).known_hosts
+        # Where ssh reads all the audited files, its verdict rests on whatever else it reads too.
+        is_ssh_own = self._audited <= set(map(os.path.realpath, files))
+        known = self._shelf.known(self._as_audited(files)) if is_ssh_own else self._as_named
+        witness = Witness(ssh, self._lists, settings, known, has_command=is_ssh_own)
+        visit = Visit(self._scanner, settings, as_ssh=True)
+        check = ask_as_ssh(visit, witness)
+        self._proved.update(visit.scan.proved_keys)
+        return _First(visit, check, witness.for_order.now, self._command(stop, settings))
+
+    def sighting(self, stop: _Stop, first: _First, *, may_connect: bool = True) -> Sighting:
+        entries, check = self._survey.known.trusting(stop.name), first.check
+        unseen: dict[PublicKey, PublicKey | None] = {}
+        trouble = Failure(check.reason, check.advice) if check.is_undecided else None
+        for key in _pinned(entries, check):
+            if check.scan.has_dropped(key):
+                unseen[key] = None
+            elif check.scan.proved_keys and may_connect:
+                shown = self._shown_for(key, first)
+                if isinstance(shown, Failure) and not shown.forged:
+                    trouble = trouble or shown
+                elif isinstance(shown, HostKey) and shown.proved and shown.key.plain() != key:
+                    unseen[key] = shown.key.plain()
+        is_judged = check.status.name in Trust.__members__
+        verdict = Verdict(Trust(check.status), check.reason, check.entry) if is_judged else None
+        scan = first.visit.scan
+        return Sighting(
+            stop.name, entries, scan, check.key, verdict, trouble, unseen, first.command, first.now
+        )
+
+    def _shown_for(self, key: PublicKey, first: _First) -> HostKey | Failure | None:
+        """The server's key of that type. Addresses that proved one key are asked only once."""
+        scan = first.visit.scan
+        if own := next((found for found in scan.keys if found.key.type is key.type), None):
+            return own
+        question = key, first.check.key
+        with self._guard:
+            turn = self._turns[key]
+        with turn:
+            if key in self._proved:
+                return None
+            if question not in self._instead:
+                algorithms = sorted(
+                    scan.algorithms_for(key.name), key=lambda name: "-cert-" in name
                 )
-                yield finding("certificate-expiring", entry, message, remedy)
+                self._instead[question] = first.visit.ask(algorithms)
+                self._proved.update(first.visit.scan.proved_keys)
+            return self._instead[question]
+
+    def _as_audited(self, files: Sequence[str]) -> list[str]:
+        """Under the names that the findings use."""
+        names = {os.path.realpath(file): file for file in self._files}
+        return [names.get(os.path.realpath(file), file) for file in files]
+
+    def _command(self, stop: _Stop, settings: Settings) -> str:
+        file = self._survey.known.trusting(stop.name)[0].file
+        return check_command(self._scanner.ssh, settings, [file])
+
+
+def _pinned(entries: Sequence[Entry], check: HostCheck) -> list[PublicKey]:
+    """A wildcard's key may be for its other hosts, so it is looked for only where it decides."""
+    own = (e for e in entries if not e.marker and (is_literal(e.hosts) or e == check.entry))
+    return list(dict.fromkeys(entry.key for entry in own if not entry.key.certificate))

@@ -4,10 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sshart.audit.document import Document
 from sshart.errors import InputError
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.load import KnownHosts
+from sshart.known_hosts.misread import Misread
+from sshart.operations.files import read_document
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import parse_targets
@@ -28,19 +30,24 @@ class HostEntries(NamedTuple):
 def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
     """With no files, those of ssh_config. With `exact`, just what ssh-keygen would find."""
     names, files = _names_and_files(host, files, exact)
-    documents = list(map(Document.read, files))
+    documents = list(map(read_document, files))
+    for document in () if exact else documents:
+        if document.is_binary:
+            raise InputError(
+                f"{document.name}: not a known_hosts file, but {kind_of(document).value}"
+            )
     read = [document.name for document in documents]
-    known = KnownHosts({d.name: d.raw if exact else "".join(d.lines) for d in documents})
+    known = KnownHosts(document if exact else document.as_meant for document in documents)
     looked_up = ((name, known.lookup(name)) for name in names)
     name, entries = next((pair for pair in looked_up if pair[1]), (names[0], []))
     if exact:
         return HostEntries(name, read, entries, [], bool(entries))
     notes = [
-        (f"{document.name}: {document.misencoded}", "`sshart audit --fix FILE` mends that")
+        (f"{document.name}: {document.recoding.cause}", "`sshart audit --fix FILE` mends that")
         for document in documents
-        if document.misencoded
+        if document.recoding
     ]
-    misread = known.misread(name)
+    misread = Misread(known).notes(name)
     notes += [(note, "") for note in misread]
     if not entries:
         notes.append((f"no entry for {name} in {', '.join(read) or 'any known_hosts file'}", ""))
@@ -56,9 +63,9 @@ def _names_and_files(
     targets = parse_targets([host])
     if len(targets) != 1:
         raise InputError("--host takes one host, not a range")
-    settings = Settings(targets[0], {}) if files else Ssh().settings(targets[0])
+    ssh = Ssh()
+    settings = Settings(targets[0], {}) if files else ssh.settings(targets[0])
+    paths = ssh.paths(settings)
     if exact:
-        return [host], settings.user_files[:1]
-    return settings.identity.names, files or list(
-        filter(os.path.isfile, settings.known_hosts_files)
-    )
+        return [host], paths.user[:1]
+    return settings.identity.names, files or list(filter(os.path.isfile, paths.known_hosts))

@@ -1,91 +1,188 @@
-"""Writing a matched, proved key into the user's known_hosts."""
+"""Pinning matched, proved keys: plan all, write each file once, and tell what was written."""
 
 import os
-import shlex
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from sshart.errors import EditError
+from sshart.claims.expectation import Expectation
+from sshart.errors import EditError, SshartError
 from sshart.keys.key import PublicKey
-from sshart.known_hosts.guard import refuse_other_files
-from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.load import KnownHosts
-from sshart.known_hosts.pin import Pinned, pin_keys
-from sshart.operations.evidence import revoked_by_config
+from sshart.known_hosts.document import Document
+from sshart.operations.edits import editable, refuse_unfit
+from sshart.operations.evidence import RevocationLists, Witness
+from sshart.operations.files import Shelf
+from sshart.operations.pin_plan import Pinning, PinPlan
 from sshart.operations.verdict import HostCheck, Status
-from sshart.remote.results import HostScan
+from sshart.operations.watch import Watch
+from sshart.remote.visit import Visit
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target
 from sshart.system.editor import edit_file
-from sshart.text import encoding_of, to_bytes
-from sshart.trust.judge import revocation
+from sshart.trust.pinning import Node
 
 
-class _Revoked(Exception):
-    def __init__(self, key: PublicKey, reason: str, entry: Entry | None = None) -> None:
-        self.key, self.reason, self.entry = key, reason, entry
+class Candidate(NamedTuple):
+    check: HostCheck
+    # The proved keys that match.
+    keys: Sequence[PublicKey]
+    expectation: Expectation
+    visit: Visit
+    # Once it has been vetted: how it is to be pinned, or why it cannot be.
+    pinning: Pinning | None = None
+    error: SshartError | None = None
+
+    @property
+    def node(self) -> Node:
+        scan = self.visit.scan
+        return Node(scan.proved_keys, self.keys, self.expectation.names, scan.has_dropped)
 
 
-def pin(
-    check: HostCheck,
-    keys: Sequence[PublicKey],
-    writable: Sequence[str],
-    all_files: Sequence[str],
-    backed_up: set[str],
-) -> HostCheck:
-    """Add the keys to the first writable file, and drop the host's lost keys from all of them.
+class Pinner:
+    def __init__(
+        self, ssh: Ssh, lists: RevocationLists, shelf: Shelf, files: Sequence[str]
+    ) -> None:
+        self._ssh = ssh
+        self._lists = lists
+        self._shelf = shelf
+        self._files = tuple(files)
+        self._fit: dict[str, Document] = {}
+        for file in self._files[:1]:
+            self._editable(file)  # an unfit file is refused before anything connects
 
-    `backed_up` gathers the files that this run has edited, whose backups must not be replaced.
-    """
-    if not writable:
-        raise EditError("ssh_config names no UserKnownHostsFile", "name one with --known-hosts")
-    scan, notes = check.scan, []
-
-    def change(path: str, outcome: list[Pinned], text: str) -> str:
-        if encoding_of(to_bytes(text[:4])) not in ("utf-8", "utf-8-sig"):
-            raise EditError(
-                f"{path}: it is UTF-16, which ssh cannot read",
-                f"run `sshart audit --fix {shlex.quote(path)}`",
+    def vet(self, candidate: Candidate) -> Candidate:
+        """Gather all that the plan needs about one host."""
+        if not candidate.keys:
+            return candidate
+        settings, paths = candidate.visit.settings, self._ssh.paths(candidate.visit.settings)
+        own, reads = self._files or paths.user, self._files or paths.known_hosts
+        # Whatever revokes a key for ssh counts, where ssh reads the file that is named.
+        is_ssh_own = {*map(os.path.realpath, reads)} <= {*map(os.path.realpath, paths.known_hosts)}
+        reads = tuple(dict.fromkeys([*reads, *paths.known_hosts * is_ssh_own]))
+        try:
+            if not own:
+                raise EditError(
+                    "ssh_config names no UserKnownHostsFile", "name one with --known-hosts"
+                )
+            self._editable(own[0])
+            witness = Witness(
+                self._ssh, self._lists, settings, self._shelf.known(reads), has_command=is_ssh_own
             )
-        refuse_other_files(path, text)
-        # Under the editor's lock, so that a revocation written a moment ago counts.
-        _refuse_revoked(scan, keys, KnownHosts.read(all_files, strict=False))
-        adding = keys if path == writable[0] else []
-        hash_name = scan.settings.is_on("hashknownhosts")
-        outcome[:] = [pin_keys(text, path, scan.name, adding, scan.lacks, hash_name)]
-        return outcome[0].text
-
-    try:
-        for path in [writable[0], *filter(os.path.isfile, writable[1:])]:
-            outcome: list[Pinned] = []
-            backup = edit_file(path, partial(change, path, outcome), keep_backup=path in backed_up)
-            backed_up.update([path] if backup else [])
-            if path == writable[0] and not outcome[0].added:
-                notes.append("already pinned")
-            notes += [f"pinned the {key.label} key in {path}" for key in outcome[0].added]
-            notes += [
-                f"took {scan.name} off the {entry.key.label} key at {entry.place}"
-                for entry in outcome[0].removed
-            ]
-            notes += [
-                f"a wildcard line in {path} ({entry.hosts}) still trusts a key "
-                f"({entry.key.label}) that the server no longer has"
-                for entry in outcome[0].lingering
-            ]
-            notes += [f"the file as it was is in {backup}"] if backup else []
-    except _Revoked as revoked:
-        return check._replace(
-            status=Status.REVOKED,
-            reason=f"not pinned: {revoked.reason}",
-            key=revoked.key,
-            entry=revoked.entry,
-            advice="give the server a new host key",
+        except SshartError as error:
+            return candidate._replace(error=error)
+        identity = candidate.visit.scan.identity
+        evidence = {key: witness.for_key(key, identity) for key in candidate.keys}
+        writable = (own[0], *filter(self._is_fit, own[1:]))
+        return candidate._replace(
+            pinning=Pinning(candidate.visit, witness, evidence, writable, reads)
         )
-    return check._replace(notes=(*check.notes, *notes))
+
+    def pin(
+        self, candidates: Sequence[Candidate], watch: Watch, jobs: int, *, is_alone: bool
+    ) -> dict[Target, HostCheck]:
+        errors = {c.check.target: c.error for c in candidates if c.error}
+        writer = _Writer(candidates, self._shelf, self._fit, errors)
+        outlook: dict[Target, HostCheck] = {}
+        if not watch.interrupted:
+            with watch.catching():
+                plan = writer.plan
+                outlook = watch.each(plan.outlook, list(plan.hosts), jobs)
+        if not watch.interrupted:
+            with watch.shielding():
+                writer.write()
+        if is_alone and errors and not writer.notes:
+            raise next(iter(errors.values()))
+        return {c.check.target: writer.report(c, outlook.get(c.check.target)) for c in candidates}
+
+    def _editable(self, path: str) -> None:
+        if path not in self._fit:
+            self._fit[path] = editable(path, self._shelf)
+
+    def _is_fit(self, path: str) -> bool:
+        try:
+            self._editable(path)
+        except SshartError:
+            return False
+        return True
 
 
-def _refuse_revoked(scan: HostScan, keys: Sequence[PublicKey], known: KnownHosts) -> None:
-    entries = [entry for name in scan.settings.identity.names for entry in known.lookup(name)]
-    for key in keys:
-        if entry := revocation(key, entries):
-            raise _Revoked(key, f"the {key.label} key is revoked", entry)
-        if reason := revoked_by_config(key, scan.settings):
-            raise _Revoked(key, reason)
+class _Writer:
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        shelf: Shelf,
+        fit: Mapping[str, Document],
+        errors: dict[Target, SshartError],
+    ) -> None:
+        self._candidates = candidates
+        self._shelf = shelf
+        self._documents = dict(fit)
+        self._errors = errors
+        self._plan: PinPlan | None = None
+        self._is_written = False
+        # What was written for each host.
+        self.notes: dict[Target, list[str]] = defaultdict(list)
+
+    @property
+    def plan(self) -> PinPlan:
+        if self._plan is None:
+            nodes = defaultdict(list)
+            for candidate in self._candidates:
+                nodes[candidate.check.scan.name].append(candidate.node)
+            hosts = {
+                c.check.target: c.pinning
+                for c in self._candidates
+                if c.pinning and c.check.target not in self._errors
+            }
+            self._plan = PinPlan(hosts, nodes, self._documents, self._shelf)
+        return self._plan
+
+    def write(self) -> None:
+        """New keys first: a host whose key cannot be added loses none elsewhere."""
+        for path in self.plan.files:
+            try:
+                backup = edit_file(path, partial(self._edited, path))
+            except EditError as error:
+                self._errors.update(dict.fromkeys(self.plan.notes[path], error))
+                self._plan = None
+                continue
+            for target, notes in self.plan.notes[path].items():
+                self.notes[target] += notes + [f"the file as it was is in {backup}"] * bool(backup)
+        self._is_written = True
+
+    def _edited(self, path: str, text: str) -> str:
+        # Under the editor's lock, so that a revocation written a moment ago counts.
+        if text != self._documents[path].text:
+            document = Document(path, text)
+            refuse_unfit(document)
+            self._documents[path], self._plan = document, None
+        return self.plan.text(path)
+
+    def report(self, candidate: Candidate, outlook: HostCheck | None) -> HostCheck:
+        result = candidate.check._replace(scan=candidate.visit.scan).noting(
+            *self.notes.get(candidate.check.target, ())
+        )
+        if not candidate.keys:
+            return result
+        if error := self._errors.get(result.target):
+            reason = f"{result.reason}, but {error}"
+            return result._replace(status=Status.NOT_PINNED, reason=reason, advice=error.hint)
+        if not self._is_written:
+            return result._replace(status=Status.NOT_PINNED, reason=f"{result.reason}; interrupted")
+        if refusal := self.plan.refusals.get(result.target):
+            return result._replace(
+                status=refusal.status,
+                reason=f"not pinned: {refusal.reason}",
+                key=refusal.key,
+                entry=refusal.entry,
+                advice=refusal.advice,
+            )
+        result = result.noting(*self.plan.remarks(result.target))
+        if outlook and not outlook.ok:
+            place = f" ({outlook.entry.place})" if outlook.entry and outlook.entry.line else ""
+            verb = "may" if outlook.is_undecided else "will"
+            return result._replace(
+                advice=f"ssh {verb} still refuse this host: {outlook.reason}{place}"
+            )
+        return result

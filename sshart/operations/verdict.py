@@ -1,21 +1,23 @@
-"""Whether ssh would trust a scanned host. `check` and `audit --live` both decide here."""
+"""Whether ssh would trust a live host. `check`, `--pin` and `audit --live` all ask here."""
 
 import shlex
-import time
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.claims.compare import Comparison
-from sshart.errors import InputError
 from sshart.keys.key import PublicKey
+from sshart.keys.types import BY_NAME
+from sshart.known_hosts.collection import KnownHosts, Sources
 from sshart.known_hosts.lines import Entry
-from sshart.operations.evidence import from_command, revoked_by_config
-from sshart.remote.results import Failure, HostScan, key_name
+from sshart.operations.evidence import Witness
+from sshart.remote.results import Failure, HostKey, HostScan
+from sshart.remote.visit import Visit
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import Target, as_address
-from sshart.trust.judge import Lookup, judge, pinned_first, readable_by
+from sshart.ssh_config.targets import Target
+from sshart.trust.judge import judge
+from sshart.trust.negotiation import host_key_order, is_surely_asked_for, likely_order, obstacle
 
 
 class Status(StrEnum):
@@ -24,6 +26,7 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
     REVOKED = "revoked"
     BAD_CERTIFICATE = "bad-certificate"
+    CANNOT_TELL = "cannot-tell"
     FORGED = "forged"
     UNPROVED = "unproved"
     UNREACHABLE = "unreachable"
@@ -31,6 +34,10 @@ class Status(StrEnum):
     MATCH = "match"
     MISMATCH = "mismatch"
     PICTURES_AGREE = "pictures-agree"
+    NOT_PINNED = "not-pinned"
+
+
+_UNDECIDED = (Status.CANNOT_TELL, Status.UNPROVED, Status.UNREACHABLE, Status.PICTURES_AGREE)
 
 
 class HostCheck(NamedTuple):
@@ -55,131 +62,69 @@ class HostCheck(NamedTuple):
 
     @property
     def is_undecided(self) -> bool:
-        return self.status in (Status.UNPROVED, Status.UNREACHABLE, Status.PICTURES_AGREE)
+        return self.status in _UNDECIDED
 
-    @property
-    def pinned_type_unseen(self) -> bool:
-        """ssh was shown another type of key, though the server lists the pinned type too."""
-        if self.status is not Status.CHANGED or self.entry is None:
-            return False
-        listed = set(map(key_name, self.scan.offer.host_keys))
-        return self.entry.key.name in listed - {found.key.type.name for found in self.scan.keys}
-
-
-def how_to_pin(ssh: Ssh, target: Target, files: Sequence[str]) -> str:
-    """The fingerprint is left for the user to fill in: the server's own word is no evidence."""
-    words = ["sshart", "check", *ssh.command[1:], str(target)]
-    words += [word for file in files for word in ("--known-hosts", file)]
-    return (
-        "get the fingerprint from the server's console or its owner, then run: "
-        f"{shlex.join(words)} --expect FINGERPRINT --pin"
-    )
+    def noting(self, *notes: str) -> "HostCheck":
+        return self._replace(notes=tuple(dict.fromkeys([*self.notes, *filter(None, notes)])))
 
 
 def failed(scan: HostScan, failure: Failure) -> HostCheck:
     status = Status.FORGED if failure.forged else Status.UNREACHABLE
+    if failure.is_invalid:
+        is_certificate = BY_NAME[failure.key_name or ""][1]
+        status = Status.BAD_CERTIFICATE if is_certificate else Status.UNKNOWN
     return HostCheck(scan, status, failure.cause, advice=failure.hint)
 
 
-class Referee(NamedTuple):
-    """ssh's side of the conversation with one host."""
-
-    ssh: Ssh
-    settings: Settings
-    in_files: Lookup
-    # False where the user's own files stand in for every default source.
-    runs_command: bool = True
-
-    def _lookup(self, key: PublicKey | None) -> Lookup:
-        own_name = self.settings.identity.name
-
-        def lookup(name: str) -> Sequence[Entry]:
-            asks = self.runs_command and name == own_name
-            return [*self.in_files(name), *(from_command(self.settings, name, key) if asks else ())]
-
-        return lookup
-
-    def algorithms(self) -> tuple[str, ...]:
-        """The host key algorithms that ssh would ask for, in its order."""
-        configured = self.settings.host_key_algorithms
-        lookup = readable_by(self.ssh.policy(self.settings), self._lookup(None))
-        ordered = tuple(pinned_first(configured, lookup(self.settings.identity.name)))
-        if ordered == configured or self.ssh.asks_for_pinned_types_first(self.settings.target):
-            return ordered
-        return configured
-
-    def decide(self, scan: HostScan, algorithms: Sequence[str]) -> HostCheck:
-        if not scan.offer.host_keys:
-            return failed(scan, scan.failures[0])
-        if obstacle := _nothing_in_common(scan, algorithms):
-            return failed(scan, obstacle)
-        name = key_name(next(name for name in algorithms if name in scan.offer.host_keys))
-        shown = next((found for found in scan.keys if found.key.name == name), None)
-        if shown is None:
-            own = [failure for failure in scan.failures if failure.key_name == name]
-            return failed(
-                scan, (own or scan.failures or [Failure("the server changed its offer")])[-1]
-            )
-        try:
-            result = self._judge(scan, shown.key)
-        except InputError as error:
-            return HostCheck(scan, Status.UNKNOWN, f"ssh gives up: {error}", shown.key)
-        if result.ok and not shown.proved:
-            reason = f"{result.reason}, but the key is unproved: {shown.doubt}"
-            return result._replace(status=Status.UNPROVED, reason=reason)
-        return result
-
-    def _judge(self, scan: HostScan, key: PublicKey) -> HostCheck:
-        settings, identity = self.settings, self.settings.identity
-        if reason := revoked_by_config(key, settings):
-            return HostCheck(scan, Status.REVOKED, reason, key)
-        address = as_address(scan.address or "")
-        is_local = bool(address and address.is_loopback)
-        if is_local and settings.is_on("nohostauthenticationforlocalhost") and not identity.alias:
-            reason = "NoHostAuthenticationForLocalhost makes ssh accept any key here"
-            return HostCheck(scan, Status.TRUSTED, reason, key)
-        if settings.is_on("checkhostip") and not is_local:
-            identity = identity._replace(address=scan.address)
-        policy = self.ssh.policy(settings)
-        if not any(key_name(name) == key.type.name for name in settings.host_key_algorithms):
-            policy = policy._replace(allows_plain_key=policy.release < (9, 8))
-        verdict = judge(key, identity, self._lookup(key), time.time(), policy)
-        return _explained(
-            HostCheck(scan, Status(verdict.trust), verdict.reason, key, verdict.entry)
-        )
+def check_command(ssh: Ssh, settings: Settings, files: Sequence[str]) -> str:
+    target = settings.target
+    word = f"{target.user}@{target}" if target.user else str(target)
+    if target.port == 22 and ssh.outline(settings).values("port"):
+        word = f"[{target.host}]:22"
+    words = ["sshart", "check", *ssh.config_words, word]
+    return shlex.join([*words, *(word for file in files for word in ("--known-hosts", file))])
 
 
-def _explained(check: HostCheck) -> HostCheck:
-    """Where ssh compares keys of two types, tell what became of the pinned one."""
-    if check.status is not Status.CHANGED or not check.entry or not check.key:
-        return check
-    pinned = check.entry.key
-    current = next((key for key in check.scan.proved_keys if key.name == pinned.name), None)
-    if current is None or current.type is check.key.type:
-        return check
-    if current == pinned:
-        reason = f"the server still has the pinned key, but ssh asks first for {check.key.label}"
-        return check._replace(reason=reason)
-    reason = f"the {pinned.label} key is not the one pinned for {check.scan.name}"
-    return check._replace(reason=reason, key=current)
+def ask_as_ssh(visit: Visit, witness: Witness, instead: Sources | None = None) -> HostCheck:
+    """With one connection, like ssh's own. `instead` is the files as an edit leaves them."""
+    evidence = witness.for_order
+    evidence = evidence._replace(known_hosts=instead or evidence.known_hosts)
+    return _decide(visit, witness, visit.ask(host_key_order(visit.scan.name, evidence)), instead)
 
 
-def _nothing_in_common(scan: HostScan, algorithms: Sequence[str]) -> Failure | None:
-    """sshart reaches old servers with which the user's ssh would not get as far as the key."""
-    settings, offer = scan.settings, scan.offer
-    lists = [
-        ("HostKeyAlgorithms", algorithms, offer.host_keys),
-        ("KexAlgorithms", settings.names("kexalgorithms"), offer.key_exchanges),
-        ("Ciphers", settings.names("ciphers"), offer.ciphers),
-    ]
-    cipher = next((name for name in settings.names("ciphers") if name in offer.ciphers), "")
-    if "gcm" not in cipher and "poly1305" not in cipher:
-        lists.append(("MACs", settings.names("macs"), offer.macs))
-    for option, ours, theirs in lists:
-        if ours and set(ours).isdisjoint(theirs):
-            offered = [name for name in theirs if not name.startswith(("kex-strict", "ext-info"))]
-            return Failure(
-                f"ssh would not connect: its {option} has none of {', '.join(offered[:6])}",
-                f"update the server, or add one of these to {option} for this host in ssh_config",
-            )
+def ask_by_key(visit: Visit, witness: Witness, known: KnownHosts) -> HostCheck | None:
+    """The same verdict, where the served key leads to it without hashing the name for each line."""
+    name, evidence = visit.scan.name, witness.for_order
+    shown = visit.ask(likely_order(name, known, evidence))
+    if not isinstance(shown, HostKey):
+        return None if visit.scan.offer.host_keys else _decide(visit, witness, shown, None)
+    key = shown.key
+    signers = [key.certificate.authority] if key.certificate else []
+    is_listed = any(
+        entry.key in (key.plain(), *signers) for entry in known.glance(name, key.plain())
+    )
+    if is_listed and is_surely_asked_for(key, visit.scan.offer, name, known, evidence):
+        return _decide(visit, witness, shown, None)
     return None
+
+
+def _decide(
+    visit: Visit, witness: Witness, shown: HostKey | Failure | None, instead: Sources | None
+) -> HostCheck:
+    scan, before = visit.scan, witness.for_order
+    is_forged = isinstance(shown, Failure) and shown.forged
+    if scan.offer.host_keys and not is_forged and (stop := obstacle(scan.offer, before.policy)):
+        return failed(scan, Failure(*stop))
+    if not isinstance(shown, HostKey):
+        return failed(scan, shown or Failure("the server has no host key"))
+    if before.obstacle:
+        return HostCheck(scan, Status.UNKNOWN, f"ssh gives up: {before.obstacle}", shown.key)
+    evidence = witness.for_key(shown.key, scan.identity)
+    verdict = judge(
+        shown.key, scan.identity, evidence._replace(known_hosts=instead or evidence.known_hosts)
+    )
+    result = HostCheck(scan, Status(verdict.trust), verdict.reason, shown.key, verdict.entry)
+    if result.ok and not shown.proved:
+        reason = f"{result.reason}, but the key is unproved: {shown.doubt}"
+        return result._replace(status=Status.UNPROVED, reason=reason)
+    return result

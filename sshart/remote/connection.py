@@ -4,18 +4,21 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, NamedTuple, TypeAlias
 
-from sshart.errors import SshartError, os_cause
+from sshart.errors import InputError, ProgramError, SshartError, os_cause
+from sshart.known_hosts.names import as_address
 from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.targets import as_address
-from sshart.text import from_bytes, printable
+from sshart.ssh_config.words import fill_in
+from sshart.system.programs import started
+from sshart.text import from_bytes, printable, to_bytes
 
 MAX_SERVER_BYTES = 256 * 1024
 
@@ -34,17 +37,17 @@ class Closed(Unreachable):
 
 
 class Deadline:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, left: float) -> None:
+        """What is left of an allowance of so many seconds."""
         self.seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._end = time.monotonic() + left
 
     @property
-    def has_passed(self) -> bool:
-        return time.monotonic() >= self._end
+    def spare(self) -> float:
+        return self._end - time.monotonic()
 
     def left(self) -> float:
-        left = self._end - time.monotonic()
-        if left <= 0:
+        if (left := self.spare) <= 0:
             raise self.missed()
         return left
 
@@ -115,6 +118,13 @@ class Address(NamedTuple):
     socket_address: tuple[Any, ...]
     bind: str | None = None
 
+    @property
+    def ip(self) -> str:
+        """As ssh spells it, with any scope."""
+        return socket.getnameinfo(
+            self.socket_address, socket.NI_NUMERICHOST | socket.NI_NUMERICSERV
+        )[0]
+
     @contextmanager
     def open(self, deadline: Deadline, share: float) -> Iterator[Stream]:
         """Connect within a share of the time left, so that other addresses get their turn."""
@@ -143,31 +153,33 @@ class Proxy(NamedTuple):
 
     @contextmanager
     def open(self, deadline: Deadline, share: float) -> Iterator[Stream]:
-        ours, theirs = socket.socketpair()
-        with ours, theirs, tempfile.TemporaryFile() as log:
+        if sys.platform == "win32":
+            raise Unreachable("sshart cannot go through a proxy or a jump host on Windows")
+        with ExitStack() as stack:
             try:
+                ours, theirs = map(stack.enter_context, socket.socketpair())
+                log = stack.enter_context(tempfile.TemporaryFile())
                 end = theirs.fileno()
-                process = subprocess.Popen(self.command, stdin=end, stdout=end, stderr=log)
-            except OSError as error:
-                raise Unreachable(f"the proxy could not be started: {os_cause(error)}") from None
+                child = stack.enter_context(
+                    started(self.command, may_prompt=True, stdin=end, stdout=end, stderr=log)
+                )
+            except (OSError, ProgramError) as error:
+                raise Unreachable(f"the proxy could not be started: {error}") from None
             theirs.close()
             try:
                 with _passed_socket(ours, deadline) if self.passes_socket else ours as sock:
                     yield Stream(sock, deadline)
             except Closed:
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.2)
+                    child.process.wait(0.2)
                 log.seek(0)
                 said = from_bytes(log.read(4096)).strip().splitlines()
                 if not said:
                     raise
                 raise Unreachable(f"the proxy failed: {printable('; '.join(said[-2:]))}") from None
-            finally:
-                process.terminate()
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.2)
-                process.kill()
-                process.wait()
+
+
+Route: TypeAlias = Address | Proxy
 
 
 def _passed_socket(channel: socket.socket, deadline: Deadline) -> socket.socket:
@@ -182,24 +194,31 @@ def _passed_socket(channel: socket.socket, deadline: Deadline) -> socket.socket:
     return socket.socket(fileno=descriptors[0])
 
 
-def routes(settings: Settings, ssh: Sequence[str], deadline: Deadline) -> Sequence[Address | Proxy]:
+def routes(settings: Settings, ssh: Sequence[str], deadline: Deadline) -> Sequence[Route]:
     """The ways to the server, in the order in which ssh would try them."""
     identity = settings.identity
     if jumps := settings.option("proxyjump"):
-        earlier, _, last = jumps.rpartition(",")
+        earlier, _, last = _filled_in(jumps, settings).rpartition(",")
         command = [*ssh, *(["-J", earlier] if earlier else [])]
-        command += ["-W", f"[{identity.host}]:{identity.port}", *_jump_host(settings.expand(last))]
+        command += ["-W", f"[{settings.hostname}]:{identity.port}", *_jump_host(last)]
         return [Proxy(tuple(command))]
     if proxy := settings.option("proxycommand"):
         shell = os.environ.get("SHELL") or "/bin/sh"
-        command = [shell, "-c", "exec " + settings.expand(proxy)]
+        command = [shell, "-c", "exec " + _filled_in(proxy, settings)]
         return [Proxy(tuple(command), settings.is_on("proxyusefdpass"))]
     family = {"inet": socket.AF_INET, "inet6": socket.AF_INET6}.get(
         settings.options.get("addressfamily", ""), socket.AF_UNSPEC
     )
-    found = _resolve(identity.host, identity.port, family, deadline)
+    found = _resolve(settings.hostname, identity.port, family, deadline)
     bind = settings.option("bindaddress")
     return list(dict.fromkeys(Address(entry[0], entry[4], bind) for entry in found))
+
+
+def _filled_in(command: str, settings: Settings) -> str:
+    try:
+        return fill_in(command, settings.proxy_tokens)
+    except InputError as error:
+        raise Unreachable(f"ssh gives up on its proxy: {error}") from None
 
 
 def _jump_host(text: str) -> list[str]:
@@ -215,11 +234,10 @@ def _resolve(host: str, port: int, family: int, deadline: Deadline) -> Sequence[
 
     def ask() -> None:
         try:
-            answer.set_result(socket.getaddrinfo(host, port, family, socket.SOCK_STREAM))
+            # As bytes, since Python would turn a full-width name into another, and ssh does not.
+            answer.set_result(socket.getaddrinfo(to_bytes(host), port, family, socket.SOCK_STREAM))
         except OSError as error:
             answer.set_exception(Unreachable(f"cannot resolve the name: {os_cause(error)}"))
-        except UnicodeError:
-            answer.set_exception(Unreachable("cannot resolve the name: it is not a DNS name"))
 
     if as_address(host):
         ask()

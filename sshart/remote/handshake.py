@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from paramiko import Message, SSHException, Transport
+from paramiko import Message, Transport
 from paramiko.packet import Packetizer
+from paramiko.ssh_exception import IncompatiblePeer
 
 from sshart.remote.connection import Closed, Stream, Unreachable
-from sshart.remote.key_exchange import KEY_EXCHANGES
-from sshart.remote.results import Offer
+from sshart.remote.key_exchange import KEY_EXCHANGES, exchanges_like
 from sshart.text import from_bytes, printable
+from sshart.trust.negotiation import MIN_GROUP_BITS, Offer, usable_exchanges
 
+_BROKEN = "the server broke the SSH protocol"
 _MAX_BANNER_LINE = 8192
 _MAX_BANNER_LINES = 1024
 # No cipher or MAC is ever used, so any name will do; the server only needs to find its own.
@@ -60,15 +62,18 @@ class Answer(NamedTuple):
 class Refused(Unreachable):
     """The handshake failed after the server had made its offer."""
 
-    def __init__(self, cause: str, offer: Offer, algorithm: str | None) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, offer: Offer, algorithm: str | None, hint: str = "") -> None:
+        super().__init__(cause, hint)
         self.offer = offer
         self.algorithm = algorithm
 
 
-def shake_hands(stream: Stream, algorithms: Sequence[str]) -> Answer:
-    """The server's key for the first of the algorithms that it has. Raises Unreachable."""
-    probe = _Probe(stream, algorithms)
+def shake_hands(stream: Stream, algorithms: Sequence[str], exchanges: Sequence[str]) -> Answer:
+    """The server's key for the first of the algorithms that it has. Raises Unreachable.
+
+    `exchanges` are ssh's own, if it is to be followed.
+    """
+    probe = _Probe(stream, algorithms, exchanges)
     # In this thread rather than a new one: the stream's deadline bounds it.
     probe.active = True
     probe.run()
@@ -76,18 +81,18 @@ def shake_hands(stream: Stream, algorithms: Sequence[str]) -> Answer:
         return probe.answer
     error = probe.saved_exception
     if probe.offer is None:
-        raise error if isinstance(error, Unreachable) else Unreachable(_cause(error))
-    raise Refused(_cause(error), probe.offer, probe.host_key_type)
-
-
-def _cause(error: BaseException | None) -> str:
-    if isinstance(error, Unreachable):
-        return str(error)
-    if isinstance(error, SSHException) and (
-        lacking := re.search(r"no acceptable (.*?)\)", str(error))
-    ):
-        return f"sshart and the server have no {lacking[1].removesuffix('s')} in common"
-    return "the server broke the SSH protocol"
+        raise error if isinstance(error, Unreachable) else Unreachable(_BROKEN)
+    if isinstance(error, IncompatiblePeer):
+        lacking = "cipher or compression" if probe.host_key_type else "type of host key"
+        lacking = lacking if probe.kex_engine else "key exchange"
+        raise Refused(f"sshart and the server have no {lacking} in common", probe.offer, None)
+    if isinstance(error, Closed) and "dropbear" in probe.offer.banner and probe.host_key_type:
+        # 2022.83 lists RSA whether or not it has such a key, and any release does so with -R.
+        cause = "dropbear lists this type and hangs up when asked for it, so it has no such key"
+        hint = "give it one with dropbearkey, or keep clients from asking for this type first"
+        raise Refused(cause, probe.offer, probe.host_key_type, hint)
+    cause = str(error) if isinstance(error, Unreachable) else _BROKEN
+    raise Refused(cause, probe.offer, probe.host_key_type)
 
 
 class _Packetizer(Packetizer):
@@ -97,17 +102,19 @@ class _Packetizer(Packetizer):
 
 class _Probe(Transport):
     _kex_info = KEY_EXCHANGES
-    _preferred_kex = tuple(KEY_EXCHANGES)
     _preferred_ciphers = _CIPHERS
     _preferred_macs = _MACS
     _preferred_compression = ("none", "zlib@openssh.com", "zlib")
     _CLIENT_ID = "sshart"
 
-    def __init__(self, stream: Stream, algorithms: Sequence[str]) -> None:
+    def __init__(self, stream: Stream, algorithms: Sequence[str], exchanges: Sequence[str]) -> None:
         super().__init__(stream, packetizer_class=_Packetizer)  # type: ignore[arg-type]
         self._stream = stream
         self._algorithms = tuple(algorithms)
+        self._preferred_kex = exchanges_like(exchanges)
+        self.least_group_bits = MIN_GROUP_BITS if exchanges else 1024
         self._banner = b""
+        self._banner_fault = ""
         self.offer: Offer | None = None
         self.answer: Answer | None = None
 
@@ -124,7 +131,9 @@ class _Probe(Transport):
         try:
             for _ in range(_MAX_BANNER_LINES):
                 line = self._stream.readline(_MAX_BANNER_LINE)
-                if line.startswith(b"SSH-") and line.endswith(b"\n"):
+                if re.search(rb"\0|\r[^\r\n]", line):
+                    self._banner_fault = "the server's greeting holds a NUL or a stray CR"
+                if re.match(rb"SSH-[^\r\n].*\n", line, re.S):
                     return self._accept_banner(line.rstrip(b"\r\n"))
                 if refusal := _REFUSALS.get(line.strip()):
                     raise Unreachable(*refusal)
@@ -138,8 +147,12 @@ class _Probe(Transport):
         raise Unreachable(f"not an SSH server: {kind} answers on this port")
 
     def _accept_banner(self, line: bytes) -> None:
-        if not re.match(rb"SSH-(2\.0|1\.99)-", line):
+        # As sscanf reads "SSH-%d.%d-".
+        if not (version := re.match(rb"SSH-\s*\+?0*(?:2\.\s*[-+]?\d+|1\.\s*\+?0*99)-", line)):
             raise Unreachable("the server does not speak version 2 of SSH")
+        if version.end() == len(line):
+            self._banner_fault = "the server's banner names no software"
+        self._preferred_kex = tuple(usable_exchanges(self._preferred_kex, from_bytes(line)))
         # As bytes: they go into the signed hash, and need not be UTF-8.
         self.remote_version = self._banner = line  # type: ignore[assignment]
 
@@ -151,6 +164,7 @@ class _Probe(Transport):
             key_exchanges=tuple(lists["kex_algo_list"]),
             ciphers=tuple(lists["server_encrypt_algo_list"]),
             macs=tuple(lists["server_mac_algo_list"]),
+            banner_fault=self._banner_fault,
         )
         # A server with only AEAD ciphers may list no MAC, and paramiko insists on one.
         lists["client_mac_algo_list"] = lists["server_mac_algo_list"] = list(_MACS)
@@ -166,7 +180,9 @@ class _Probe(Transport):
         """Only collects: sshart's own decoder and verifier know types that paramiko does not."""
         assert self.offer is not None and self.host_key_type is not None
         proof = None if signature is None else (self.H, signature)
-        self.answer = Answer(self.offer, self.host_key_type, host_key, proof)  # type: ignore[arg-type]
+        group = getattr(self.kex_engine, "p", None)
+        offer = self.offer._replace(group_bits=group and group.bit_length())
+        self.answer = Answer(offer, self.host_key_type, host_key, proof)  # type: ignore[arg-type]
 
     def _activate_outbound(self) -> None:
         self.active = False

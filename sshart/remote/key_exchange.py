@@ -6,13 +6,21 @@ Weak ones are safe here because nothing is ever sent under the key that they agr
 import hashlib
 import os
 import secrets
-from functools import cache
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
+from cryptography.hazmat.primitives.asymmetric import ec, mlkem
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from paramiko import Message, Transport
 from paramiko.kex_gex import KexGexSHA256
 from paramiko.kex_group14 import KexGroup14SHA256
 from paramiko.kex_group16 import KexGroup16SHA512
+
+from sshart.keys.wire import string
+from sshart.remote.groups import GROUP_1, GROUP_18
+from sshart.text import to_bytes
+from sshart.trust.negotiation import is_group_exchange
 
 _STOCK: dict[str, Any] = Transport._kex_info  # type: ignore[attr-defined]
 _ECDH_INIT, _ECDH_REPLY = 30, 31
@@ -27,21 +35,6 @@ class _ShortExponent:
         self.x = secrets.randbits(512) | 1 << 511
 
 
-@cache
-def _oakley_prime(bits: int, offset: int) -> int:
-    """The primes of RFC 2409 and RFC 3526 are defined by the digits of pi."""
-
-    def arctan_of_inverse(number: int) -> int:
-        total, power, term = 0, (1 << bits) // number, 1
-        while power:
-            total += power // term * (1 if term % 4 == 1 else -1)
-            power, term = power // number**2, term + 2
-        return total
-
-    pi = (16 * arctan_of_inverse(5) - 4 * arctan_of_inverse(239)) >> 130
-    return (1 << bits) - (1 << bits - 64) - 1 + (pi + offset << 64)
-
-
 class _Group14(_ShortExponent, KexGroup14SHA256):
     pass
 
@@ -51,9 +44,7 @@ class _Group16(_ShortExponent, KexGroup16SHA512):
 
 
 class _Group18(_Group16):
-    def start_kex(self) -> None:
-        self.P = _oakley_prime(8192, 4743158)  # type: ignore[misc]
-        super().start_kex()
+    P = GROUP_18
 
 
 class _Group14Sha1(_Group14):
@@ -61,17 +52,51 @@ class _Group14Sha1(_Group14):
 
 
 class _Group1Sha1(_Group14Sha1):
-    def start_kex(self) -> None:
-        self.P = _oakley_prime(1024, 129093)  # type: ignore[misc]
-        super().start_kex()
+    P = GROUP_1
 
 
 class _GroupExchange(_ShortExponent, KexGexSHA256):
-    min_bits = 1024
+    def __init__(self, transport: Any) -> None:
+        super().__init__(transport)
+        self.min_bits = transport.least_group_bits  # type: ignore[misc]
 
 
 class _GroupExchangeSha1(_GroupExchange):
     hash_algo = staticmethod(hashlib.sha1)
+
+
+def _send_public_value(transport: Any, value: bytes) -> None:
+    transport._send_message(Message(bytes([_ECDH_INIT]) + string(value)))
+    transport._expect_packet(_ECDH_REPLY)
+
+
+class _MlKemNistp256:
+    """The client's side of kexmlkem768ecdh.c."""
+
+    _CIPHERTEXT_SIZE = 1088
+
+    def __init__(self, transport: Any) -> None:
+        self.transport = transport
+        self._kem = mlkem.MLKEM768PrivateKey.generate()
+        self._ecdh = ec.generate_private_key(ec.SECP256R1())
+        point = self._ecdh.public_key().public_bytes(Encoding.X962, PublicFormat.UncompressedPoint)
+        self._ours = self._kem.public_key().public_bytes_raw() + point
+
+    def start_kex(self) -> None:
+        _send_public_value(self.transport, self._ours)
+
+    def parse_next(self, _: int, message: Message) -> None:
+        transport, size = self.transport, self._CIPHERTEXT_SIZE
+        host_key, theirs, signature = (message.get_binary() for _ in range(3))
+        point = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), theirs[size:])
+        halves = self._kem.decapsulate(theirs[:size]) + self._ecdh.exchange(ec.ECDH(), point)
+        secret = hashlib.sha256(halves).digest()
+        said = [to_bytes(transport.local_version), transport.remote_version]
+        said += [transport.local_kex_init, transport.remote_kex_init]
+        signed = b"".join(map(string, (*said, host_key, self._ours, theirs, secret)))
+        transport._set_K_H(secret, hashlib.sha256(signed).digest())
+        transport._verify_key(host_key, signature)
+        transport._activate_outbound()
 
 
 class _UnprovableSntrup761:
@@ -83,11 +108,7 @@ class _UnprovableSntrup761:
         self.transport = transport
 
     def start_kex(self) -> None:
-        message = Message()
-        message.add_byte(bytes([_ECDH_INIT]))
-        message.add_string(os.urandom(self._PUBLIC_SIZE))
-        self.transport._send_message(message)
-        self.transport._expect_packet(_ECDH_REPLY)
+        _send_public_value(self.transport, os.urandom(self._PUBLIC_SIZE))
 
     def parse_next(self, _: int, message: Message) -> None:
         self.transport._verify_key(message.get_binary(), None)
@@ -102,6 +123,7 @@ KEY_EXCHANGES: dict[str, Any] = {
         "curve25519-sha256@libssh.org": _STOCK.get("curve25519-sha256@libssh.org"),
         "ecdh-sha2-nistp256": _STOCK["ecdh-sha2-nistp256"],
         "mlkem768x25519-sha256": _STOCK.get("mlkem768x25519-sha256"),
+        "mlkem768nistp256-sha256": _STOCK.get("mlkem768x25519-sha256") and _MlKemNistp256,
         "ecdh-sha2-nistp384": _STOCK["ecdh-sha2-nistp384"],
         "ecdh-sha2-nistp521": _STOCK["ecdh-sha2-nistp521"],
         "diffie-hellman-group14-sha256": _Group14,
@@ -116,3 +138,14 @@ KEY_EXCHANGES: dict[str, Any] = {
     }.items()
     if engine
 }
+
+
+def exchanges_like(theirs: Sequence[str]) -> tuple[str, ...]:
+    """Ours, cheapest first, but with group exchanges where ssh's list has them."""
+    provable = [
+        name for name, engine in KEY_EXCHANGES.items() if engine is not _UnprovableSntrup761
+    ]
+    ordered: list[str] = []
+    for is_by_group, run in groupby(filter(provable.__contains__, theirs), is_group_exchange):
+        ordered += sorted(run, key=theirs.index if is_by_group else provable.index)
+    return tuple(dict.fromkeys([*ordered, *KEY_EXCHANGES]))

@@ -4,20 +4,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
-from sshart.keys.types import certificate_name
-from sshart.keys.types import key_name as key_name
+from sshart.keys.types import certificate_name, key_name
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target
-
-
-class Offer(NamedTuple):
-    """What a server says of itself before any key is exchanged."""
-
-    banner: str = ""
-    host_keys: tuple[str, ...] = ()
-    key_exchanges: tuple[str, ...] = ()
-    ciphers: tuple[str, ...] = ()
-    macs: tuple[str, ...] = ()
+from sshart.trust.evidence import Identity
+from sshart.trust.negotiation import Offer
 
 
 class HostKey(NamedTuple):
@@ -37,6 +28,8 @@ class Failure(NamedTuple):
     key_name: str | None = None
     # The server showed a key with a false signature.
     forged: bool = False
+    # It showed one that OpenSSH cannot read, or a certificate that its CA did not sign.
+    is_invalid: bool = False
 
     def __str__(self) -> str:
         return f"{self.key_name}: {self.cause}" if self.key_name else self.cause
@@ -63,6 +56,10 @@ class HostScan(NamedTuple):
         return self.settings.target
 
     @property
+    def identity(self) -> Identity:
+        return self.settings.identity._replace(address=self.address)
+
+    @property
     def name(self) -> str:
         """The name under which ssh files this host in known_hosts."""
         return self.settings.identity.name
@@ -80,10 +77,11 @@ class HostScan(NamedTuple):
         """The plain keys that the server has proved to hold, those inside certificates too."""
         return list(dict.fromkeys(found.key.plain() for found in self.keys if found.proved))
 
-    def lacks(self, key: PublicKey) -> bool:
-        """Whether the server surely no longer has this key. A failed fetch proves nothing."""
-        if not self.offer.host_keys or any(found.key.blob == key.blob for found in self.keys):
-            return False
-        listed = {key_name(algorithm) for algorithm in self.offer.host_keys}
-        of_its_type = listed & {key.type.name, certificate_name(key.type.name)}
-        return of_its_type <= {found.key.name for found in self.keys if found.proved}
+    def algorithms_for(self, type_name: str) -> list[str]:
+        """Those of the server's by which it shows a key of this type, plain or certified."""
+        names = (type_name, certificate_name(type_name))
+        return [algorithm for algorithm in self.offer.host_keys if key_name(algorithm) in names]
+
+    def has_dropped(self, key: PublicKey) -> bool:
+        """Whether the server no longer lists the key's type. A failed visit proves nothing."""
+        return bool(self.offer.host_keys) and not self.algorithms_for(key.type.name)

@@ -8,11 +8,13 @@ from sshart.report.audits import audit_json, audit_text
 from sshart.report.terminal import Paint
 
 
-def format_audit(audit: Audit, format: str = "text", *, colour: bool = False) -> str:
+def format_audit(
+    audit: Audit, format: str = "text", *, colour: bool = False, art: bool = True
+) -> str:
     """The report as `text`, `json`, `sarif` or `html`."""
     match format:
         case "text":
-            return audit_text(audit, Paint(colour))
+            return audit_text(audit, Paint(colour), art=art)
         case "json":
             return audit_json(audit)
         case "sarif":

@@ -1,5 +1,6 @@
 """The result of `check`."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sshart.art.picture import draw
@@ -10,25 +11,47 @@ from sshart.report.scans import heading, host_fields, tally
 from sshart.report.terminal import Paint, as_text, indented
 
 
-def checks_text(checks: Sequence[HostCheck], hash: str, paint: Paint) -> str:
-    lines = []
+def checks_text(checks: Sequence[HostCheck], hash: str, paint: Paint, *, art: bool = True) -> str:
+    """Without `art`, one line a host."""
+    lines, is_fleet = [], len(checks) > 1
     for check in checks:
         role = "good" if check.ok else "warning" if check.is_undecided else "error"
         status = paint(check.status.replace("-", " "), role)
-        lines.append(f"{heading(check.scan, paint)}: {status}: {paint(check.reason)}")
+        line = f"{heading(check.scan, paint)}: {status}: {paint(check.reason)}"
+        notes = [paint(f"note: {note}") for note in check.notes]
+        advice = [f"{paint('next', 'strong')}: {paint(check.advice)}"] if check.advice else []
+        if not art or (is_fleet and not _needs_attention(check)):
+            place = paint(f" ({check.entry.place})") if check.entry else ""
+            served = [f"served {check.key.fingerprint(hash)}"] if check.key and not check.ok else []
+            extras = [*served, *notes, *(advice if check.ok else [])]
+            lines += (
+                [line + place, *indented(notes)] if art else ["; ".join([line + place, *extras])]
+            )
+            continue
         details = [paint(f"decided by {check.entry.place}")] if check.entry else []
-        # In a fleet, the pictures of hosts that are in order would bury the others.
-        details += _pictures(check, hash, paint) if len(checks) == 1 or not check.ok else []
-        details += [paint(f"note: {note}") for note in check.notes]
-        details += [f"{paint('next', 'strong')}: {paint(check.advice)}"] if check.advice else []
-        lines += indented(details)
-    if len(checks) > 1:
+        details += _pictures(check, hash, paint, is_fleet)
+        lines += [line, *indented([*details, *notes, *advice])]
+    if is_fleet:
         lines.append(tally([check.status for check in checks]))
+        lines += _attention_lines(checks, paint) if art else []
     return as_text(lines)
 
 
-def _pictures(check: HostCheck, hash: str, paint: Paint) -> list[str]:
-    if check.comparison:
+def _needs_attention(check: HostCheck) -> bool:
+    return not check.ok or bool(check.advice)
+
+
+def _attention_lines(checks: Sequence[HostCheck], paint: Paint) -> list[str]:
+    by_status = defaultdict(list)
+    for check in sorted(filter(_needs_attention, checks), key=lambda check: check.is_undecided):
+        by_status["ssh still refuses" if check.ok else check.status].append(str(check.target))
+    rows = [paint(f"{status}: {', '.join(hosts)}") for status, hosts in by_status.items()]
+    return [paint("need attention:", "strong"), *indented(rows)] if rows else []
+
+
+def _pictures(check: HostCheck, hash: str, paint: Paint, is_fleet: bool) -> list[str]:
+    """In a fleet, only two keys that differ are worth drawing."""
+    if check.comparison and (not is_fleet or check.status is Status.MISMATCH):
         return comparison_lines(check.comparison, ("expected", "served"), paint)
     if check.key is None:
         return []
@@ -37,7 +60,7 @@ def _pictures(check: HostCheck, hash: str, paint: Paint) -> list[str]:
             ("pinned", check.entry.key), ("served", check.key.plain()), hash, paint
         )
     fingerprint = check.key.fingerprint(hash)
-    picture = str(draw(fingerprint, check.key.title)).split("\n")
+    picture = [] if is_fleet else str(draw(fingerprint, check.key.title)).split("\n")
     return [paint(f"served: {fingerprint} ({check.key.title})"), *picture]
 
 

@@ -12,7 +12,8 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from sshart.art.walk import WIDTH
-from sshart.audit.findings import RULES, Audit, Severity, Shown
+from sshart.audit.findings import Audit, Severity, Shown
+from sshart.audit.rules import RULES
 from sshart.fingerprint import Fingerprint
 from sshart.known_hosts.names import is_literal
 from sshart.listing import Listing
@@ -68,6 +69,8 @@ def _verdict(audit: Audit) -> tuple[str, str]:
             return severity, f"{plural(counts[severity], severity)} to look at"
     if audit.findings:
         return Severity.NOTE, f"No errors or warnings{but}"
+    if audit.interrupted:
+        return Severity.NOTE, "Interrupted before every server was asked"
     if not audit.entries:
         return Severity.NOTE, "There are no entries to audit"
     return "good", f"All is well: no findings{but}"

@@ -1,6 +1,7 @@
 """An audit's findings, worst first."""
 
-from sshart.audit.findings import RULES, Audit, Finding, Severity
+from sshart.audit.findings import Audit, Finding, Severity
+from sshart.audit.rules import RULES
 
 
 def worst_first(audit: Audit) -> list[Finding]:

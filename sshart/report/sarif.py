@@ -9,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
-from sshart.audit.findings import RULES, Audit, Finding
+from sshart.audit.findings import Audit, Finding
+from sshart.audit.rules import RULES
 from sshart.report.keys import Json, unicode
 from sshart.report.ranking import worst_first
 from sshart.text import plural, printable, to_bytes

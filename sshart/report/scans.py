@@ -44,9 +44,16 @@ def _host_lines(scan: HostScan, listing: Listing, paint: Paint) -> list[str]:
     ]
     if not scan.keys:
         cause = "; ".join(map(str, scan.failures))
-        return [f"{heading(scan, paint)}: {status}: {paint(cause)}", *indented(hints)]
+        return [f"{heading(scan, paint)}: {status}: {paint(cause)}", *indented(hints * listing.art)]
     keys = [found.key for found in scan.keys]
     fingerprints, pictures = listing.render(keys)
+    if not listing.art:
+        shown = [
+            f"{found.key.label} {fingerprint}" + " (unproved)" * bool(found.doubt)
+            for found, fingerprint in zip(scan.keys, fingerprints, strict=True)
+        ]
+        rest = "; ".join([", ".join(shown), *map(str, scan.failures)])
+        return [f"{heading(scan, paint)}: {status}: {paint(rest)}"]
     body = []
     for found, fingerprint in zip(scan.keys, fingerprints, strict=True):
         body.append(paint(f"{found.key.bits:>4} {fingerprint} ({found.key.label})"))

@@ -1,51 +1,133 @@
-"""The hosts that ssh_config names. `ssh -G` resolves a name, but cannot list them."""
+"""The lines of ssh_config, for what `ssh -G` does not tell. No setting is taken from here."""
 
-import glob
 import os
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from sshart.errors import InputError
+from sshart.known_hosts.names import DEFAULT_PORT, is_literal, lookup_name, matches_pattern
 from sshart.ssh_config.targets import Target, is_host
+from sshart.ssh_config.words import split_words
 from sshart.system.files import read_text
 from sshart.text import ascii_lower
 
-# ssh's own limit on nested Include lines.
-_MAX_DEPTH = 16
+_ALWAYS = "*"
+_NAMING = ("hostname", "port", "hostkeyalias")
+# `ssh -G` prints these with their tokens filled in.
+_EXPANDED = ("userknownhostsfile", "revokedhostkeys", "user")
 
 
-class Configured(NamedTuple):
-    # The names without wildcards on Host lines.
-    hosts: list[Target]
-    aliases: set[str]
+class _Line(NamedTuple):
+    keyword: str
+    words: tuple[str, ...]
+
+    @property
+    def depends_on_the_host(self) -> bool:
+        has_token = any(re.search("%[hnkpC]", word) for word in self.words)
+        return self.keyword == "hostname" or (self.keyword in _EXPANDED and has_token)
 
 
-def read_config(config: str | None) -> Configured:
-    """The names in an ssh_config, or in the usual ones."""
-    user, system = os.path.expanduser("~/.ssh"), "/etc/ssh"
-    usual = [(os.path.join(user, "config"), user), (os.path.join(system, "ssh_config"), system)]
-    files = usual if config is None else [] if config == "none" else [(config, user)]
-    seen: set[str] = set()
-    found = [pair for path, folder in files for pair in _names(path, folder, seen)]
-    hosts = dict.fromkeys(word for keyword, word in found if keyword == "host" and is_host(word))
-    aliases = {ascii_lower(word) for keyword, word in found if keyword == "hostkeyalias"}
-    return Configured(list(map(Target, hosts)), aliases)
+class Outline:
+    """It errs towards more: a line counts for a host if it might apply."""
 
+    def __init__(self, files: Iterable[str]) -> None:
+        """`files` are all that ssh read, the included ones too."""
+        # False if some of it could not be read.
+        self.is_whole = True
+        # Whether only Host lines pick what applies.
+        self._is_simple = True
+        self._lines: list[_Line] = []
+        # By the pattern of their Host line, with its `!`.
+        self._sections: dict[str, list[_Line]] = defaultdict(list)
+        self._under_match: list[_Line] = []
+        for file in files:
+            self._read(file)
+        self._wildcards = [pattern for pattern in self._sections if not is_literal(pattern)]
 
-def _names(path: str, folder: str, seen: set[str], depth: int = 0) -> Iterator[tuple[str, str]]:
-    if os.path.realpath(path) in seen or depth > _MAX_DEPTH or not os.path.isfile(path):
-        return
-    seen.add(os.path.realpath(path))
-    text = ""
-    with suppress(InputError):  # ssh -G reports a file that matters and cannot be read
-        text = read_text(path)
-    pattern = r"(?im)^[ \t]*(host|hostkeyalias|include)[ \t=]+([^#\n]*)"
-    for keyword, value in re.findall(pattern, text):
-        for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', value):
-            if keyword.lower() != "include":
-                yield keyword.lower(), quoted or bare
+    def _read(self, file: str) -> None:
+        try:
+            text = read_text(file, raw=True) if os.path.isfile(file) or file == os.devnull else "?"
+        except InputError:
+            text = "?"
+        sections = [self._sections[_ALWAYS]]
+        for row in text.split("\n"):
+            row = row.strip(" \t\r\f")
+            if not row or row.startswith("#"):
                 continue
-            for file in sorted(glob.glob(os.path.join(folder, os.path.expanduser(quoted or bare)))):
-                yield from _names(file, folder, seen, depth + 1)
+            found = re.fullmatch(r'"?(\w+)"?[ \t]*[ \t=](.*)', row)
+            words = found and split_words(found[2], comments=True)
+            if not found or not words:
+                self.is_whole = self.is_whole and found is not None
+                self._is_simple = False
+                continue
+            line = _Line(found[1].lower(), tuple(words))
+            self._lines.append(line)
+            if line.keyword == "host":
+                sections = [self._sections[pattern] for pattern in words]
+            elif line.keyword == "match":
+                is_for_all = {word.lower() for word in words} <= {"all", "final", "canonical"}
+                sections = [self._sections[_ALWAYS] if is_for_all else self._under_match]
+                self._is_simple &= is_for_all
+            else:
+                self._is_simple &= not (line.keyword == "include" and "%" in found[2])
+                for section in sections:
+                    section.append(line)
+
+    def values(self, keyword: str) -> list[tuple[str, ...]]:
+        """The words of each line with this keyword, whatever host it is for."""
+        return list(dict.fromkeys(line.words for line in self._lines if line.keyword == keyword))
+
+    @property
+    def hosts(self) -> list[Target]:
+        """The names without wildcards on Host lines."""
+        return [Target(pattern) for pattern in self._sections if is_host(pattern)]
+
+    @property
+    def aliases(self) -> set[str]:
+        return {ascii_lower(words[0]) for words in self.values("hostkeyalias")}
+
+    def likeness(self, host: str) -> Hashable | None:
+        """Hosts of one likeness get one answer from ssh, but for their names. None if unsure."""
+        patterns = self._patterns_for(host)
+        lines = self._lines_under(patterns)
+        if not self._is_simple or _canonicalises(lines):
+            return None
+        is_own_jump = any(host in line.words[0] for line in lines if line.keyword == "proxyjump")
+        return None if is_own_jump or any(line.depends_on_the_host for line in lines) else patterns
+
+    def guess_names(self, host: str) -> list[str] | None:
+        """Names that include those under which ssh files the host. None if only ssh can tell."""
+        lines = self._lines_under(self._patterns_for(host))
+        under_match = any(line.keyword in _NAMING for line in self._under_match)
+        if under_match or _canonicalises([*lines, *self._under_match]):
+            return None
+        hostnames, ports, aliases = (
+            [line.words[0] for line in lines if line.keyword == keyword] for keyword in _NAMING
+        )
+        if not all(port.isascii() and port.isdigit() for port in ports):
+            return None
+        hosts = [ascii_lower(name.replace("%h", host)) for name in (host, *hostnames)]
+        pairs = product(hosts, (DEFAULT_PORT, *map(int, ports)))
+        return [*(lookup_name(*pair) for pair in pairs), *map(ascii_lower, aliases)]
+
+    def _patterns_for(self, host: str) -> tuple[str, ...]:
+        literal = [pattern for pattern in (host, f"!{host}") if pattern in self._sections]
+        wild = [p for p in self._wildcards if matches_pattern(host, p.removeprefix("!"))]
+        return (*literal, *wild)
+
+    def _lines_under(self, patterns: Sequence[str]) -> list[_Line]:
+        return [line for p in patterns if p[0] != "!" for line in self._sections[p]]
+
+
+def _canonicalises(lines: Iterable[_Line]) -> bool:
+    return any(line.keyword.startswith("canonicalize") for line in lines)
+
+
+def files_read(log: str) -> Iterator[str]:
+    """From the log of `ssh -v`."""
+    return (
+        found[1] for found in re.finditer(r"(?m)^debug1: Reading configuration data (.*?)\r?$", log)
+    )

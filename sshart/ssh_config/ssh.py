@@ -3,39 +3,42 @@
 import os
 import re
 import shutil
-import subprocess
 import threading
-from collections.abc import Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cache, cached_property
 
-from sshart.errors import InputError, os_cause
+from sshart.errors import InputError, ProgramError
+from sshart.known_hosts.names import as_address
+from sshart.ssh_config.outline import Outline, files_read
+from sshart.ssh_config.paths import Paths, paths_in
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target
 from sshart.system.files import Source
-from sshart.text import from_bytes
-from sshart.trust.judge import Policy
+from sshart.system.programs import Run, run_program
+from sshart.trust.evidence import Policy
 
-_SECONDS = 30
-
-
-def run_program(command: Sequence[str], given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(command, input=given, capture_output=True, timeout=_SECONDS)
-    except OSError as error:
-        raise InputError(f"{command[0]}: {os_cause(error)}") from None
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{command[0]} gave no answer in {_SECONDS} s") from None
+DEFAULT_TIMEOUT = 10.0
+# A busy machine needs this long to run ssh at all, however short the deadline for servers.
+_LEAST_SECONDS = 2
+_NOBODY = Target("sshart.invalid")
 
 
 class Ssh:
     """The user's ssh client with one configuration: a file, `none`, or None for the usual."""
 
-    def __init__(self, config: Source | None = None) -> None:
+    def __init__(self, config: Source | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.config = None if config is None else os.fspath(config)
         self.program = shutil.which("ssh")
-        # More at once than there are cores only uses up file descriptors.
-        self._turn = threading.Semaphore(2 * (os.cpu_count() or 1))
-        self._answers: dict[Target, Settings] = {}
+        self.seconds = max(timeout, _LEAST_SECONDS)
+        self._release: tuple[int, int] | None = None
+        self._outline = cache(Outline)
+        self._shared_outline: Outline | None = None
+        self._guard = threading.Lock()
+        self._turns: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
+        self._answers: dict[Hashable, Settings] = {}
+        self._orders: dict[Hashable, bool | None] = {}
+        self._needs_no_command: set[Target] = set()
         if self.config not in (None, "none"):
             if self.program is None:
                 raise InputError("-F needs the ssh client to read the file", "install OpenSSH")
@@ -46,73 +49,172 @@ class Ssh:
 
     @property
     def command(self) -> list[str]:
-        return [self.program or "ssh", *(["-F", self.config] if self.config else [])]
+        return [self.program or "ssh", *self.config_words]
+
+    @property
+    def config_words(self) -> list[str]:
+        return ["-F", self.config] if self.config else []
+
+    def expect(self, targets: Sequence[Target]) -> None:
+        """Learn from the first target which of the others need not be asked about."""
+        if len(targets) > 2 and not (first := self.settings(targets[0])).failure:
+            self._shared_outline = self.outline(first)
+            self._answers.setdefault(self._likeness(first.target), first)
 
     def settings(self, target: Target) -> Settings:
         if target not in self._answers:
-            self._answers[target] = self._resolve(target)
+            likeness = self._likeness(target)
+            with self._turn(likeness):
+                if likeness not in self._answers:
+                    self._answers[likeness] = self._resolve(target)
+            self._answers[target] = self._like(self._answers[likeness], target)
         return self._answers[target]
 
+    @cached_property
     def default_settings(self) -> Settings:
         """What applies to a host that ssh_config does not single out."""
-        return self._resolve(Target("sshart.invalid"), "-o", "CanonicalizeHostname=no")
+        return self._resolve(_NOBODY, "-o", "CanonicalizeHostname=no")
+
+    def outline(self, settings: Settings) -> Outline:
+        return self._outline(settings.config_files)
+
+    def paths(self, settings: Settings) -> Paths:
+        return paths_in(settings, self.outline(settings), self.release)
+
+    @property
+    def release(self) -> tuple[int, int]:
+        """Known from the first answer."""
+        return self._release or Policy().release
+
+    def policy(self, settings: Settings) -> Policy:
+        """Raises InputError if ssh does not tell."""
+        default = Policy()
+        if not settings.options:
+            return default
+        ways = ("VerifyHostKeyDNS", "GSSAPIKeyExchange")
+        return Policy(
+            release=self.release,
+            key_types=self._key_types(),
+            host_key_algorithms=settings.names("hostkeyalgorithms") or default.host_key_algorithms,
+            asks_for_pinned_first=self._asks_for_pinned_first(settings),
+            ca_signatures=settings.names("casignaturealgorithms") or default.ca_signatures,
+            min_rsa_bits=int(settings.options.get("requiredrsasize", default.min_rsa_bits)),
+            key_exchanges=settings.names("kexalgorithms"),
+            ciphers=settings.names("ciphers"),
+            macs=settings.names("macs"),
+            checks_address=settings.is_on("checkhostip"),
+            trusts_localhost=settings.is_on("nohostauthenticationforlocalhost"),
+            other_way=next((way for way in ways if settings.is_on(way.lower())), ""),
+        )
+
+    def _turn(self, subject: Hashable) -> threading.Lock:
+        with self._guard:
+            return self._turns[subject]
+
+    def _likeness(self, target: Target) -> Hashable:
+        """The same for targets whose answers cannot differ, but for name and port."""
+        if self._shared_outline and _is_as_ssh_spells_it(target.host):
+            patterns = self._shared_outline.likeness(target.host)
+            if patterns is not None:
+                return "like", patterns, target.port is None, target.user
+        return target
+
+    def _like(self, other: Settings, target: Target) -> Settings:
+        if other.target == target or not other.options:
+            return self._resolve(target) if other.target != target else other
+        port = str(target.port or other.options["port"])
+        own = {"host": target.host, "hostname": target.host, "port": port}
+        self._needs_no_command.update([target] if other.target in self._needs_no_command else [])
+        return other._replace(target=target, options={**other.options, **own})
 
     def _resolve(self, target: Target, *options: str) -> Settings:
         if self.program is None:
             return Settings(target, {})
-        answer = self._ask(target, "-G", *options)
-        if not answer.returncode:
-            return Settings.parse(target, from_bytes(answer.stdout))
-        said = from_bytes(answer.stderr)
-        if own_fault := re.search(r"(Could not resolve host|jumphost loop)[^\r\n]*", said):
-            return Settings(target, {}, f"ssh says: {own_fault[0]}")
-        raise _config_error(said)
+        try:
+            answer = self._ask(target, "-G", "-v", *options)
+            if answer.status and not answer.stopped:
+                # ForkAfterAuthentication insists on a command, or on -N.
+                again = self._ask(target, "-G", "-v", "-N", *options)
+                self._needs_no_command.update([] if again.status else [target])
+                answer = answer if again.status else again
+        except (ProgramError, OSError) as error:
+            return Settings(target, {}, f"ssh could not be asked: {error}")
+        self._release = self._release or release_in(answer.stderr)
+        files = tuple(dict.fromkeys(files_read(answer.stderr)))
+        if answer.stopped:
+            return Settings(target, {}, f"ssh -G {answer.stopped}: is a Match exec slow?", files)
+        if not answer.status:
+            return Settings.parse(target, answer.stdout, files)
+        return Settings(target, {}, self._own_failure(target, answer.stderr), files)
 
-    def asks_for_pinned_types_first(self, target: Target) -> bool:
-        """False where HostKeyAlgorithms is a plain list, which `ssh -G` does not show.
+    def _own_failure(self, target: Target, log: str) -> str:
+        """Why ssh gives up on this target. Raises InputError if it would on any."""
+        said = [line for line in log.splitlines() if not re.match(r"debug\d|OpenSSH_|$", line)]
+        if refusal := re.search(r"line \d+: (RefuseConnection.*)", "\n".join(said)):
+            return f"ssh says: {refusal[1]}"
+        # ssh quotes the line that it cannot parse, which may be a secret; only its place is kept.
+        for line in said:
+            if place := re.match(r"(.*?):? line (\d+): ([A-Za-z ]*)", line):
+                raise InputError(
+                    f"{place[1]}:{place[2]}: ssh cannot use this line: "
+                    + " ".join(place[3].lower().split()[:4]),
+                    "ssh reads only UTF-8 without a byte-order mark; mend it, or pass -F none",
+                )
+        failure = f"ssh says: {said[0] if said else 'nothing, and fails'}"
+        if target != _NOBODY and self.default_settings.failure == failure:
+            raise InputError(failure)
+        return failure
 
-        So ssh is made to talk to its stdin, and its log tells whether it sorted the list.
-        """
-        if self.program is None:
+    def _asks_for_pinned_first(self, settings: Settings) -> bool:
+        """False where HostKeyAlgorithms is a plain list, which `ssh -G` does not show."""
+        outline = self.outline(settings)
+        lists = outline.values("hostkeyalgorithms")
+        if outline.is_whole and all(words[0].startswith(("+", "-")) for words in lists):
             return True
-        quiet = ["ProxyCommand=-", "ProxyUseFdpass=no", "ControlPath=none", "BatchMode=yes"]
-        options = [word for option in quiet for word in ("-o", option)]
-        answer = self._ask(target, "-vvv", *options, given=b"SSH-2.0-sshart\r\n")
-        return b"order_hostkeyalgs" in answer.stderr
+        likeness = self._likeness(settings.target)
+        with self._turn(likeness):
+            if likeness not in self._orders:
+                self._orders[likeness] = self._sorts_algorithms(settings)
+        if (sorts := self._orders[likeness]) is None:
+            raise InputError("ssh did not show in which order it asks for host keys")
+        return sorts
 
-    def policy(self, settings: Settings) -> Policy:
-        return self._own_policy._replace(
-            ca_signatures=settings.names("casignaturealgorithms") or Policy().ca_signatures,
-            min_rsa_bits=int(settings.options.get("requiredrsasize", Policy().min_rsa_bits)),
-        )
+    def _sorts_algorithms(self, settings: Settings) -> bool | None:
+        """ssh is made to talk to its stdin, and its log tells whether it sorted the list."""
+        quiet = ["ProxyCommand=-", "ProxyUseFdpass=no", "ControlPath=none", "BatchMode=yes"]
+        quiet += [f"{owner}KnownHostsFile={os.devnull}" for owner in ("User", "Global")]
+        quiet += ["KnownHostsCommand=none"] if settings.option("knownhostscommand") else []
+        is_direct = not (settings.option("proxycommand") or settings.option("proxyjump"))
+        # With a proxy, `yes` would no longer apply, and other Host lines would match.
+        if is_direct and settings.is_on("canonicalizehostname"):
+            quiet.append("CanonicalizeHostname=always")
+        options = [word for option in quiet for word in ("-o", option)]
+        options += ["-N"] if settings.target in self._needs_no_command else []
+        log = self._ask(settings.target, "-vvv", *options, given=b"SSH-2.0-sshart\r\n").stderr
+        return "order_hostkeyalgs" in log if "SSH2_MSG_KEXINIT sent" in log else None
+
+    def _key_types(self) -> frozenset[str]:
+        with self._turn("key types"):
+            return self._listed_key_types
 
     @cached_property
-    def _own_policy(self) -> Policy:
-        if self.program is None:
-            return Policy()
-        version = re.search(rb"OpenSSH\D*(\d+)\.(\d+)", run_program([self.program, "-V"]).stderr)
-        types = from_bytes(run_program([self.program, "-Q", "key"]).stdout).split()
-        release = (int(version[1]), int(version[2])) if version else Policy().release
-        return Policy(release, frozenset(types) or Policy().key_types)
+    def _listed_key_types(self) -> frozenset[str]:
+        listed = run_program([self.program or "ssh", "-Q", "key"], self.seconds).stdout.split()
+        return frozenset(listed) or Policy().key_types
 
-    def _ask(
-        self, target: Target, *options: str, given: bytes = b""
-    ) -> subprocess.CompletedProcess[bytes]:
+    def _ask(self, target: Target, *options: str, given: bytes = b"") -> Run:
         command = [*self.command, "-T", *options]
         command += ["-p", str(target.port)] if target.port else []
         command += ["-l", target.user] if target.user else []
-        with self._turn:
-            return run_program([*command, "--", target.host], given)
-
-
-def _config_error(stderr: str) -> InputError:
-    # ssh quotes the line that it cannot parse, which may be a secret, so only its place is kept.
-    if place := re.search(r"^(.*?):? line (\d+): ([A-Za-z ]+?)(?::| [\"']|\.?\r?$)", stderr, re.M):
-        return InputError(
-            f"{place[1]}:{place[2]}: ssh cannot use this line: {place[3].lower()}",
-            "ssh reads only UTF-8 without a byte-order mark; mend the line, or pass -F none",
+        return run_program(
+            [*command, "--", target.host], self.seconds, given=given, may_prompt=True
         )
-    return InputError(f"ssh -G failed: {stderr.strip().partition(chr(10))[0].strip()}")
+
+
+def _is_as_ssh_spells_it(host: str) -> bool:
+    if address := as_address(host):
+        return str(address) == host and "%" not in host and not host.startswith("::")
+    return bool(re.fullmatch(r"[a-z][a-z0-9._-]*", host))
 
 
 def release_in(said: str) -> tuple[int, int] | None:

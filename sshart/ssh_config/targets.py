@@ -7,12 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from sshart.errors import InputError, LimitError
-from sshart.known_hosts.names import lookup_name
-from sshart.system.files import Source, name_of, read_text
-from sshart.text import MEBIBYTE, ascii_lower, printable, tidy
+from sshart.known_hosts.names import as_address, lookup_name
+from sshart.text import ascii_lower, printable, tidy
 
 MAX_TARGETS = 65_536
-MAX_HOST_LIST = 16 * MEBIBYTE
 _HINT = "write host, host:port, [host]:port, user@host, ssh://host, a git address or a CIDR range"
 
 _NAME = re.compile(r"\w[\w.+-]{0,254}")
@@ -36,13 +34,6 @@ class Target(NamedTuple):
         address = as_address(self.host)
         rank = (address.version, int(address)) if address else (9, 0)
         return *rank, ascii_lower(self.host), self.port or 0, self.host, self.user or ""
-
-
-def as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
 
 
 def is_host(text: str) -> bool:
@@ -108,7 +99,7 @@ def parse_targets(texts: Iterable[str | Target]) -> list[Target]:
     return limited(
         target
         for text in texts
-        for target in ([text] if isinstance(text, Target) else _expand_at(tidy(text), _shown(text)))
+        for target in ([text] if isinstance(text, Target) else expand_at(tidy(text), _shown(text)))
     )
 
 
@@ -117,46 +108,11 @@ def _shown(argument: str) -> str:
     return printable(argument.rpartition("@")[2][:80]) or "(empty)"
 
 
-def _expand_at(text: str, place: str) -> Iterator[Target]:
+def expand_at(text: str, place: str) -> Iterator[Target]:
     try:
         yield from expand(text)
     except InputError as error:
         raise type(error)(f"{place}: {error}", error.hint) from None
-
-
-class HostList(NamedTuple):
-    targets: list[Target]
-    # Lines above the first target that were taken for a title.
-    titles: list[str]
-
-
-def read_targets(source: Source) -> HostList:
-    """A file with one target a line, and `#` comments."""
-    titles: list[str] = []
-
-    def targets() -> Iterator[Target]:
-        started = False
-        for number, line in enumerate(read_text(source, limit=MAX_HOST_LIST).split("\n"), 1):
-            text = tidy(tidy(line).partition("#")[0]).rstrip(",;")
-            place = f"{name_of(source)}:{number}"
-            if not text:
-                continue
-            if not started and _is_title(text):
-                titles.append(place)
-            elif re.search(r"[\s,;]", text):
-                raise InputError(f"{place}: more than one word", "give one target a line")
-            else:
-                started = True
-                yield from _expand_at(text, place)
-
-    return HostList(limited(targets()), titles)
-
-
-def _is_title(text: str) -> bool:
-    """Words, or a rule under them, with nothing that looks like an address."""
-    if re.search(r"\w[.@][A-Za-z]|:[0-9]++$|[0-9](\.[0-9]{1,3}){3}|::", text):
-        return False
-    return bool(re.search(r"\s", text) or text.endswith(":") or re.fullmatch(r"[-=_*]+", text))
 
 
 def limited(targets: Iterable[Target]) -> list[Target]:

@@ -1,9 +1,9 @@
 import pytest
 
 from sshart import audit_files
-from sshart.audit import naming
-from sshart.audit.key_rules import bad_keys
+from sshart.audit.bad_keys import bad_keys
 from sshart.known_hosts.names import HashedName
+from sshart.operations import reveal
 from tests.support import FIXTURES, fresh_key, write
 from tests.support.openssh import hashed, ssh_verdict
 from tests.support.servers import config_for
@@ -91,7 +91,7 @@ def test_without_an_inventory_the_hashing_grows_with_the_file(tmp_path, monkeypa
         f"{name} {fresh_key(1)}" for n in range(1000) for name in (f"h{n}", HashedName.of(f"x{n}"))
     ]
     findings(write(tmp_path / "known", *lines))
-    assert len(tried) <= 1000 * naming._NAMES_PER_KEY
+    assert len(tried) <= 1000 * reveal._NAMES_PER_KEY
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_without_an_inventory_the_hashing_grows_with_the_file(tmp_path, monkeypa
         ("joined-lines", "ssh reads the first", "{host} {key} xother {old}", "trusted"),
         ("joined-lines", "for a comment", "other {old} x {host} {key}", "refused"),
         ("ssh1-key", "ssh skips", "{host} 1024 35 " + "7" * 309, "refused"),
-        ("missing-host", "ssh skips", "{key} {host}", "refused"),
+        ("missing-host", "ssh skips", "other {old}\n{key} {host}", "refused"),
         ("file-encoding", "part of a name", "\ufeff{host} {key}", "refused"),
         ("file-encoding", "ssh skips", "other {old}\n\0{host} {key}", "refused"),
         ("never-matches", "this line", "{host}:22 {key}", "refused"),

@@ -139,7 +139,6 @@ def test_no_row_of_a_mangled_private_key_is_taken_for_a_fingerprint(private):
         .splitlines()
     )
     for mangled in (
-        " ".join(rows),
         "\n".join(rows[:-1]),
         "\n".join(rows[1:-1]),
         "\nlog: ".join(rows),

@@ -8,7 +8,7 @@ import pytest
 
 from sshart import Fingerprint, InputError, compare, parse_claim
 from sshart.claims.expectation import refuse_unsound
-from sshart.claims.naming import naming
+from sshart.claims.index import naming
 from sshart.keys.entries import parse_key
 from tests.support import FIXTURES, fresh_key
 from tests.support.openssh import keygen

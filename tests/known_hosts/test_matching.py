@@ -1,8 +1,7 @@
 import re
 from random import Random
 
-from sshart import KnownHosts, parse_key
-from sshart.trust.judge import Identity, judge
+from sshart import KnownHosts
 from tests.support import fresh_key, write
 from tests.support.openssh import keygen
 
@@ -32,12 +31,3 @@ def test_a_pattern_made_to_blow_up_does_not():
 
 def test_only_ascii_has_a_case():
     assert KnownHosts({"known": f"\u212aey {KEY}"}).lookup("key") == []
-
-
-def test_check_host_ip_lets_the_address_overrule_the_name():
-    known = KnownHosts({"known": f"web {KEY}\n192.0.2.1 {fresh_key(2)}"})
-    verdicts = [
-        judge(parse_key(KEY), Identity("web", address=address), known.lookup, 0).trust
-        for address in (None, "192.0.2.1", "192.0.2.2")
-    ]
-    assert verdicts == ["trusted", "changed", "trusted"]

@@ -110,10 +110,12 @@ def test_a_missing_file_is_refused_before_connecting(server, known):
 
 def test_expect(keyring, server, known):
     listed = keygen("-lv", "-E", "md5", "-f", f"{keyring('ecdsa').path}.pub").out
-    log = f"ec2: 256 {keyring(name='old').fingerprint()} root (ED25519)\nec2: {listed}"
+    log = f"ec2: 2048 {keyring('rsa').fingerprint()} root (RSA)\nec2: {listed}"
     for claim, code in [
         (keyring().fingerprint(), 0),
         (log, 0),
+        (f"{keyring('ecdsa').public}\n{keyring(name='old').public}", 1),
+        (f"{keyring().public}\n{keyring(name='old').public}", 0),
         (keyring(name="old").fingerprint(), 1),
         (keyring().fingerprint()[:-4], 2),
         (listed.partition("\n")[2], 3),
@@ -153,17 +155,12 @@ def test_one_run_leaves_one_backup_of_the_file_as_it_was(keyring, servers, serve
     assert known.read_text().startswith(f"# {lines[0]}\n")
 
 
-def test_it_says_what_a_match_leaves_open(keyring, server, known):
+def test_it_says_what_a_pin_leaves_open(keyring, server, known):
     write(known, f"[127.0.0.?]:* {fresh_key(1)}")
-    out = pin(server, known, f"{keyring('ecdsa').public}\n{fresh_key(2)}").out
-    assert "but its ED25519 key is not the ED25519 key that the claim names" in out
-    assert "still trusts" in out
-    assert (
-        "note"
-        not in check(
-            server, known, "--expect", f"{keyring('ecdsa').public}\n{keyring().public}"
-        ).out
-    )
+    assert "still trusts" in pin(server, known, keyring().public).out
+    write(known, f"{server.name} {fresh_key(1)}")
+    assert "ssh will still refuse" in pin(server, known, keyring("ecdsa").public).out
+    assert ssh_says(server, known) == "changed"
 
 
 def test_a_misspelt_port_is_pointed_out(keyring, server, known):
@@ -212,7 +209,7 @@ def test_a_key_that_could_not_be_fetched_stays_pinned(keyring, servers, known, t
     real = " ".join(servers.sshd_command(keyring("ecdsa"), keyring()))
     once = servers.inetd("sh", "-c", f"mkdir {tmp_path}/once && exec {real}")
     before = write(known, f"{once.name} {keyring().public}").read_text()
-    assert pin(once, known, keyring("ecdsa").fingerprint()).code == 0
+    assert pin(once, known, keyring("ecdsa").public).code == 0
     assert known.read_text() == f"{before}{once.name} {keyring('ecdsa').public}\n"
 
 
@@ -224,3 +221,37 @@ def test_pin_needs_a_claim_and_a_file_that_ssh_can_read(keyring, server, known):
     known.write_text("# hosts\n", "utf-16")
     assert "UTF-16" in pin(server, known, keyring().fingerprint()).err
     assert known.read_text("utf-16") == "# hosts\n"
+
+
+def test_it_says_under_which_other_names_the_key_is_pinned(keyring, server, known, tmp_path):
+    write(known, f"db,10.0.0.9 {keyring().public}", hashed("secret", keyring().public, tmp_path))
+    out = check(server, known).out
+    assert f"already pinned for db,10.0.0.9 at {known}:1" in out
+    assert f"already pinned for a hashed name at {known}:2" in out
+
+
+@pytest.mark.parametrize(
+    ("validity", "said"), [("-1d:+5d", "expires on"), ("-9d:-1d", "expired on"), ("-1d:+9w", None)]
+)
+def test_a_certificates_end_is_noted_beside_a_pin(keyring, servers, known, validity, said):
+    server = servers.sshd(keyring.certified(keyring(), keyring(name="ca"), "-h", "-V", validity))
+    result = check(server, write(known, f"{server.name} {keyring().public}"))
+    assert (result.code, ssh_says(server, known)) == (0, "trusted")
+    assert f"note: its certificate {said}" in result.out if said else "note" not in result.out
+
+
+def test_a_fleet_draws_only_what_differs_and_ends_with_who_needs_attention(keyring, servers, known):
+    good, changed, new = (servers.sshd(keyring(name=name)) for name in "abc")
+    dead = servers.closed()
+    write(known, f"{good.name} {keyring(name='a').public}", f"{changed.name} {fresh_key(1)}")
+    out = check(good, known, changed, new, dead).out
+    assert out.count("[ED25519 256]") == 2
+    assert set(out.partition("need attention:\n")[2].splitlines()) == {
+        f"  changed: {changed.name}",
+        f"  unknown: {new.name}",
+        f"  unreachable: {dead.name}",
+    }
+    assert len(check(good, known, changed, new, dead, "--no-art").out.splitlines()) == 4 + 1
+    brief = sshart("scan", "-F", "none", "--no-art", good, changed, new, dead).out.splitlines()
+    assert len(brief) == 4 + 1
+    assert any(good.name in line and keyring(name="a").fingerprint() in line for line in brief)

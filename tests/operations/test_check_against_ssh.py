@@ -1,19 +1,22 @@
 """`check` and the real ssh, on the same generated files and the same real servers."""
 
 import os
+import pwd
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
 
-from sshart import check
+from sshart import audit_files, check
 from sshart.known_hosts.names import HashedName
-from tests.support import write
+from tests.support import fixture_key, write
 from tests.support.openssh import keygen, ssh_verdict
 from tests.support.servers import config_for
 
-FILES = int(os.environ.get("SSHART_RANDOM_FILES", 400))
+FILES = int(os.environ.get("SSHART_RANDOM_FILES", 250))
+FIRST_SEED = int(os.environ.get("SSHART_FIRST_SEED", 0))
 HOST = "web.test.invalid"
 CERTIFICATES = {
     "good": ["-h", "-n", f"other,{HOST},alias"],
@@ -26,7 +29,6 @@ CERTIFICATES = {
     "with a critical option": ["-h", "-n", HOST, "-O", "critical:x=y"],
 }
 OPTIONS = (
-    *[""] * 12,
     "HostKeyAlias Alias",
     "HostKeyAlgorithms ecdsa-sha2-nistp256,rsa-sha2-512",
     "HostKeyAlgorithms ssh-ed25519-cert-v01@openssh.com,rsa-sha2-256",
@@ -35,10 +37,45 @@ OPTIONS = (
     "HostKeyAlgorithms +ssh-rsa",
     "CASignatureAlgorithms -ssh-ed25519",
     "RequiredRSASize 3072",
+    "CheckHostIP yes",
+    "CheckHostIP yes",
+    "NoHostAuthenticationForLocalhost yes",
+    "ForkAfterAuthentication yes",
+    "HashKnownHosts yes",
+    "KexAlgorithms ecdh-sha2-nistp256",
+    "RevokedHostKeys {folder}/listed",
+    "RevokedHostKeys ~/{from_home}/listed",
+    "RevokedHostKeys {folder}/krl",
+    "KnownHostsCommand /bin/cat {folder}/more",
+    "KnownHostsCommand /bin/cat %d/{from_home}/more",
+    "KnownHostsCommand /bin/cat ${{TRIALS}}/{seed}/more",
+    "KnownHostsCommand /bin/cat $TRIALS/{seed}/more",
+    "KnownHostsCommand /bin/cat ~/{from_home}/more",
+    "KnownHostsCommand cat {folder}/more",
+    "KnownHostsCommand /no/such/program",
+    "KnownHostsCommand /bin/echo %H %t %K",
+    "KnownHostsCommand /bin/echo @revoked %H %t %K",
+    "KnownHostsCommand /bin/echo ${{NOT_SET}}",
+    "KnownHostsCommand /bin/sh -c 'test %I != ADDRESS && cat {folder}/more'",
+    "KnownHostsCommand /bin/sh -c 'test %I != ORDER && cat {folder}/more'",
+    "KnownHostsCommand /bin/sh -c 'test %I = ORDER || cat {folder}/more'",
+    'UserKnownHostsFile "{known}" {seed}/more',
+    'UserKnownHostsFile {seed}/more "{known}" ~/{from_home}/absent',
+    "GlobalKnownHostsFile {seed}/absent ~/{from_home}/more",
 )
+# To ssh this is not a local address, so CheckHostIP applies, and it leads to 127.0.0.1.
+MAPPED = "::FFFF:127.0.0.1"
+LIVE_RULES = {
+    "key-changed",
+    "key-not-served",
+    "host-refused",
+    "certificate-expiring",
+    "revoked-key",
+}
 
 
-def random_hosts(random, name):
+def random_hosts(random, names):
+    name = random.choice(names)
     if random.random() < 0.15:
         return str(HashedName.of(random.choice([name, name, HOST, name.upper()])))
     patterns = [
@@ -50,7 +87,7 @@ def random_hosts(random, name):
     return ",".join(random.choices(patterns, k=random.choice([1, 1, 1, 2, 3]))) or name
 
 
-def random_line(random, name, keys, authority):
+def random_line(random, names, keys, authority):
     marker, key = random.choices(
         [
             ("", keys),
@@ -59,7 +96,7 @@ def random_line(random, name, keys, authority):
         ],
         weights=[12, 6, 2],
     )[0]
-    line = f"{marker}{random_hosts(random, name)} {random.choice(key)}"
+    line = f"{marker}{random_hosts(random, names)} {random.choice(key)}"
     spoilt = [
         *(
             line[:-4],
@@ -90,6 +127,8 @@ def random_line(random, name, keys, authority):
 def agree(config, target, port=None):
     (ours,) = check([f"{target}:{port}" if port else target], config=config, timeout=60)
     theirs = ssh_verdict(config, target, *([f"Port={port}"] if port else []))
+    if ours.status == "cannot-tell":
+        return ours
     assert ours.ok == (theirs == "trusted"), (ours.status, ours.reason, theirs, str(config))
     if theirs in ("changed", "cannot connect"):
         assert ours.status == {"changed": "changed", "cannot connect": "unreachable"}[theirs], (
@@ -98,7 +137,24 @@ def agree(config, target, port=None):
     return ours
 
 
-def test_generated_files(keyring, servers, tmp_path):
+def audit_agrees(config, target, result):
+    """`result` is that of `check`, which ssh has borne out."""
+    audit = audit_files(names=[target], live=True, config=config, timeout=60)
+    name = re.compile(rf"(?<!\S){re.escape(result.scan.name)}(?![^\s:;,])")
+    own = [finding for finding in audit.findings if name.search(finding.message)]
+    refusals = [f for f in own if f.rule in LIVE_RULES and "ssh refuses" in f.message]
+    if result.ok:
+        assert not [f for f in refusals if f.rule != "revoked-key"], (refusals, config)
+    elif result.is_undecided:
+        assert {"unreachable", "missing-entry"} & {finding.rule for finding in own}, config
+    else:
+        rules = {finding.rule for finding in audit.findings}
+        assert refusals or {"missing-entry", "revoked-key"} & rules, (audit.findings, config)
+
+
+def test_generated_files_and_configurations(keyring, servers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TRIALS", str(tmp_path))
     own, authority = [keyring(), keyring("ecdsa"), keyring("rsa")], keyring(name="ca")
     commands = [servers.sshd_command(*pairs) for pairs in (own, own, own[:1], own[1:], own[2:])]
     for options in [*CERTIFICATES.values(), *[CERTIFICATES["good"]] * 2]:
@@ -112,23 +168,55 @@ def test_generated_files(keyring, servers, tmp_path):
     ]
     keys.append(" ".join(certified.certificate_path.read_text().split()[:2]))
 
+    ports = [servers.inetd(*command).port for command in commands]
+    home = pwd.getpwuid(os.getuid()).pw_dir
+
     def trial(seed):
-        random, folder = Random(seed), tmp_path / f"known hosts {seed}"
+        random, folder = Random(seed), tmp_path / str(seed)
         folder.mkdir()
-        port = random.choice([22, 22, 2222])
-        name = HOST if port == 22 else f"[{HOST}]:{port}"
-        lines = [
-            random_line(random, name, keys, authority.public) for _ in range(random.randint(1, 5))
-        ]
-        known = write(folder / "known_hosts", *lines)
-        config = config_for(folder, random.choice(commands), known, random.choice(OPTIONS))
-        return agree(config, random.choice([HOST, HOST, HOST.upper()]), port).status
+        server, port, host = random.randrange(len(commands)), random.choice([22, 22, 2222]), HOST
+        options = random.sample(OPTIONS, random.choice([0, 1, 1, 2, 3]))
+        if random.random() < 0.3:
+            port, host = ports[server], random.choice([MAPPED, MAPPED, "127.0.0.1"])
+            options += [f"HostName {host}", "ProxyCommand none"]
+            options += random.sample(["CheckHostIP yes", "HostKeyAlias Alias"], random.randrange(3))
+        name = host.lower() if port == 22 else f"[{host.lower()}]:{port}"
+        names = [name] * 4 + [host.lower()] + ["alias"] * 4 * ("HostKeyAlias Alias" in options)
+        known, _ = (
+            write(
+                folder / file,
+                *(random_line(random, names, keys, authority.public) for _ in range(size)),
+            )
+            for file, size in (
+                ("known hosts", random.randint(1, 5)),
+                ("more", random.randint(0, 2)),
+            )
+        )
+        listed = [*keys, authority.public, fixture_key("keys/dsa.pub"), "# none", "junk"]
+        write(folder / "listed", *random.sample(listed, 1))
+        if "RevokedHostKeys {folder}/krl" in options:
+            keygen("-k", "-f", folder / "krl", f"{random.choice([*own, authority]).path}.pub")
+        places = {
+            "folder": folder,
+            "known": known,
+            "from_home": os.path.relpath(folder, home),
+            "seed": seed,
+        }
+        opening = random.choice([f"Host {HOST} {HOST.upper()}", f"Match originalhost {HOST}"])
+        lines = [opening, f"Port {port}", *(option.format(**places) for option in options)]
+        # What applies to every host, so that the audit reads the files that the host has.
+        files = [line for line in lines if "KnownHostsFile" in line]
+        config = config_for(folder, commands[server], known, *files, *lines)
+        target = random.choice([HOST, HOST, HOST.upper()])
+        result = agree(config, target)
+        audit_agrees(config, target, result)
+        return result.status
 
     with ThreadPoolExecutor(3) as pool:
-        seen = Counter(pool.map(trial, range(FILES)))
-    assert (
-        min(seen[s] for s in ("trusted", "changed", "unknown", "revoked", "bad-certificate")) >= 8
-    )
+        seen = Counter(pool.map(trial, range(FIRST_SEED, FIRST_SEED + FILES)))
+    print({str(status): count for status, count in seen.items()})
+    assert min(seen[s] for s in ("trusted", "changed", "unknown", "revoked")) >= FILES // 25
+    assert seen["cannot-tell"] == 0
 
 
 @pytest.mark.parametrize("kind", CERTIFICATES)

@@ -1,4 +1,7 @@
-from tests.support import sshart, write
+import pytest
+
+from sshart.known_hosts.names import HashedName
+from tests.support import fresh_key, sshart, write
 from tests.support.openssh import hashed, ssh_verdict
 
 
@@ -34,7 +37,6 @@ def test_a_fleet(keyring, servers, tmp_path):
     assert code == 1
     assert found == [
         ("key-changed", 2),
-        ("key-not-pinned", 3),
         ("key-not-served", 5),
         ("unreachable", 6),
         ("certificate-expiring", 8),
@@ -45,16 +47,18 @@ def test_a_fleet(keyring, servers, tmp_path):
     ]
     for index, server, says, verdict in [
         (0, rotated, "ssh refuses", "changed"),
-        (1, grown, "ssh does not need", "trusted"),
-        (2, shrunk, "ssh still connects", "trusted"),
-        (4, expiring, "expires on", "trusted"),
-        (5, expired, "ssh refuses", "refused"),
+        (1, shrunk, "ssh still connects", "trusted"),
+        (3, expiring, "expires on", "trusted"),
+        (4, expired, "ssh refuses", "refused"),
     ]:
         assert says in document["findings"][index]["message"]
         assert (
             ssh_verdict("none", "127.0.0.1", f"Port={server.port}", f"UserKnownHostsFile={path}")
             == verdict
         )
+    assert "--live" not in "".join(finding["remedy"] for finding in document["findings"])
+    brief = sshart("audit", "-F", "none", "--live", "--no-art", path).out
+    assert len(brief.splitlines()) == len(found) + 1
     before = path.read_bytes()
     assert live(path, "--fix", "--yes")[:2] == (code, found)
     assert path.read_bytes() == before
@@ -80,3 +84,43 @@ def test_an_alias_leads_to_its_server(keyring, servers, tmp_path):
     lines = ["Host web", "HostName 127.0.0.1", f"Port {server.port}", "HostKeyAlias filed.invalid"]
     result = sshart("audit", "-F", write(tmp_path / "config", *lines), "--live", path)
     assert (result.code, len(server.connections)) == (0, 1)
+
+
+def test_a_key_in_revoked_host_keys_fails(keyring, servers, tmp_path):
+    server = servers.sshd(keyring())
+    path = write(tmp_path / "known", f"{server.name} {keyring().public}")
+    config = write(tmp_path / "config", f"RevokedHostKeys {keyring().path}.pub")
+    assert live(path, "-F", config)[:2] == (1, [("revoked-key", 1)])
+
+
+@pytest.mark.parametrize("signer", [None, "other ca", "ca"])
+def test_a_host_that_ssh_refuses_under_a_ca_is_an_error(keyring, servers, tmp_path, signer):
+    certified = signer and keyring.certified(keyring(), keyring(name=signer), "-h", "-n", "other")
+    server = servers.sshd(certified or keyring())
+    path = write(tmp_path / "known", f"@cert-authority {server.name} {keyring(name='ca').public}")
+    assert live(path)[:2] == (1, [("host-refused", 1)])
+
+
+def test_a_needed_type_that_is_not_pinned_is_named(keyring, servers, tmp_path):
+    server = servers.sshd(keyring())
+    path = write(tmp_path / "known", f"{server.name} {keyring('rsa').public}")
+    assert live(path)[:2] == (1, [("key-not-served", 1), ("key-not-pinned", 1)])
+
+
+def test_hashed_lines_count_in_a_file_too_large_to_try_every_name(keyring, servers, tmp_path):
+    server = servers.sshd(keyring())
+    lines = [f"@revoked n{n}.invalid {fresh_key(n)}" for n in range(350)]
+    lines += [f"@revoked {HashedName.of(f'h{n}')} {fresh_key(-n)}" for n in range(350)]
+    lines += [f"{server.name} {keyring().public}", hashed(server.name, fresh_key(999), tmp_path)]
+    assert ("key-not-served", 702) in live(write(tmp_path / "known", *lines))[1]
+
+
+@pytest.mark.parametrize(("rsa", "findings"), [("host", 0), ("old", 6)])
+def test_one_connection_an_address_and_one_for_each_further_key(
+    keyring, servers, tmp_path, rsa, findings
+):
+    fleet = [servers.sshd(keyring(), keyring("ecdsa"), keyring("rsa")) for _ in range(6)]
+    pinned = [keyring(), keyring("ecdsa"), keyring("rsa", rsa)]
+    path = write(tmp_path / "known", *(f"{s.name} {pair.public}" for s in fleet for pair in pinned))
+    assert [rule for rule, _ in live(path)[1]].count("key-changed") == findings
+    assert sum(len(server.connections) for server in fleet) == 6 + 2

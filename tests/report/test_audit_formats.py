@@ -1,6 +1,6 @@
 import pytest
 
-from sshart.audit.findings import RULES
+from sshart.audit.rules import RULES
 from tests.support import fresh_key, program, sshart, write
 from tests.support.openssh import hashed
 

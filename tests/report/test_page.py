@@ -4,7 +4,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from sshart import audit_files
+from sshart import Severity, audit_files
 from sshart.audit.findings import Finding, Related
 from tests.support import FIXTURES, fixture_key, fresh_key, recorded, sshart, write
 from tests.support.openssh import hashed
@@ -159,7 +159,9 @@ def test_a_line_that_is_only_mentioned_is_linked_but_not_marked(show, audited):
 
 def test_findings_without_a_card(show, audited):
     audit = audited(f"a {KEY}", f"cut.example.org {KEY[:-9]}", "hunter2 is my password")
-    whole = Finding("file-permissions", "known", 1, "m", "r", is_about_file=True)
+    whole = Finding(
+        "file-permissions", "known", 1, "m", "r", severity=Severity.ERROR, is_about_file=True
+    )
     absent = Finding("unreachable", "inventory", 1, "m", "r", host="db")
     page = show(audit._replace(findings=[absent, *audit.findings, whole]))
     assert [text.split()[2:] for text in page.locator(".finding h3").all_inner_texts()] == [

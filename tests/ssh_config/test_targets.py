@@ -1,7 +1,8 @@
 import pytest
 
 from sshart import InputError, LimitError
-from sshart.ssh_config.targets import Target, parse_targets, read_targets
+from sshart.ssh_config.host_list import read_targets
+from sshart.ssh_config.targets import Target, parse_targets
 from tests.support import write
 
 
@@ -64,7 +65,7 @@ def test_ranges():
 
 def test_a_list_may_have_a_title_and_comments(tmp_path):
     path = write(tmp_path / "hosts", "Our servers", "=====", "", " a # first", "# b", "'c:2',", "a")
-    assert read_targets(path) == ([Target("a"), Target("c", 2)], [f"{path}:1", f"{path}:2"])
+    assert read_targets(path)[:2] == ([Target("a"), Target("c", 2)], [f"{path}:1", f"{path}:2"])
 
 
 @pytest.mark.parametrize("lines", [["a", "secret words"], ["", "a.example b.example"]])
@@ -76,3 +77,24 @@ def test_a_bad_line_is_named_and_not_echoed(tmp_path, lines):
 def test_addresses_sort_by_number_and_names_by_alphabet():
     order = ["127.0.0.2", "127.0.0.10", "::1", "a", "[a]:9", "[a]:10", "B", "c"]
     assert [str(t) for t in sorted(parse_targets(order[::-1]), key=lambda t: t.sort_key)] == order
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["[web]", "a"],
+        ["a", "[db:children]"],
+        ["a ansible_host=10.0.0.1"],
+        ["web[01:09]"],
+        ["all:", "  hosts:"],
+    ],
+)
+def test_an_ansible_inventory_is_refused_with_the_command_that_lists_it(tmp_path, lines):
+    with pytest.raises(InputError, match="Ansible inventory") as error:
+        read_targets(write(tmp_path / "hosts", *lines))
+    assert "--list-hosts" in error.value.hint
+
+
+def test_a_bracketed_address_is_no_group(tmp_path):
+    listed = read_targets(write(tmp_path / "hosts", "[::1]", "[web]:2222", "[127.0.0.1]"))
+    assert listed.targets == [Target("::1"), Target("web", 2222), Target("127.0.0.1")]

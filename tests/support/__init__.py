@@ -17,6 +17,8 @@ from sshart.keys import types
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "fixtures"
 GOLDEN = FIXTURES / "golden"
+# GitHub's old RSA host key.
+LEAKED = (FIXTURES / "audit/leaked-key/fires-github.txt").read_text().strip().partition(" ")[2]
 SSHART = [sys.executable, "-m", "sshart"]
 
 

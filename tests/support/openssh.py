@@ -75,13 +75,19 @@ def ssh_verdict(config, target, *options):
     said = run(program("ssh"), "-F", config, *words, target, "true").err
     for verdict, sign in (
         ("trusted", "Permission denied"),
-        ("revoked", "revoked"),
+        ("revoked", "revoked by file"),
+        ("revoked", "revoked keys file"),
+        ("revoked", "was revoked"),
         ("changed", "IDENTIFICATION HAS CHANGED"),
         ("refused", "Host key verification failed"),
         ("refused", "not permitted by HostkeyAlgorithms"),
         ("refused", "Bad server host key"),
         ("refused", "KnownHostsCommand failed"),
+        ("refused", "percent_expand failed"),
         ("cannot connect", "Unable to negotiate"),
+        ("cannot connect", "DH GEX group out of range"),
+        ("cannot connect", "banner exchange"),
+        ("cannot connect", "incorrect signature"),
     ):
         if sign in said:
             return verdict

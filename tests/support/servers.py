@@ -136,16 +136,22 @@ class Servers(ExitStack):
         key = paramiko.Ed25519Key(filename=str(signer.path))
         key.asbytes = lambda: blob
 
-        class Posing(paramiko.Transport):
-            preferred_keys = (name,)
+        return self.paramiko({name: key})
+
+    def paramiko(self, keys, **attributes):
+        """A server with these keys by algorithm, and with attributes that make it odd."""
+
+        class Odd(paramiko.Transport):
+            preferred_keys = tuple(keys)
 
             def _log(self, *_):
                 pass
 
         def handle(connection):
-            with Posing(connection) as transport:
-                transport.server_key_dict[name] = key
+            with Odd(connection) as transport:
+                vars(transport).update(attributes, server_key_dict=keys)
                 transport.start_server(server=paramiko.ServerInterface())
+                transport.join(30)
 
         return self.serve(handle)
 

@@ -1,0 +1,93 @@
+"""Lines that were several, until a newline was lost or turned into something else."""
+
+import re
+from itertools import pairwise
+
+from sshart.causes import Cause
+from sshart.errors import KeyFormatError
+from sshart.keys.damage import KEY_START
+from sshart.keys.lines import read_key
+from sshart.known_hosts.document import plain_line
+from sshart.known_hosts.lines import Entry, Skipped, parse_line
+from sshart.known_hosts.names import lookup_name, names_host
+
+# How far into what looks like base64 a glued host name may reach.
+_MAX_GLUED = 256
+_KEYSCAN_COMMENT = re.compile(r"# (\S{1,255}):([0-9]{1,5}) SSH-[12]\.")
+_SPELT_NEWLINE = re.compile(r"(?:\\r)?\\n")
+
+
+def is_joined(text: str, record: Entry | Skipped | None) -> bool:
+    if isinstance(record, Entry):
+        return bool(record.comment and KEY_START.search(record.comment))
+    if record is None:
+        return bool(_KEYSCAN_COMMENT.match(text.lstrip()) and KEY_START.search(text))
+    return record.cause is Cause.JOINED or _at_spelt_newlines(text) is not None
+
+
+def split_joined(text: str) -> list[str] | None:
+    """The lines that it was, or None if where one ends would be a guess."""
+    pieces = _at_spelt_newlines(text) or _after_keyscan_comments(text) or _where_glued(text)
+    return pieces and [plain_line(piece) for piece in pieces]
+
+
+def _at_spelt_newlines(text: str) -> list[str] | None:
+    pieces = [piece.strip() for piece in _SPELT_NEWLINE.split(text)]
+    return _if_sound(list(filter(None, pieces))) if len(pieces) > 1 else None
+
+
+def _after_keyscan_comments(text: str) -> list[str] | None:
+    """ssh-keyscan's comment names the host of the entry after it, which shows where that starts."""
+    comments, pieces = list(_KEYSCAN_COMMENT.finditer(text)), []
+    starts = [comment.start() for comment in comments]
+    for comment, end in zip(comments, [*starts[1:], len(text)], strict=False):
+        part = text[comment.start() : end].strip()
+        key = KEY_START.search(part)
+        name = lookup_name(comment[1], int(comment[2]))
+        before = part[: key.start()].rstrip() if key else part
+        hosts = name if before.endswith(name) else before.split()[-1]
+        if key and not names_host(hosts, name):
+            return None
+        cut = len(before) - len(hosts) if key else len(part)
+        pieces += [part[:cut].strip(), part[cut:]]
+    return _if_sound(list(filter(None, [text[: starts[0]].strip(), *pieces]))) if starts else None
+
+
+def _if_sound(pieces: list[str]) -> list[str] | None:
+    records = [parse_line(piece, "", 0) for piece in pieces]
+    is_sound = any(records) and all(
+        not isinstance(record, Skipped) and len(KEY_START.findall(piece)) <= bool(record)
+        for piece, record in zip(pieces, records, strict=True)
+    )
+    return pieces if is_sound else None
+
+
+def _where_glued(text: str) -> list[str] | None:
+    cuts = [0]
+    for this, following in pairwise(KEY_START.finditer(text)):
+        between = text[this.end() : following.start()]
+        length = _key_length(this[1], between)
+        if length is None or _SPELT_NEWLINE.search(between):
+            return None
+        if between[length : length + 1] in (" ", "\t"):
+            # A comment runs into the next name, and only a hash glued to it shows where.
+            start = re.search(r"(?<=\S)\|1\|\S++ $", between[-256:])
+            if start is None or "#" in between:
+                return None
+            length = len(between) - len(start[0])
+        cuts.append(this.end() + length)
+    if len(cuts) < 2 or text.lstrip().startswith("#"):
+        return None
+    return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
+
+
+def _key_length(type_name: str, text: str) -> int | None:
+    encoded = re.match(r"[A-Za-z0-9+/]*={0,2}", text)
+    longest = encoded.end() // 4 * 4 if encoded else 0
+    for length in range(longest, max(0, longest - _MAX_GLUED), -4):
+        try:
+            read_key(type_name, text[:length])
+        except KeyFormatError:
+            continue
+        return length
+    return None

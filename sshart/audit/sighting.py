@@ -1,0 +1,39 @@
+"""What `audit --live` learns from one server."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sshart.keys.key import PublicKey
+from sshart.known_hosts.lines import Entry
+from sshart.remote.results import Failure, HostScan
+from sshart.trust.judge import Verdict
+
+# The fingerprint is left for the user to fill in: the server's own word is no evidence.
+PIN_OPTIONS = "--expect FINGERPRINT --pin"
+VERIFY = "get the fingerprint from the server's console or its owner"
+
+
+class Sighting(NamedTuple):
+    # The name under which its entries are filed, and those entries.
+    name: str
+    entries: Sequence[Entry]
+    scan: HostScan
+    # The key that ssh is shown, and its verdict; None if it does not get that far.
+    key: PublicKey | None
+    verdict: Verdict | None
+    # What kept the host, or one of its pinned keys, from being checked.
+    trouble: Failure | None
+    # Each pinned key that it surely does not show, with what it shows of that type instead.
+    unseen: Mapping[PublicKey, PublicKey | None]
+    check_command: str
+    now: float
+
+    @property
+    def pin_command(self) -> str:
+        return f"{self.check_command} {PIN_OPTIONS}"
+
+    @property
+    def effect(self) -> str:
+        return (
+            "ssh still connects" if self.verdict and self.verdict.ok else "ssh refuses to connect"
+        )

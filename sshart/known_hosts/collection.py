@@ -1,0 +1,162 @@
+"""The known_hosts files that ssh reads together, by name and by key."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+from sshart.keys.key import PublicKey
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.index import HostIndex
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal
+
+
+class Sources(Protocol):
+    """What the judge asks of known_hosts."""
+
+    def trusting(self, name: str) -> list[Entry]:
+        """The keys and CAs for the name, in order."""
+
+    def glance(self, name: str, key: PublicKey | None = None) -> list[Entry]:
+        """Of those, at least the CAs and the lines with this key. It hashes no other line."""
+
+    def revoking(self, name: str, key: PublicKey) -> list[Entry]:
+        """The lines that revoke this very key for the name."""
+
+
+class KnownHosts:
+    """Files as ssh reads them, byte for byte: what ssh cannot read gives no trust here either."""
+
+    def __init__(
+        self, files: Mapping[str, str] | Iterable[Document] = (), hashes: Hashes | None = None
+    ) -> None:
+        """`files` gives each file's text by its name."""
+        if isinstance(files, Mapping):
+            files = [Document(name, text) for name, text in files.items()]
+        self.documents = {document.name: document for document in files}
+        self.hashes = hashes or Hashes()
+        self._file([entry for document in self.documents.values() for entry in document.entries])
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry], hashes: Hashes | None = None) -> "KnownHosts":
+        known = cls((), hashes)
+        known._file(list(entries))
+        return known
+
+    def _file(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        hashed = [entry for entry in entries if is_hashed(entry.hosts)]
+        self.hashes.add(entry.hosts for entry in hashed)
+        self._hashed_and_marked = [entry.hosts for entry in hashed if entry.marker]
+        self._revoking: dict[bytes, HostIndex[Entry]] = {}
+
+    def lookup(self, name: str) -> list[Entry]:
+        """The entries that ssh loads for a name such as `host` or `[host]:2222`, in order."""
+        self.hashes.try_names([name])
+        return self._all.lookup(name)
+
+    def trusting(self, name: str) -> list[Entry]:
+        self.hashes.try_names([name])
+        return self.named(name)
+
+    def glance(self, name: str, key: PublicKey | None = None) -> list[Entry]:
+        self.hashes.try_on(self._hashed_and_marked, name)
+        if key and self.hashes.unnamed:
+            self.hashes.try_on((entry.hosts for entry in self.holders(key)), name)
+        return self.named(name)
+
+    def named(self, name: str) -> list[Entry]:
+        """The keys and CAs for the name, as far as hashed lines have their names already."""
+        return self._trusting.lookup(name)
+
+    def revoking(self, name: str, key: PublicKey) -> list[Entry]:
+        # By key, since a list of revocations for `*` would come up for every name.
+        if key.blob not in self._revoked:
+            return []
+        if key.blob not in self._revoking:
+            self._revoking[key.blob] = HostIndex(self._revoked[key.blob], self.hashes)
+        self.hashes.try_on(self._hashed_and_marked, name)
+        return self._revoking[key.blob].lookup(name)
+
+    def holders(self, key: PublicKey) -> Sequence[Entry]:
+        """The lines that give this key to any host, or make it a CA."""
+        return self.by_key.get(key.blob, ())
+
+    def names(self, entry: Entry) -> list[str]:
+        """The hosts that a line names outright. A hash that cannot be told stands for itself."""
+        return [name for name in self.patterns(entry) if is_literal(name)]
+
+    def patterns(self, entry: Entry) -> list[str]:
+        """Its names, and its wildcards as they are written."""
+        if is_hashed(entry.hosts):
+            return [self.hashes.names.get(entry.hosts, entry.hosts)]
+        patterns = Patterns.parse(entry.hosts)
+        return [
+            name
+            for name in dict.fromkeys(patterns.wanted)
+            if not (is_literal(name) and patterns.excludes(name))
+        ]
+
+    def is_unnamed(self, entry: Entry) -> bool:
+        return is_hashed(entry.hosts) and entry.hosts not in self.hashes.names
+
+    @cached_property
+    def by_key(self) -> Mapping[bytes, Sequence[Entry]]:
+        return _by_key(self.granting)
+
+    @cached_property
+    def granting(self) -> list[Entry]:
+        """All but the revocations."""
+        return [entry for entry in self.entries if entry.marker != REVOKED]
+
+    @cached_property
+    def hashed_types(self) -> Collection[str]:
+        """The types of the keys that are pinned under hashed names."""
+        return {e.key.name for e in self.entries if not e.marker and is_hashed(e.hosts)}
+
+    @cached_property
+    def revoked_keys(self) -> Sequence[PublicKey]:
+        """Those that are revoked for some host, and pinned for some."""
+        return [lines[0].key for blob, lines in self._revoked.items() if blob in self.by_key]
+
+    @cached_property
+    def _revoked(self) -> Mapping[bytes, Sequence[Entry]]:
+        return _by_key(entry for entry in self.entries if entry.marker == REVOKED)
+
+    @cached_property
+    def _trusting(self) -> HostIndex[Entry]:
+        return HostIndex(self.granting, self.hashes)
+
+    @cached_property
+    def _all(self) -> HostIndex[Entry]:
+        return HostIndex(self.entries, self.hashes)
+
+
+def _by_key(entries: Iterable[Entry]) -> Mapping[bytes, Sequence[Entry]]:
+    found: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        found[entry.key.blob].append(entry)
+    return dict(found)
+
+
+class Edited:
+    """Sources as they would be with some entries gone, and others after the rest."""
+
+    def __init__(self, base: Sources, removed: Iterable[Entry], added: Sources) -> None:
+        self._base = base
+        self._removed = set(removed)
+        self._added = added
+
+    def trusting(self, name: str) -> list[Entry]:
+        return self._kept(self._base.trusting(name)) + self._added.trusting(name)
+
+    def glance(self, name: str, key: PublicKey | None = None) -> list[Entry]:
+        return self._kept(self._base.glance(name, key)) + self._added.glance(name, key)
+
+    def revoking(self, name: str, key: PublicKey) -> list[Entry]:
+        return self._kept(self._base.revoking(name, key)) + self._added.revoking(name, key)
+
+    def _kept(self, entries: list[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry not in self._removed]

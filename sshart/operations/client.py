@@ -1,0 +1,144 @@
+"""paramiko's SSHClient, with ssh's verdict on each host."""
+
+import inspect
+import time
+from functools import cache
+from typing import Any
+
+import paramiko
+
+from sshart.errors import KeyFormatError
+from sshart.keys.decode import decode_key
+from sshart.keys.key import PublicKey
+from sshart.keys.signatures import verify
+from sshart.keys.types import RSA, certificate_name, key_name
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.names import as_address
+from sshart.operations.client_keys import HostKeys, as_paramiko_key, entries_of
+from sshart.remote.fetch import is_the_agreed_hash
+from sshart.text import ascii_lower
+from sshart.trust.evidence import Evidence, Identity, Policy
+from sshart.trust.judge import Trust, Verdict, judge
+from sshart.trust.negotiation import host_key_order
+
+_CONNECT = inspect.signature(paramiko.SSHClient.connect)
+
+
+class SSHClient(paramiko.SSHClient):
+    """A drop-in for paramiko's. It follows OpenSSH 10.5's rules, and reads no ssh_config."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._system_host_keys: paramiko.HostKeys = HostKeys()
+        self._host_keys: paramiko.HostKeys = HostKeys()
+
+    def save_host_keys(self, filename: Any) -> None:
+        """Bring the file up to date with the keys in memory, and keep all else in it."""
+        self._host_keys.save(filename)
+
+    def connect(self, *arguments: Any, **options: Any) -> Any:
+        given = _CONNECT.bind(self, *arguments, **options).arguments
+        gate = _Gate(
+            self, given["hostname"], int(given.get("port", 22)), given.get("transport_factory")
+        )
+        # paramiko asks the policy, before it logs in, about any host for which it sees no key.
+        self._system_host_keys, self._host_keys = paramiko.HostKeys(), paramiko.HostKeys()
+        self.set_missing_host_key_policy(gate)
+        try:
+            return paramiko.SSHClient.connect(**{**given, "transport_factory": gate.transport})
+        finally:
+            gate.restore()
+
+
+class RefusedHostKey(paramiko.BadHostKeyException):
+    """paramiko's exception, with ssh's reason and the line that decided."""
+
+    def __init__(
+        self, hostname: str, key: paramiko.PKey, expected: paramiko.PKey, reason: str = ""
+    ) -> None:
+        super().__init__(hostname, key, expected)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Host key for server '{self.hostname}' does not match: {self.reason}"
+
+
+class _Gate(paramiko.MissingHostKeyPolicy):
+    """One connection's verdict."""
+
+    def __init__(self, client: Any, hostname: str, port: int, factory: Any) -> None:
+        self._client = client
+        self._hostname = hostname
+        self._factory = factory or paramiko.Transport
+        self._own = client._system_host_keys, client._host_keys, client._policy
+        self._is_restored = False
+        self._identity = Identity(ascii_lower(str(as_address(hostname) or hostname)), port)
+        known = KnownHosts.of(
+            [*entries_of(client._host_keys), *entries_of(client._system_host_keys)]
+        )
+        self._evidence = Evidence(known, time.time())
+
+    def restore(self) -> None:
+        if not self._is_restored:
+            client, self._is_restored = self._client, True
+            client._system_host_keys, client._host_keys, client._policy = self._own
+
+    def transport(self, *arguments: Any, **options: Any) -> Any:
+        transport: Any = self._factory(*arguments, **options)
+        plain = transport._filter_algorithm("keys")
+        disabled = transport.disabled_algorithms.get("keys", ())
+        allowed = [name for name in (*map(certificate_name, plain), *plain) if name not in disabled]
+        self._evidence = self._evidence._replace(policy=Policy(host_key_algorithms=tuple(allowed)))
+        # Only this one transport changes, whatever its class.
+        transport.__class__ = _checking(transport.__class__)
+        transport.host_key_order = tuple(host_key_order(self._identity.name, self._evidence))
+        return transport
+
+    def missing_host_key(self, client: Any, hostname: str, key: paramiko.PKey) -> None:
+        self.restore()
+        evidence = self._evidence._replace(now=time.time())
+        verdict = judge(client.get_transport().served_key, self._identity, evidence)
+        if verdict.trust is Trust.UNKNOWN:
+            client._policy.missing_host_key(client, hostname, key)
+        elif not verdict.ok:
+            client.close()
+            raise self._refusal(verdict, key)
+
+    def _refusal(self, verdict: Verdict, key: paramiko.PKey) -> RefusedHostKey:
+        entry = verdict.entry
+        assert entry is not None
+        place = entry.place if entry.line else "a key added in memory"
+        return RefusedHostKey(
+            self._hostname, key, as_paramiko_key(entry.key), f"{verdict.reason} ({place})"
+        )
+
+
+@cache
+def _checking(base: type) -> type:
+    class Checking(base):  # type: ignore[misc]
+        host_key_order: tuple[str, ...]
+        served_key: PublicKey | None = None
+
+        @property
+        def preferred_keys(self) -> tuple[str, ...]:
+            """Once there is a key, a new exchange must lead to the same."""
+            return (self.host_key_type,) if self.served_key else self.host_key_order
+
+        def _verify_key(self, host_key: bytes, signature: bytes) -> None:
+            """paramiko checks no certificate's own signature, nor that the key stays the same."""
+            try:
+                key = decode_key(host_key)
+                used = key.name == key_name(self.host_key_type) and verify(key, signature, self.H)
+            except KeyFormatError as error:
+                raise paramiko.SSHException(f"Bad host key: {error}") from None
+            if not used or (key.type is RSA and not is_the_agreed_hash(used, self.host_key_type)):
+                raise paramiko.SSHException(
+                    f"Signature verification ({self.host_key_type}) failed."
+                )
+            if self.served_key and self.served_key.blob != key.blob:
+                raise paramiko.SSHException("The host key changed during the connection.")
+            self.served_key = self.served_key or key
+            self.host_key = as_paramiko_key(key)
+
+    Checking.__name__ = base.__name__
+    return Checking

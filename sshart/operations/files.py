@@ -1,0 +1,81 @@
+"""Reading known_hosts files, each once in a run."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from typing import TypeVar
+
+from sshart.errors import InputError, LimitError
+from sshart.known_hosts import collection
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.misread import Misread
+from sshart.system.files import Source, name_of, read_text, several
+from sshart.system.workers import ordered_map
+
+File = TypeVar("File", str, Source)
+
+
+class KnownHosts(collection.KnownHosts):
+    @classmethod
+    def read(cls, files: Source | Iterable[Source], *, strict: bool = True) -> "KnownHosts":
+        """Unless `strict`, pass over files that are missing or unreadable, as ssh does."""
+        return cls(Shelf().documents(several(files), strict=strict))
+
+
+def read_document(source: Source) -> Document:
+    text, mode = read_text(source, raw=True), None
+    if source != "-" and os.name == "posix" and os.path.isfile(source):
+        mode = stat.S_IMODE(os.stat(source).st_mode)
+    return Document(name_of(source), text, mode)
+
+
+def each_once(files: Iterable[File]) -> list[File]:
+    """By the first of the paths that lead to it."""
+    once: dict[str, File] = {}
+    for file in files:
+        once.setdefault(os.path.realpath(file), file)
+    return list(once.values())
+
+
+class Shelf:
+    """A run's files. Threads may share it."""
+
+    def __init__(self, workers: int = 1) -> None:
+        self.hashes = Hashes(partial(ordered_map, workers=workers))
+        # Why a file that is there could not be read.
+        self.faults: dict[str, str] = {}
+        self._documents: dict[Source, Document | None] = {}
+        self._known: dict[tuple[Source, ...], collection.KnownHosts] = {}
+        self._misread = cache(Misread)
+        self._lock = threading.RLock()
+
+    def documents(self, files: Iterable[Source], *, strict: bool) -> list[Document]:
+        with self._lock:
+            found = (self._document(file, strict) for file in each_once(files))
+            return [document for document in found if document]
+
+    def known(self, files: Sequence[Source], *, strict: bool = False) -> collection.KnownHosts:
+        with self._lock:
+            if tuple(files) not in self._known:
+                documents = self.documents(files, strict=strict)
+                self._known[tuple(files)] = collection.KnownHosts(documents, self.hashes)
+            return self._known[tuple(files)]
+
+    def misread(self, known: collection.KnownHosts, name: str) -> list[str]:
+        with self._lock:
+            return self._misread(known).notes(name)
+
+    def _document(self, file: Source, strict: bool) -> Document | None:
+        if file not in self._documents:
+            try:
+                self._documents[file] = read_document(file)
+            except InputError as error:
+                if strict or isinstance(error, LimitError):
+                    raise
+                if os.path.exists(file):
+                    self.faults[name_of(file)] = f"ssh cannot read {error}"
+                self._documents[file] = None
+        return self._documents[file]

@@ -1,0 +1,215 @@
+"""`hosts add`: merging known_hosts lines, as a plan."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from sshart.audit.bad_keys import is_leaked
+from sshart.audit.joined import is_joined
+from sshart.causes import Cause
+from sshart.errors import InputError
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.dead_names import why_never
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.draft import with_hosts, without_names
+from sshart.known_hosts.lines import REVOKED, Entry, Skipped
+from sshart.known_hosts.names import Patterns, is_hashed, is_host_name, is_literal, split_name
+from sshart.operations.evidence import RevocationLists, Witness
+from sshart.operations.hosts_edit import Desk, Plan
+from sshart.operations.reveal import Directory, as_filed
+from sshart.operations.watch import Watch
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, is_host
+from sshart.system.files import Source, name_of, read_text
+from sshart.text import plural, tidy
+from sshart.trust.effect import READS_ALL, Shift
+from sshart.trust.evidence import Evidence, Identity
+from sshart.trust.judge import revocation
+
+_RULE = "add"
+
+
+def plan_add(
+    source: Source,
+    *,
+    replace: bool = False,
+    known_hosts: Sequence[Source] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> Plan:
+    """Add the lines of a file, or of stdin for `-`, that known_hosts lacks. Other hosts stay."""
+    document = _read(source)
+    merge = _Merge(Desk(Ssh(config), known_hosts, watch), document)
+    if refusals := list(merge.unsound()):
+        return Plan(refusals=refusals, hint="give those servers new host keys")
+    merge.add()
+    shifts = merge.desk.effect.shifts()
+    changed = dict(merge.changed(shifts))
+    if not replace and (refusals := list(merge.refusals(changed, shifts))):
+        hint = (
+            "find out why; if the change was planned and you have checked the keys, add --replace"
+        )
+        return Plan(refusals=refusals, hint=hint)
+    if changed:
+        merge.replace(changed)
+        shifts = merge.desk.effect.shifts()
+    return merge.desk.plan(shifts, merge.notes)
+
+
+def _read(source: Source) -> Document:
+    """As people are handed such lines. Any that cannot be read stops the whole."""
+    lines = [tidy(line) for line in read_text(source).split("\n")]
+    document, has_begun = Document(name_of(source), "\n".join(lines)), False
+    for number, record in enumerate(document.records, 1):
+        place = f"{document.name}:{number}"
+        if is_joined(document.line(number), record):
+            raise InputError(f"{place}: {Cause.JOINED.value}")
+        if isinstance(record, Skipped) and (has_begun or record.cause is not Cause.NO_KEY):
+            raise InputError(f"{place}: {record.reason}")
+        if isinstance(record, Entry):
+            has_begun = True
+            if record.key.certificate and not record.marker:
+                raise InputError(
+                    f"{place}: ssh never matches a certificate", "add its CA, or the plain key"
+                )
+            names = () if is_hashed(record.hosts) else Patterns.parse(record.hosts).wanted
+            if fault := next(filter(None, map(why_never, names)), None):
+                raise InputError(f"{place}: ssh never matches this line: {fault[0]}", fault[1])
+    if document.skipped and not has_begun:
+        raise InputError(f"{document.name}: no line gives a host and its key")
+    return document
+
+
+class _Merge:
+    def __init__(self, desk: Desk, document: Document) -> None:
+        self.desk = desk
+        self.notes: list[str] = []
+        self._document = document
+        self._known = known = desk.known
+        self._new = KnownHosts([document], known.hashes)
+        if any(map(self._new.is_unnamed, document.entries)):
+            Directory(desk.ssh, []).reveal(
+                KnownHosts.of([*known.entries, *document.entries], known.hashes)
+            )
+            fields = [entry.hosts for entry in document.entries if self._new.is_unnamed(entry)]
+            for name in (
+                {name for entry in known.granting for name in known.names(entry)} if fields else ()
+            ):
+                known.hashes.try_on(fields, name)
+
+    def unsound(self) -> Iterator[str]:
+        """Leaked keys, and those that anything revokes for their host."""
+        ssh, lists = self.desk.ssh, RevocationLists(self.desk.ssh)
+        pairs = [
+            (entry, name) for entry in self._new.granting for name in self._new.patterns(entry)
+        ]
+        targets = {
+            name: Target(*split_name(name)) for _, name in pairs if is_host(split_name(name)[0])
+        }
+        outline = Directory(ssh, []).outline
+        has_more = any(map(outline.values, ("revokedhostkeys", "knownhostscommand")))
+        if has_more := has_more or not outline.is_whole:
+            ssh.expect(list(targets.values()))
+        both = KnownHosts.of([*self._known.entries, *self._new.entries], self._known.hashes)
+        for entry, name in pairs:
+            identity, evidence = Identity.named(name), Evidence(both, 0, READS_ALL)
+            if has_more:
+                settings = as_filed(ssh, targets[name]) if name in targets else ssh.default_settings
+                witness = Witness(ssh, lists, settings, both, has_command=not self.desk.is_named)
+                evidence = witness.for_key(entry.key, identity)
+            subject = f"{entry.place}: the {entry.key.label} key for {_shown(name)}"
+            if is_leaked(entry.key):
+                yield f"{subject} is leaked: its private half is public"
+            elif revoked := revocation(entry.key, identity, evidence):
+                yield f"{subject} is refused: {revoked.reason}"
+            elif doubt := evidence.gap or evidence.obstacle:
+                yield f"{subject} may be revoked: {doubt}"
+
+    def add(self) -> None:
+        desk, present = self.desk, 0
+        seen: set[Hashable] = set()
+        settings = desk.ssh.default_settings
+        is_hashing = any(is_hashed(entry.hosts) for entry in desk.first.original.entries)
+        is_hashing = is_hashing or settings.is_on("hashknownhosts")
+        for entry in self._document.entries:
+            patterns = self._new.patterns(entry)
+            there = [
+                p for p in patterns if (p, entry.marker, entry.key) in seen or self._has(entry, p)
+            ]
+            seen.update((pattern, entry.marker, entry.key) for pattern in patterns)
+            line = self._document.line(entry.line)
+            if len(there) == len(patterns):
+                present += 1
+            elif (
+                is_hashing
+                and is_host_name(entry.hosts)
+                and "!" not in entry.hosts
+                and not entry.marker
+            ):
+                fields = [self._known.hashes.make(name) for name in patterns if name not in there]
+                desk.first.append([with_hosts(line, entry, field) for field in fields], _RULE)
+            else:
+                desk.first.append(
+                    [(without_names(line, entry, there) if there else None) or line], _RULE
+                )
+        if present:
+            self.notes.append(f"{plural(present, 'line')} already there")
+
+    def _has(self, entry: Entry, pattern: str) -> bool:
+        known = self._known
+        lines = (
+            known.revoking(pattern, entry.key)
+            if entry.marker == REVOKED
+            else known.glance(pattern, entry.key)
+        )
+        same = [e for e in lines if (e.marker, e.key) == (entry.marker, entry.key)]
+        if not is_literal(pattern):
+            negated = Patterns.parse(entry.hosts)[1:]
+            return any(
+                pattern in known.patterns(e) and Patterns.parse(e.hosts)[1:] == negated
+                for e in same
+            )
+        return bool(same)
+
+    def changed(self, shifts: Iterable[Shift]) -> Iterator[tuple[str, list[Entry]]]:
+        """Each name that would gain a key in place of a pinned one, with the lines of those."""
+        for name in dict.fromkeys(s.name for s in shifts if s.gains and not s.is_authority):
+            pinned = [entry for entry in self._known.trusting(name) if not entry.marker]
+            offered = {entry.key for entry in self._new.trusting(name) if not entry.marker}
+            agreed = {entry.key.type for entry in pinned if entry.key in offered}
+            types = {key.type for key in offered} - agreed
+            rivals = [entry for entry in pinned if entry.key.type in types]
+            if rivals or (pinned and offered and not agreed):
+                yield name, rivals or pinned
+
+    def refusals(self, changed: dict[str, list[Entry]], shifts: Iterable[Shift]) -> Iterator[str]:
+        for name, (old, *_) in changed.items():
+            new = [e for e in self._new.trusting(name) if not e.marker]
+            entry = next((e for e in new if e.key.type is old.key.type), new[0])
+            yield (
+                f"{entry.place}: the key of {_shown(name)} has changed, from {old.key.label} "
+                f"{old.key.fingerprint()} ({old.place}) to {entry.key.label} "
+                f"{entry.key.fingerprint()}"
+            )
+        # Two hashes of one name look nothing alike, and a wildcard's hosts may be hashed.
+        unnamed = [e for e in self._known.granting if not e.marker and self._known.is_unnamed(e)]
+        keys = {entry.key for entry in unnamed}
+        for shift in shifts:
+            is_vague = shift.gains and not shift.is_authority and not is_host_name(shift.name)
+            if is_vague and keys and shift.key not in keys:
+                yield (
+                    f"the {shift.key.label} key {shift.key.fingerprint()} for "
+                    f"{_shown(shift.name)} may be a changed one: hashed names hide that"
+                )
+
+    def replace(self, changed: dict[str, list[Entry]]) -> None:
+        for name, entries in changed.items():
+            for entry in entries:
+                if entry.file in self.desk.drafts and name in self._known.patterns(entry):
+                    self.desk.drafts[entry.file].take_names_off(entry, [name], _RULE)
+                else:
+                    self.notes.append(
+                        f"{entry.place} still gives {_shown(name)} its old {entry.key.label} key"
+                    )
+
+
+def _shown(name: str) -> str:
+    return "a hashed name" if is_hashed(name) else name

@@ -1,0 +1,242 @@
+"""`hosts remove`, `revoke` and `hash`, each as a plan."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.index import naming
+from sshart.errors import EditError, InputError
+from sshart.keys.damage import KEY_START
+from sshart.keys.key import PublicKey
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.dead_names import why_never
+from sshart.known_hosts.draft import Draft, with_hosts
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal
+from sshart.operations.edits import Fix, editable
+from sshart.operations.files import Shelf, each_once
+from sshart.operations.reveal import Directory
+from sshart.operations.watch import Watch
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import parse_targets
+from sshart.system.editor import BACKUP_SUFFIX
+from sshart.system.files import Source, several
+from sshart.text import ascii_lower, plural, tidy
+from sshart.trust.effect import Effect, Grant, Shift, accepted, hidden_by_revoking
+from sshart.trust.evidence import Identity
+
+
+class Plan(NamedTuple):
+    """Nothing is written until `apply()`."""
+
+    fixes: Sequence[Fix] = ()
+    # Who gains and who loses trust.
+    shifts: Sequence[Shift] = ()
+    notes: Sequence[str] = ()
+    # Why the whole edit is refused; then there are no fixes.
+    refusals: Sequence[str] = ()
+    hint: str = ""
+
+    def apply(self) -> list[str | None]:
+        """Write each file, and return their backups' paths."""
+        if self.refusals:
+            raise EditError(self.refusals[0], self.hint)
+        return [fix.apply() for fix in self.fixes]
+
+
+class Desk:
+    """The files of one edit: drafts of the user's own, and all that ssh reads with them."""
+
+    def __init__(
+        self, ssh: Ssh, named: Sequence[Source], watch: Watch | None, hosts: Sequence[Settings] = ()
+    ) -> None:
+        self.ssh = ssh
+        self.is_named = bool(named)
+        own = [os.fspath(file) for file in several(named)]
+        reads: list[str] = []
+        for settings in [] if own else hosts or [ssh.default_settings]:
+            if settings.failure:
+                raise InputError(settings.failure, "name the file with --known-hosts")
+            own += ssh.paths(settings).user
+            reads += ssh.paths(settings).system
+        if not own:
+            raise EditError("ssh_config names no UserKnownHostsFile", "name one with --known-hosts")
+        shelf = Shelf((watch or Watch()).workers)
+        first, *others = each_once(own)
+        documents = [editable(first, shelf)]
+        documents += [
+            editable(path, shelf) for path in others if self.is_named or os.path.isfile(path)
+        ]
+        self.drafts = {document.name: Draft(document) for document in documents}
+        self.first = self.drafts[first]
+        reads = [file for file in each_once([*own, *reads]) if file not in own]
+        self.known = KnownHosts([*documents, *shelf.documents(reads, strict=False)], shelf.hashes)
+
+    def require_files(self) -> None:
+        for name in self.drafts if self.is_named else ():
+            if not os.path.exists(name):
+                raise InputError(f"{name}: no such file")
+
+    @property
+    def effect(self) -> Effect:
+        drafts = self.drafts.values()
+        return Effect(
+            self.known, [e for d in drafts for e in d.removed], [e for d in drafts for e in d.added]
+        )
+
+    def plan(self, shifts: Sequence[Shift], notes: Iterable[str]) -> Plan:
+        fixes = [Fix.of(draft, shifts) for draft in self.drafts.values() if draft.changes]
+        return Plan(fixes, shifts, tuple(dict.fromkeys(notes)))
+
+
+def plan_remove(
+    names: Iterable[str],
+    *,
+    key: Claim | str | None = None,
+    known_hosts: Sequence[Source] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> Plan:
+    """Take hosts off their lines, or off those with one key. Wildcards and revocations stay."""
+    typed = list(map(tidy, [names] if isinstance(names, str) else names))
+    is_meant = naming(parse_claim(key) if isinstance(key, str) else key) if key else lambda _: True
+    ssh, targets = Ssh(config), {}
+    for word in typed:
+        with suppress(InputError):  # it may be a pattern, a hash or a dead name, as it is written
+            targets[word] = parse_targets([word])
+    resolved = {
+        s.target: s
+        for s in Directory(ssh, []).resolve([t for some in targets.values() for t in some])
+    }
+    desk = Desk(ssh, known_hosts, watch, list(resolved.values()))
+    desk.require_files()
+    known, notes = desk.known, []
+    known.hashes.try_names(settings.identity.name for settings in resolved.values())
+    written = {name for entry in known.granting for name in known.patterns(entry)}
+    for word in typed:
+        hosts = [resolved[target] for target in targets.get(word, ())]
+        for name in _names_for(word, hosts, known, written):
+            lines = [
+                e for e in known.trusting(name) if name in known.patterns(e) and is_meant(e.key)
+            ]
+            for entry in lines:
+                if entry.file in desk.drafts:
+                    desk.drafts[entry.file].take_names_off(entry, [name], "remove")
+            if not lines:
+                shown = "that hashed name" if is_hashed(name) else name
+                notes.append(f"{shown} has no line of its own" + " with that key" * bool(key))
+    effect = desk.effect
+    shifts = effect.shifts()
+    for settings in resolved.values():
+        notes += _still_trusted(settings.identity.name, effect, is_meant)
+    return desk.plan(shifts, notes)
+
+
+def _names_for(
+    word: str, hosts: Sequence[Settings], known: KnownHosts, written: set[str]
+) -> list[str]:
+    """What ssh looks up for it; failing that, or if ssh never would, the word as a line has it."""
+    literal = word if is_hashed(word) else ascii_lower(word)
+    literal = known.hashes.names.get(literal, literal)
+    if not hosts or (why_never(literal) and literal in written):
+        if not hosts and literal not in written and is_host_name(literal):
+            parse_targets([word])  # to say what is wrong with it
+        return [literal]
+    names = []
+    for settings in hosts:
+        spellings = [settings.identity.name, Settings(settings.target, {}).identity.name]
+        has_lines = (n for n in spellings if any(n in known.patterns(e) for e in known.trusting(n)))
+        names.append(next(has_lines, spellings[0]))
+    return names
+
+
+def _still_trusted(
+    name: str, effect: Effect, is_meant: Callable[[PublicKey], bool]
+) -> Iterable[str]:
+    grants = {grant for grant in accepted(name, effect.after) if is_meant(grant.key)}
+    for each in Identity.named(name).names if grants else ():
+        for entry in effect.after.trusting(each):
+            if Grant.of(entry) in grants:
+                what = f"{entry.key.label} {'CA' if entry.marker else 'key'}"
+                hosts = ",".join(effect.before.patterns(entry))[:80]
+                yield f"ssh will still trust {name}, by the {what} for {hosts} in {entry.file}"
+
+
+def plan_revoke(
+    claim: Claim | str,
+    *,
+    known_hosts: Sequence[Source] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> Plan:
+    """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
+    claim = parse_claim(claim, users=True) if isinstance(claim, str) else claim
+    desk, is_meant = Desk(Ssh(config), known_hosts, watch), naming(claim)
+    known, notes = desk.known, []
+    given = [item.value for item in claim.items if isinstance(item.value, PublicKey)]
+    keys = dict.fromkeys(
+        key.plain() for key in (*given, *(e.key for e in known.entries if is_meant(e.key)))
+    )
+    if not keys:
+        raise InputError(
+            "no key in known_hosts has that fingerprint, and ssh revokes only whole keys",
+            "give the key itself",
+        )
+    for key in keys:
+        if any(entry.hosts == "*" for entry in known.revoking("*", key)):
+            notes.append(f"the {key.label} key {key.fingerprint()} is revoked already")
+            continue
+        desk.first.append([f"{REVOKED} * {key}"], "revoke")
+        for entry in known.holders(key):
+            notes += _keep_from_hiding(entry, desk)
+    return desk.plan(desk.effect.shifts(), notes)
+
+
+def _keep_from_hiding(entry: Entry, desk: Desk) -> list[str]:
+    """ssh stops asking for a type whose first key is revoked, so that line moves to the end."""
+    hidden, draft = list(hidden_by_revoking(entry, desk.known)), desk.drafts.get(entry.file)
+    if draft and any(other.file == entry.file for other in hidden):
+        draft.append(draft.lines_at(entry.line), "revoke")
+        draft.replace(entry.line, [], "revoke")
+    if other := next((other for other in hidden if other.file != entry.file), None):
+        return [f"while {entry.place} stays, ssh may not ask for the key at {other.place}"]
+    return []
+
+
+def plan_hash(
+    *, known_hosts: Sequence[Source] = (), config: Source | None = None, watch: Watch | None = None
+) -> Plan:
+    """Give each plain name a hashed line of its own, as `ssh-keygen -H` does."""
+    desk, notes = Desk(Ssh(config), known_hosts, watch), []
+    desk.require_files()
+    for name, draft in desk.drafts.items():
+        document, left = draft.original, len(draft.original.skipped)
+        for entry in (entry for entry in document.entries if not is_hashed(entry.hosts)):
+            names = desk.known.names(entry)
+            is_plain = is_literal(entry.hosts) and "!" not in entry.hosts and not entry.marker
+            if (
+                is_plain
+                and names
+                and not any(map(why_never, names))
+                and not KEY_START.search(entry.comment)
+            ):
+                line = document.line(entry.line)
+                hashed = [with_hosts(line, entry, desk.known.hashes.make(each)) for each in names]
+                draft.replace(entry.line, hashed, "hash")
+            else:
+                left += 1
+        if left:
+            notes.append(
+                f"{name}: not hashed: {plural(left, 'line')} with a pattern, a marker or a fault"
+            )
+        if draft.changes:
+            backup = os.path.realpath(name) + BACKUP_SUFFIX
+            notes.append(f"the backup, {backup}, still has the names; delete it once ssh works")
+    if shifts := desk.effect.shifts():
+        raise EditError(
+            f"hashing would change whom ssh trusts for {shifts[0].name}; nothing is done"
+        )
+    return desk.plan((), notes)

@@ -1,0 +1,160 @@
+"""`hosts list` and `hosts diff`: known_hosts by host rather than by line."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sshart.errors import InputError
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.kind import kind_of
+from sshart.known_hosts.lines import Entry, Skipped
+from sshart.known_hosts.names import (
+    Patterns,
+    is_hashed,
+    is_literal,
+    matches_pattern,
+    names_host,
+    split_name,
+)
+from sshart.operations.files import Shelf, read_document
+from sshart.operations.reveal import Directory
+from sshart.operations.watch import Watch
+from sshart.ssh_config.host_list import HostList, as_host_list
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target, parse_target
+from sshart.system.files import Source, several
+from sshart.text import ascii_lower
+
+
+class Host(NamedTuple):
+    # As ssh looks it up; or a pattern; or a hashed field whose name is not known.
+    name: str
+    # Its keys, CAs and revocations.
+    entries: Sequence[Entry]
+
+
+class HostTable(NamedTuple):
+    hosts: list[Host]
+    # The lines that ssh skips.
+    skipped: list[Skipped]
+
+
+class HostChange(NamedTuple):
+    name: str
+    removed: Sequence[Entry]
+    added: Sequence[Entry]
+    kept: Sequence[Entry]
+
+    @property
+    def change(self) -> str:
+        """`added`, `removed` or `changed`, of the host."""
+        if self.kept or (self.added and self.removed):
+            return "changed"
+        return "added" if self.added else "removed"
+
+
+class HostDiff(NamedTuple):
+    changes: list[HostChange]
+    skipped: list[Skipped]
+
+
+def list_hosts(
+    patterns: Iterable[str] = (),
+    *,
+    known_hosts: Sequence[Source] = (),
+    names: Iterable[str | Target] | HostList = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> HostTable:
+    """The hosts of the files that ssh reads, in order of name. A pattern may hold * and ?."""
+    ssh, shelf = Ssh(config), Shelf((watch or Watch()).workers)
+    files = several(known_hosts) or filter(
+        os.path.isfile, ssh.paths(ssh.default_settings).known_hosts
+    )
+    known = KnownHosts(map(_as_known_hosts, shelf.documents(files, strict=True)), shelf.hashes)
+    wanted = [patterns] if isinstance(patterns, str) else list(patterns)
+    wanted = [name for pattern in wanted for name in _spellings(pattern, ssh)]
+    known.hashes.try_names(wanted)
+    Directory(ssh, as_host_list(names).targets).reveal(known)
+    hosts = [
+        Host(*item) for item in _by_name(known).items() if not wanted or _fits(item[0], wanted)
+    ]
+    return HostTable(sorted(hosts, key=lambda host: _rank(host.name)), _skipped(known))
+
+
+def diff_hosts(
+    old: Source,
+    new: Source,
+    *,
+    names: Iterable[str | Target] | HostList = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> HostDiff:
+    """What differs, host by host. Order, case and, as far as names are known, hashing do not."""
+    hashes = Shelf((watch or Watch()).workers).hashes
+    sides = [KnownHosts([_as_known_hosts(read_document(file))], hashes) for file in (old, new)]
+    both = KnownHosts.of([*sides[0].entries, *sides[1].entries], hashes)
+    Directory(Ssh(config), as_host_list(names).targets).reveal(both)
+    changes = _changes(*sides)
+    if hashes.unnamed:
+        hashes.try_names([change.name for change in changes])
+        changes = _changes(*sides)
+    return HostDiff(changes, [line for side in sides for line in _skipped(side)])
+
+
+def _changes(old: KnownHosts, new: KnownHosts) -> list[HostChange]:
+    sides, changes = (_by_name(old), _by_name(new)), []
+    for name in sides[0].keys() | sides[1].keys():
+        before, after = ({(e.marker, e.key): e for e in side.get(name, ())} for side in sides)
+        if before.keys() != after.keys():
+            removed = [entry for line, entry in before.items() if line not in after]
+            added = [entry for line, entry in after.items() if line not in before]
+            kept = [entry for line, entry in after.items() if line in before]
+            changes.append(HostChange(name, removed, added, kept))
+    return sorted(changes, key=lambda change: _rank(change.name))
+
+
+def _as_known_hosts(document: Document) -> Document:
+    if not (kind := kind_of(document)).is_audited_as_known_hosts:
+        raise InputError(f"{document.name}: not a known_hosts file, but {kind.value}")
+    return document.as_meant
+
+
+def _by_name(known: KnownHosts) -> dict[str, list[Entry]]:
+    hosts = defaultdict(list)
+    for entry in known.entries:
+        for name in known.patterns(entry):
+            if not is_literal(name):
+                _, *negated = Patterns.parse(entry.hosts)
+                name = ",!".join([name, *sorted(pattern for some in negated for pattern in some)])
+            hosts[name].append(entry)
+    return hosts
+
+
+def _skipped(known: KnownHosts) -> list[Skipped]:
+    return [line for document in known.documents.values() for line in document.skipped]
+
+
+def _spellings(pattern: str, ssh: Ssh) -> list[str]:
+    try:
+        return [ascii_lower(pattern), ssh.settings(parse_target(pattern)).identity.name]
+    except InputError:
+        return [ascii_lower(pattern)]
+
+
+def _fits(name: str, wanted: Sequence[str]) -> bool:
+    """By itself or on any port; or it is a pattern that covers a wanted name."""
+    if is_hashed(name):
+        return "*" in wanted
+    return any(
+        matches_pattern(name, pattern)
+        or matches_pattern(split_name(name)[0], pattern)
+        or (is_literal(pattern) and names_host(name, pattern))
+        for pattern in wanted
+    )
+
+
+def _rank(name: str) -> tuple[bool, tuple[int, int, str, int, str, str]]:
+    return is_hashed(name), Target(*split_name(name)).sort_key

@@ -1,0 +1,82 @@
+"""Putting names to hashed entries. A hash can only be tested against a guess."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.names import is_hashed
+from sshart.remote.fleet import concurrently
+from sshart.ssh_config.outline import Outline
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target
+
+# A file's own plain names are tried on all its hashed ones only up to this many hashes, and
+# past that only on entries with the same key, so that the cost stays linear in its size.
+_OWN_NAMES_BUDGET = 100_000
+_NAMES_PER_KEY = 16
+
+
+class Directory:
+    """The hosts that the user knows: an inventory's, and ssh_config's. Each is read on demand."""
+
+    def __init__(self, ssh: Ssh, inventory: Sequence[Target]) -> None:
+        self._ssh = ssh
+        self._inventory = inventory
+
+    @cached_property
+    def outline(self) -> Outline:
+        if self._ssh.config == "none":
+            return Outline(())
+        return self._ssh.outline(self._ssh.default_settings)
+
+    @cached_property
+    def inventory(self) -> list[Settings]:
+        return self.resolve(self._inventory)
+
+    @cached_property
+    def configured(self) -> dict[Target, Sequence[str]]:
+        """Each host of ssh_config, with names that include those under which ssh files it."""
+        guesses = {target: self.outline.guess_names(target.host) for target in self.outline.hosts}
+        asked = self.resolve([target for target, names in guesses.items() if names is None])
+        return {t: names or () for t, names in guesses.items()} | {
+            s.target: s.all_names for s in asked
+        }
+
+    def resolve(self, targets: Sequence[Target]) -> list[Settings]:
+        self._ssh.expect(targets)
+        list(concurrently(self._ssh.settings, targets, 2 * (os.cpu_count() or 1)))
+        return list(map(self._ssh.settings, targets))
+
+    def reveal(self, known: KnownHosts) -> None:
+        hashes = known.hashes
+        if not hashes.unnamed:
+            return
+        for entries in known.by_key.values():
+            fields = [entry.hosts for entry in entries if is_hashed(entry.hosts)]
+            if 0 < len(fields) < len(entries):
+                plain = (n for e in entries if not is_hashed(e.hosts) for n in known.names(e))
+                for name, _ in zip(plain, range(_NAMES_PER_KEY), strict=False):
+                    hashes.try_on(fields, name)
+        hashes.try_names(list(self._guesses()))
+        own = {
+            n for entry in known.entries if not is_hashed(entry.hosts) for n in known.names(entry)
+        }
+        if len(own) * len(hashes.unnamed) <= _OWN_NAMES_BUDGET:
+            hashes.try_names(own)
+
+    def _guesses(self) -> Iterator[str]:
+        yield from self.outline.aliases
+        for names in self.configured.values():
+            yield from names
+        for settings in self.inventory:
+            yield from settings.all_names
+            yield from Settings(settings.target, {}).identity.names
+
+
+def as_filed(ssh: Ssh, target: Target) -> Settings:
+    """A name in known_hosts is already resolved, so ssh_config adds only the way there."""
+    settings = ssh.settings(target)
+    options = {key: value for key, value in settings.options.items() if key != "hostkeyalias"}
+    return settings._replace(options={**options, "hostname": target.host} if options else {})

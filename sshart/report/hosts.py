@@ -1,0 +1,136 @@
+"""The results of `hosts list` and `hosts diff`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+
+from sshart.fingerprint import digest_all, spell_all
+from sshart.known_hosts.lines import Entry, Skipped
+from sshart.known_hosts.names import is_hashed
+from sshart.operations.hosts_view import HostChange, HostDiff, HostTable
+from sshart.report.comparison import keys_side_by_side
+from sshart.report.keys import Json, document, keys_json, unicode
+from sshart.report.terminal import Paint, as_text, indented
+from sshart.text import plural
+
+# A longer name pushes its own row out, and not every row.
+_WIDEST_COLUMN = 60
+_UNNAMED = "(hashed name)"
+
+
+def table_text(table: HostTable, paint: Paint, *, stacked: bool) -> str:
+    """`stacked` gives each further key of a host a line of its own, to fit a terminal."""
+    described = _describe([entry for host in table.hosts for entry in host.entries])
+    rows = [("HOST", "KEYS", "PLACES")]
+    for host in table.hosts:
+        name, keys = _name(host.name), [next(described) for _ in host.entries]
+        if stacked:
+            names = [name, *[""] * (len(keys) - 1)]
+            rows += zip(names, keys, (entry.place for entry in host.entries), strict=True)
+        else:
+            rows.append((name, ", ".join(dict.fromkeys(keys)), _places(host.entries)))
+    first, second = (
+        max(len(row[n]) for row in rows if len(row[n]) <= _WIDEST_COLUMN + 20 * n) for n in (0, 1)
+    )
+    lines = [paint(f"{name:{first}}  {keys:{second}}  {places}") for name, keys, places in rows]
+    unnamed = sum(is_hashed(host.name) for host in table.hosts)
+    hint = f", and {plural(unnamed, 'hashed name')} that --names FILE may recover" * bool(unnamed)
+    total = plural(len(table.hosts) - unnamed, "host") + hint
+    return as_text([paint(lines[0], "strong"), *lines[1:], total] if table.hosts else [total])
+
+
+def table_json(table: HostTable) -> str:
+    keys = _entries_json([entry for host in table.hosts for entry in host.entries])
+    hosts = [
+        {**_name_json(host.name), "keys": [next(keys) for _ in host.entries]}
+        for host in table.hosts
+    ]
+    return document(hosts=hosts, problems=_problems_json(table.skipped))
+
+
+def diff_text(diff: HostDiff, paint: Paint, *, art: bool) -> str:
+    lines = []
+    for change in diff.changes:
+        role = {"added": "added", "removed": "removed"}.get(change.change, "warning")
+        lines.append(f"{paint(_name(change.name), 'strong')}: {paint(change.change, role)}")
+        for sign, role, entries in (("-", "removed", change.removed), ("+", "added", change.added)):
+            described = zip(_describe(entries), entries, strict=True)
+            lines += [paint(f"  {sign} {text} ({entry.place})", role) for text, entry in described]
+        for old, new in _replacements(change) if art else ():
+            lines += indented(
+                keys_side_by_side(("old", old.key), ("new", new.key), "sha256", paint)[2:]
+            )
+    counts = Counter(change.change for change in diff.changes)
+    total = ", ".join(
+        f"{counts[kind]:,} {kind}" for kind in ("changed", "added", "removed") if counts[kind]
+    )
+    lines.append(
+        f"{plural(len(diff.changes), 'host')}: {total}" if total else paint("no difference", "good")
+    )
+    if any(is_hashed(change.name) for change in diff.changes):
+        lines.append("two hashes of one name differ; --names FILE can tell that they are one host")
+    return as_text(lines)
+
+
+def diff_json(diff: HostDiff) -> str:
+    keys = _entries_json(
+        [e for change in diff.changes for e in chain(change.removed, change.added)]
+    )
+    hosts = [
+        {
+            **_name_json(change.name),
+            "change": change.change,
+            "removed": [next(keys) for _ in change.removed],
+            "added": [next(keys) for _ in change.added],
+        }
+        for change in diff.changes
+    ]
+    return document(hosts=hosts, problems=_problems_json(diff.skipped))
+
+
+def refusals_text(refusals: Sequence[str], paint: Paint) -> str:
+    return as_text(f"{paint('refused', 'error')}: {paint(refusal)}" for refusal in refusals)
+
+
+def notes_text(notes: Sequence[str], paint: Paint) -> str:
+    return as_text(paint(note) for note in notes)
+
+
+def _replacements(change: HostChange) -> list[tuple[Entry, Entry]]:
+    """Each key with the one of its type that took its place; failing that, any two."""
+    added = {(entry.marker, entry.key.type): entry for entry in change.added}
+    pairs = [
+        (old, added[kind])
+        for old in change.removed
+        if (kind := (old.marker, old.key.type)) in added
+    ]
+    return pairs or list(zip(change.removed, change.added[:1], strict=False))
+
+
+def _name(name: str) -> str:
+    return _UNNAMED if is_hashed(name) else name
+
+
+def _name_json(name: str) -> Json:
+    return {"name": unicode(name), "named": not is_hashed(name)}
+
+
+def _describe(entries: Sequence[Entry]) -> Iterator[str]:
+    spelt = spell_all(digest_all([entry.key.blob for entry in entries], "sha256"), "sha256")
+    for entry, fingerprint in zip(entries, spelt, strict=True):
+        yield f"{entry.marker} {entry.key.label} {fingerprint}".lstrip()
+
+
+def _places(entries: Sequence[Entry]) -> str:
+    files = groupby(entries, lambda entry: entry.file)
+    return " ".join(f"{file}:{','.join(str(entry.line) for entry in some)}" for file, some in files)
+
+
+def _entries_json(entries: Sequence[Entry]) -> Iterator[Json]:
+    for entry, key in zip(entries, keys_json([entry.key for entry in entries]), strict=True):
+        place = {"file": unicode(entry.file), "line": entry.line}
+        yield {**place, "marker": entry.marker or None, "hashed": is_hashed(entry.hosts), **key}
+
+
+def _problems_json(skipped: Sequence[Skipped]) -> list[Json]:
+    return [{"file": unicode(s.file), "line": s.line, "cause": unicode(s.reason)} for s in skipped]

@@ -1,0 +1,76 @@
+"""Files that list targets."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sshart.errors import InputError
+from sshart.known_hosts.names import as_address
+from sshart.ssh_config.targets import Target, expand_at, limited, parse_targets
+from sshart.system.files import Source, name_of, read_text
+from sshart.text import MEBIBYTE, tidy
+
+MAX_HOST_LIST = 16 * MEBIBYTE
+
+
+class HostList(NamedTuple):
+    targets: list[Target]
+    # Lines above the first target that were taken for a title.
+    titles: list[str]
+    file: str
+    # Where each target first stands.
+    lines: dict[Target, int]
+
+
+def as_host_list(names: Iterable[str | Target] | HostList) -> HostList:
+    if isinstance(names, HostList):
+        return names
+    targets = parse_targets(names)
+    return HostList(targets, [], "(names)", {target: n for n, target in enumerate(targets, 1)})
+
+
+def read_targets(source: Source) -> HostList:
+    """A file with one target a line, and `#` comments."""
+    titles: list[str] = []
+    lines: dict[Target, int] = {}
+
+    def targets() -> Iterator[Target]:
+        started = False
+        for number, line in enumerate(read_text(source, limit=MAX_HOST_LIST).split("\n"), 1):
+            text = tidy(tidy(line).partition("#")[0]).rstrip(",;")
+            place = f"{name_of(source)}:{number}"
+            if not text:
+                continue
+            if _is_a_group(text) or (not started and text in ("all:", "ungrouped:")):
+                raise InputError(
+                    f"{place}: this is an Ansible inventory, not a list of hosts",
+                    f"list its hosts with: ansible all -i {shlex.quote(name_of(source))} "
+                    "--list-hosts | tail -n +2",
+                )
+            if not started and _is_title(text):
+                titles.append(place)
+            elif re.search(r"[\s,;]", text):
+                raise InputError(f"{place}: more than one word", "give one target a line")
+            else:
+                started = True
+                for target in expand_at(text, place):
+                    lines.setdefault(target, number)
+                    yield target
+
+    return HostList(limited(targets()), titles, name_of(source), lines)
+
+
+def _is_title(text: str) -> bool:
+    """Words, or a rule under them, with nothing that looks like an address."""
+    if re.search(r"\w[.@][A-Za-z]|:[0-9]++$|[0-9](\.[0-9]{1,3}){3}|::", text):
+        return False
+    return bool(re.search(r"\s", text) or text.endswith(":") or re.fullmatch(r"[-=_*]+", text))
+
+
+def _is_a_group(text: str) -> bool:
+    """`[web]` or `[web:vars]`; a host with Ansible's variables; a range such as `web[1:3]`."""
+    group = re.fullmatch(r"\[([\w.-]+(?::vars|:children)?)\]", text)
+    if group:
+        return not as_address(group[1])
+    return bool(re.search(r"\sansible_\w+=|\w\[\w{1,9}:\w{1,9}\]", text))

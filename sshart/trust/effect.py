@@ -1,0 +1,169 @@
+"""What an edit would change: the verdicts before and after, for each name that it touches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sshart.keys.key import PublicKey
+from sshart.keys.types import DSA, KEY_TYPES, MLDSA44_ED25519
+from sshart.known_hosts.collection import Edited, KnownHosts, Sources
+from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
+from sshart.known_hosts.names import (
+    Patterns,
+    is_hashed,
+    is_host_name,
+    is_literal,
+    matches_pattern,
+    split_name,
+)
+from sshart.trust.evidence import Evidence, Identity, Policy
+from sshart.trust.judge import judge, vouches
+
+# A file outlives one release of ssh, so an edit is judged as the most and the least able read it.
+READS_ALL = Policy(key_types=frozenset(key_type.name for key_type in KEY_TYPES))
+READS_LEAST = Policy(key_types=READS_ALL.key_types - {DSA.name, MLDSA44_ED25519.name})
+
+
+class Grant(NamedTuple):
+    """A key that ssh accepts from a host, or a CA whose certificates it accepts."""
+
+    key: PublicKey
+    is_authority: bool = False
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Grant":
+        return cls(entry.key.plain(), entry.marker == AUTHORITY)
+
+
+class Shift(NamedTuple):
+    """One change of trust."""
+
+    # A name as ssh looks it up, a pattern, or a hashed field whose name is not known.
+    name: str
+    key: PublicKey
+    is_authority: bool
+    gains: bool
+
+
+def accepted(name: str, sources: Sources, policy: Policy = READS_ALL) -> list[Grant]:
+    """All that ssh accepts for the name."""
+    identity, evidence = Identity.named(name), Evidence(sources, 0, policy)
+    entries = sources.trusting(name)
+    if identity.host != name:
+        is_pinned = any(not entry.marker and policy.reads(entry.key) for entry in entries)
+        entries = entries + (sources.glance if is_pinned else sources.trusting)(identity.host)
+    return [
+        grant
+        for grant in dict.fromkeys(map(Grant.of, entries))
+        if _holds(grant, identity, evidence)
+    ]
+
+
+def _holds(grant: Grant, identity: Identity, evidence: Evidence) -> bool:
+    if grant.is_authority:
+        return vouches(grant.key, identity, evidence)
+    return judge(grant.key, identity, evidence).ok
+
+
+class Effect:
+    """Of taking some entries out of the files, and putting others in."""
+
+    def __init__(
+        self, before: KnownHosts, removed: Sequence[Entry], added: Sequence[Entry]
+    ) -> None:
+        self.before = before
+        self.after: Sources = Edited(before, removed, KnownHosts.of(added, before.hashes))
+        self._entries = [*removed, *added]
+
+    def shifts(self, policy: Policy = READS_ALL) -> list[Shift]:
+        names = [name for name, lines in self._touched().items() if not self._is_kept(name, lines)]
+        self.before.hashes.try_names(n for name in names for n in Identity.named(name).names)
+        return [shift for name in names for shift in self.shifts_for(name, policy)]
+
+    def shifts_for(self, name: str, policy: Policy = READS_ALL) -> list[Shift]:
+        old, new = (dict.fromkeys(accepted(name, s, policy)) for s in (self.before, self.after))
+        return [Shift(name, *grant, False) for grant in old if grant not in new] + [
+            Shift(name, *grant, True) for grant in new if grant not in old
+        ]
+
+    def _touched(self) -> dict[str, list[Entry]]:
+        """The changed lines, under each name that they may bear on."""
+        before, touched = self.before, defaultdict(list)
+        wildcards = defaultdict(list)
+        for entry in self._entries:
+            if entry.marker == REVOKED:
+                names = [n for holder in before.holders(entry.key) for n in before.patterns(holder)]
+            else:
+                names = before.patterns(entry)
+                for pattern in names:
+                    wildcards[pattern].append(entry)
+            negated = () if is_hashed(entry.hosts) else Patterns.parse(entry.hosts).negated_names
+            for name in (*names, *negated):
+                touched[name].append(entry)
+        patterns = [pattern for pattern in wildcards if not is_literal(pattern)]
+        for name in self._other_names(every=bool(patterns)):
+            host = split_name(name)[0]
+            for pattern in (host, *(p for p in patterns if _matches_any(p, name, host))):
+                if pattern != name and pattern in wildcards:
+                    touched[name] += wildcards[pattern]
+        return touched
+
+    def _other_names(self, *, every: bool) -> Iterable[str]:
+        """A port's name falls back on the bare one, and a wildcard may cover any."""
+        before = self.before
+        entries = (e for e in before.granting if every or e.marker)
+        return dict.fromkeys(name for entry in entries for name in before.names(entry))
+
+    def _is_kept(self, name: str, entries: Sequence[Entry]) -> bool:
+        """Whether the name has each of these lines' keys before and after. It hashes little."""
+        return all(
+            any((e.marker, e.key) == (entry.marker, entry.key) for e in s.glance(name, entry.key))
+            for entry in entries
+            for s in (self.before, self.after)
+        )
+
+
+def _matches_any(pattern: str, *names: str) -> bool:
+    return any(not is_hashed(name) and matches_pattern(name, pattern) for name in names)
+
+
+def may_share_a_host(pattern: str, known: KnownHosts, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """The entries that may be for a host that the pattern is for, on any port.
+
+    It errs towards yes, and a hash without a name may be for any host.
+    """
+    start, end = _fixed_ends(pattern)
+    for entry in entries:
+        for other_start, other_end in map(_fixed_ends, known.patterns(entry)):
+            starts_fit = start.startswith(other_start) or other_start.startswith(start)
+            if starts_fit and (end.endswith(other_end) or other_end.endswith(end)):
+                yield entry
+                break
+
+
+def may_have_a_port(pattern: str) -> bool:
+    """Whether it may stand for some `[host]:port`."""
+    return is_hashed(pattern) or (pattern[0] in "[*?" and pattern[-1] in "0123456789*?")
+
+
+def _fixed_ends(pattern: str) -> tuple[str, str]:
+    """How each host that it matches must start and end, with ^ and $ for the very ends."""
+    if pattern.startswith("[") and "]" in pattern:
+        pattern = pattern[1:].partition("]")[0]
+    elif may_have_a_port(pattern):
+        return "", ""
+    start, *rest = f"^{pattern}$".replace("?", "*").split("*")
+    return start, rest[-1] if rest else start
+
+
+def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
+    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first."""
+    for pattern in [] if entry.marker else known.patterns(entry):
+        is_named = is_host_name(pattern)
+        others = (
+            other
+            for other in (known.trusting(pattern) if is_named else known.granting)
+            if not other.marker and other.key.type is entry.key.type and other.key != entry.key
+            if other.file != entry.file or other.line > entry.line
+        )
+        yield from others if is_named else may_share_a_host(pattern, known, others)

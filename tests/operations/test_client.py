@@ -1,0 +1,137 @@
+"""sshart.SSHClient as a drop-in. Its verdicts are held against ssh's by the client suite."""
+
+import getpass
+import os
+
+import paramiko
+import pytest
+
+import sshart
+from tests.support import fixture_key, fresh_key, write
+from tests.support.canned import verdict_on
+
+REST = ["# caf\udce9\r", "junk", f"@revoked * {fresh_key(1)}", f"*.x,!a.x {fresh_key(2)} note"]
+REST += [f"sk {fixture_key('keys/sk-ed25519.pub')}"]
+
+
+@pytest.fixture
+def server(keyring, servers):
+    authorized = f"{keyring(name='user').path}.pub"
+    options = {"AuthorizedKeysFile": authorized, "KexAlgorithms": "curve25519-sha256@libssh.org"}
+    return servers.sshd(keyring(), keyring("rsa"), **options)
+
+
+@pytest.fixture
+def connect(keyring, server):
+    def connect(client, **options):
+        key = str(keyring(name="user").path)
+        client.connect("127.0.0.1", server.port, getpass.getuser(), key_filename=key, **options)
+        return client
+
+    return connect
+
+
+class Noting(paramiko.MissingHostKeyPolicy):
+    def __init__(self):
+        self.asked = []
+
+    def missing_host_key(self, client, hostname, key):
+        self.asked.append((hostname, f"{key.get_name()} {key.get_base64()}"))
+
+
+def client_with(path, policy=None, system=False):
+    client = sshart.SSHClient()
+    (client.load_system_host_keys if system else client.load_host_keys)(path)
+    client.set_missing_host_key_policy(policy or paramiko.RejectPolicy())
+    return client
+
+
+@pytest.mark.parametrize("factory", [None, paramiko.ServiceRequestingTransport])
+def test_it_logs_in_rekeys_and_changes_nothing_global(keyring, server, connect, tmp_path, factory):
+    before = [
+        dict(vars(each)) for each in (paramiko.Transport, paramiko.SSHClient, paramiko.HostKeys)
+    ]
+    path = write(tmp_path / "known", *REST, f"[127.*]:* {keyring('rsa').public}")
+    with connect(client_with(path, system=True), transport_factory=factory) as client:
+        assert isinstance(client, paramiko.SSHClient)
+        client.get_transport().renegotiate_keys()
+        assert client.exec_command("echo hello")[1].read() == b"hello\n"
+        assert client.get_transport().get_remote_server_key().get_name() == "ssh-rsa"
+    assert before == [
+        dict(vars(each)) for each in (paramiko.Transport, paramiko.SSHClient, paramiko.HostKeys)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"), [("{name} {old}", "not the one pinned"), ("@revoked * {key}", "revoked")]
+)
+def test_a_policy_is_never_asked_about_a_changed_or_revoked_key(
+    keyring, server, connect, tmp_path, line, said
+):
+    line = line.format(name=server.name, old=fresh_key(5), key=keyring().public)
+    policy, path = Noting(), write(tmp_path / "known", "# first", line)
+    with pytest.raises(paramiko.BadHostKeyException, match=said) as error:
+        connect(client_with(path, policy))
+    assert (f"{path}:2" in str(error.value), policy.asked) == (True, [])
+    assert error.value.key.get_base64() == keyring().public.split()[1]
+    assert error.value.expected_key.get_base64() == line.split()[-1]
+
+
+def test_a_policy_is_asked_about_an_unknown_host(keyring, server, connect, tmp_path):
+    policy, path = Noting(), write(tmp_path / "known", *REST)
+    connect(client_with(path, policy)).close()
+    assert policy.asked == [(server.name, keyring().public)]
+    with (
+        client_with(path) as client,
+        pytest.raises(paramiko.SSHException, match="not found in known_hosts"),
+    ):
+        connect(client)
+
+
+def test_adding_a_key_keeps_the_rest_of_the_file(keyring, server, connect, tmp_path):
+    path = write(tmp_path / "known", *REST)
+    before = path.read_bytes()
+    with client_with(path, paramiko.AutoAddPolicy()) as client:
+        connect(client).close()
+        client.set_missing_host_key_policy(paramiko.RejectPolicy())
+        connect(client).save_host_keys(path)
+    assert path.read_bytes() == before + f"{server.name} {keyring().public}\n".encode()
+    assert verdict_on(keyring().public, server.name, path) == "trusted"
+    connect(client_with(os.devnull, paramiko.AutoAddPolicy())).close()
+
+
+def test_the_system_file_is_not_saved_and_changes_in_memory_count(
+    keyring, server, connect, tmp_path
+):
+    path = write(
+        tmp_path / "known", *REST, f"a,{server.name} {fresh_key(5)}", f"gone {fresh_key(6)}"
+    )
+    client = client_with(path)
+    client.load_system_host_keys(write(tmp_path / "system", f"other {fresh_key(7)}"))
+    keys = client.get_host_keys()
+    assert keys.lookup("a")["ssh-ed25519"].get_base64() == fresh_key(5).split()[1]
+    del keys["gone"]
+    keys.add(server.name, "ssh-ed25519", paramiko.Ed25519Key(filename=str(keyring().path)))
+    connect(client).close()
+    client.save_host_keys(path)
+    expected = write(tmp_path / "expected", *REST, f"a,{server.name} {keyring().public}")
+    assert path.read_bytes() == expected.read_bytes()
+    client.save_host_keys(tmp_path / "copy")
+    assert verdict_on(fresh_key(1), "a", tmp_path / "copy") == "revoked"
+
+
+def test_files_fail_as_they_do_in_paramiko(tmp_path):
+    client = sshart.SSHClient()
+    client.load_system_host_keys()
+    with pytest.raises(FileNotFoundError):
+        client.load_host_keys(tmp_path / "missing")
+    with pytest.raises(OSError, match="not a known_hosts file"):
+        client.save_host_keys(write(tmp_path / "id.pub", fresh_key(1)))
+
+
+def test_disabled_algorithms_stay_disabled(keyring, server, connect, tmp_path):
+    path = write(
+        tmp_path / "known", *(f"{server.name} {keyring(k).public}" for k in ("ed25519", "rsa"))
+    )
+    with connect(client_with(path), disabled_algorithms={"keys": ["ssh-ed25519"]}) as client:
+        assert client.get_transport().host_key_type == "rsa-sha2-512"

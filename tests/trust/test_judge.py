@@ -1,0 +1,37 @@
+"""The judge as a library calls it, and the types that it needs for that."""
+
+import inspect
+import re
+import typing
+
+import sshart
+from sshart import Evidence, Identity, KnownHosts, Policy, RevocationList, judge, parse_key
+from tests.support import fresh_key
+
+KEY = parse_key(fresh_key(1))
+
+
+def test_it_needs_no_file_and_no_clock():
+    known = KnownHosts({"known": f"web {KEY}\n192.0.2.1 {fresh_key(2)}"})
+    evidence, identity = Evidence(known, now=0), Identity("web", 2222, address="192.0.2.1")
+    assert judge(KEY, identity, evidence).entry.line == 1
+    assert (
+        judge(KEY, identity, evidence._replace(policy=Policy(checks_address=True))).trust
+        == "unknown"
+    )
+    listed = RevocationList.parse("list", f"# old\n{KEY}", Policy())
+    assert judge(KEY, identity, evidence._replace(revoked=(listed,))).trust == "revoked"
+    assert judge(KEY, identity, evidence._replace(gap="unread")).trust == "cannot-tell"
+
+
+def test_every_type_in_the_api_is_exported():
+    mentioned = set()
+    for name in sshart.__all__:
+        value = getattr(sshart, name)
+        if inspect.isfunction(value) or hasattr(value, "_fields"):
+            mentioned.update(
+                re.findall(r"sshart\.[\w.]+\.(\w+)", str(typing.get_type_hints(value)))
+            )
+    assert len(mentioned) > 30
+    # A key type's reader is the decoder's own business.
+    assert mentioned - set(sshart.__all__) == {"Reader"}
