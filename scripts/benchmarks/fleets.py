@@ -12,11 +12,11 @@ from sshart.known_hosts.names import HashedName
 
 HOSTS, LINES = 100, 20_000
 CHECK = [SSHART, "check", "-F", "none", "--timeout", "60"]
-# It stops where it would log in.
-SSH = (
-    'xargs -P8 -I{} ssh -F none -n -T -p "$1" -o UserKnownHostsFile="$2" -o BatchMode=yes '
-    '-o StrictHostKeyChecking=yes -o PreferredAuthentications=none {} < "$3"'
-)
+# It stops where it would log in, and is spared 9.2's slow sntrup761. xargs gives up at status 255.
+SSH = """xargs -P8 -I{} sh -c 'ssh "$@"; true' sh -F none -n -T -p "$1" -o BatchMode=yes \\
+    -o UserKnownHostsFile="$2" -o StrictHostKeyChecking=yes -o PreferredAuthentications=none \\
+    -o KexAlgorithms=curve25519-sha256 {} < "$3"
+"""
 
 
 def scanned(bench, targets):

@@ -4,10 +4,11 @@ import shlex
 from collections.abc import Iterator
 
 from sshart.audit.bad_keys import BadKey, bad_keys
+from sshart.audit.commands import edit_command, remove_command
 from sshart.audit.findings import Finding, Related, Repair, found
 from sshart.audit.joined import is_joined
 from sshart.audit.revival import revivals
-from sshart.audit.survey import Survey, edit_command, per_survey, remove_command
+from sshart.audit.survey import Survey, per_survey
 from sshart.fingerprint import digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
@@ -153,7 +154,9 @@ def _known_bad(survey: Survey) -> list[tuple[Entry, BadKey]]:
 def _unsound(survey: Survey, entry: Entry, fault: str, advice: str, command: str = "") -> Finding:
     if not entry.hosts:
         message = f"the {entry.key.label} key {entry.key.fingerprint()} {fault}"
-        return found(entry, message, "replace it with a new key", edit_command(entry))
+        return found(
+            entry, message, "replace it with a new key", edit_command(entry.file, entry.line)
+        )
     command = command or remove_command(
         entry.file, survey.known.patterns(entry), entry.key.fingerprint()
     )

@@ -5,10 +5,11 @@ import shlex
 import stat
 from collections.abc import Iterator
 
+from sshart.audit.commands import edit_command
 from sshart.audit.findings import Finding, Repair, found
 from sshart.audit.joined import is_joined
 from sshart.audit.revival import JOINED, revivals
-from sshart.audit.survey import Survey, edit_command
+from sshart.audit.survey import Survey
 from sshart.causes import Cause
 from sshart.keys.damage import is_foreign_key
 from sshart.keys.lines import next_field
@@ -109,7 +110,7 @@ def unreadable_lines(survey: Survey) -> Iterator[Finding]:
             line,
             f"this key cannot be read: {line.reason}",
             "copy the key again",
-            edit_command(line),
+            edit_command(line.file, line.line),
         )
 
 

@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
+from sshart.audit.commands import VERIFY, remove_command
 from sshart.audit.findings import Finding, Related, Shown, found
-from sshart.audit.sighting import VERIFY, Sighting
-from sshart.audit.survey import Survey, remove_command
+from sshart.audit.sighting import Sighting
+from sshart.audit.survey import Survey
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import AUTHORITY, Entry
 from sshart.known_hosts.names import is_literal

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sshart.audit.commands import VERIFY, remove_command
 from sshart.audit.findings import Finding, Repair, found
 from sshart.audit.line_rules import comment_out
-from sshart.audit.sighting import VERIFY
-from sshart.audit.survey import Survey, remove_command
+from sshart.audit.survey import Survey
 from sshart.known_hosts.dead_names import why_never
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
 from sshart.known_hosts.names import (

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
+from sshart.audit.commands import remove_command
 from sshart.audit.findings import Finding, Related, Repair, Shown, found
 from sshart.audit.joined import is_joined
-from sshart.audit.survey import Survey, per_survey, remove_command
+from sshart.audit.survey import Survey, per_survey
 from sshart.keys.damage import KEY_START
 from sshart.known_hosts.index import HostIndex
 from sshart.known_hosts.kind import Kind

@@ -4,7 +4,7 @@ An entry comes back for a host that ssh does not know. For one that it knows, th
 commented out. If a hash or a wildcard hides which it is, the line stays as it is.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -15,8 +15,8 @@ from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.document import Document, entries_in
 from sshart.known_hosts.draft import with_hosts, without_names
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, parse_line, split_end
-from sshart.known_hosts.names import Patterns, is_hashed, is_host_name
-from sshart.trust.effect import may_have_a_port, may_share_a_host
+from sshart.known_hosts.names import is_hashed, is_host_name
+from sshart.trust.effect import Atom, atoms, may_have_a_port, may_share_a_host
 from sshart.trust.evidence import Identity
 
 ENCODING, JOINED = "file-encoding", "joined-lines"
@@ -91,31 +91,31 @@ class _Vetter:
         self, offered: Mapping[int, tuple[list[str], list[str]]], read: Sequence[Entry]
     ) -> dict[int, tuple[Sequence[str], Sequence[str]]] | None:
         """The lines with their rivals commented out. None on any doubt, or any loss."""
-        had = {self._atom(entry, pattern) for entry in read for pattern in self._patterns(entry)}
-        kept, vetted = set(), {}
+        had = {atom for entry in read for atom in self._atoms(entry)}
+        kept: set[Atom] = set()
+        vetted: dict[int, tuple[Sequence[str], Sequence[str]]] = {}
         for number, (lines, rules) in offered.items():
-            safe: list[str] = []
+            safe = []
             for line in lines:
-                entry, rivals = parse_line(line, "", 0), []
-                for pattern in self._patterns(entry) if isinstance(entry, Entry) else ():
-                    assert isinstance(entry, Entry)
-                    kept.add(atom := self._atom(entry, pattern))
-                    standing = _Standing.HARMLESS if atom in had else self._standing(entry, pattern)
-                    if standing is _Standing.DOUBTFUL:
-                        return None
-                    rivals += [pattern] * (standing is _Standing.RIVAL)
-                safe += (
-                    _asleep(line, entry, rivals) if isinstance(entry, Entry) and rivals else [line]
-                )
+                if not isinstance(entry := parse_line(line, "", 0), Entry):
+                    safe.append(line)
+                    continue
+                kept.update(own := self._atoms(entry))
+                standings = {
+                    atom.pattern: self._standing(entry, atom.pattern)
+                    for atom in own
+                    if atom not in had
+                }
+                if _Standing.DOUBTFUL in standings.values():
+                    return None
+                rivals = [name for name in standings if standings[name] is _Standing.RIVAL]
+                safe += _asleep(line, entry, rivals) if rivals else [line]
             vetted[number] = safe, rules
-        return dict(vetted) if had <= kept else None
+        return vetted if had <= kept else None
 
-    def _patterns(self, entry: Entry) -> list[str]:
-        return list(filter(self._survey.is_live, self._survey.known.patterns(entry)))
-
-    def _atom(self, entry: Entry, pattern: str) -> Hashable:
-        negated = () if is_host_name(pattern) else Patterns.parse(entry.hosts)[1:]
-        return entry.marker, entry.key, pattern, negated
+    def _atoms(self, entry: Entry) -> list[Atom]:
+        survey = self._survey
+        return [atom for atom in atoms(entry, survey.known) if survey.is_live(atom.pattern)]
 
     def _standing(self, entry: Entry, pattern: str) -> _Standing:
         known = self._survey.as_read
@@ -147,7 +147,7 @@ class _Vetter:
         else:
             others = (e for e in known.granting if (e.marker, e.key) != (entry.marker, entry.key))
         is_doubtful = self._survey.context.neighbours().has_command or any(
-            map(self._patterns, may_share_a_host(pattern, known, others))
+            map(self._atoms, may_share_a_host(pattern, known, others))
         )
         return _Standing.DOUBTFUL if is_doubtful else _Standing.HARMLESS
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from sshart.audit import key_rules, line_rules, live_rules, name_rules, relation_rules
+from sshart.audit.commands import edit_command
 from sshart.audit.findings import Finding, Repair, Severity
 from sshart.audit.line_rules import comment_out
 from sshart.audit.revival import ENCODING, JOINED
-from sshart.audit.survey import Survey, edit_command
-from sshart.causes import Cause
+from sshart.audit.survey import Survey
 from sshart.known_hosts.kind import Kind
-from sshart.known_hosts.lines import Skipped
 
 UNREACHABLE = "unreachable"
 
@@ -32,9 +31,7 @@ class Rule(NamedTuple):
                 finding.is_fixable or (record and self.repair and self.repair(survey, record))
             )
             command = survey.fix_command if is_fixable else finding.command
-            command = command or edit_command(
-                Skipped(finding.file, finding.line, Cause.DAMAGED, "")
-            )
+            command = command or edit_command(finding.file, finding.line)
             yield finding._replace(
                 rule=self.slug,
                 severity=self.severity,

@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from sshart.audit.commands import PIN_OPTIONS
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import Entry
 from sshart.remote.results import Failure, HostScan
 from sshart.trust.judge import Verdict
-
-# The fingerprint is left for the user to fill in: the server's own word is no evidence.
-PIN_OPTIONS = "--expect FINGERPRINT --pin"
-VERIFY = "get the fingerprint from the server's console or its owner"
 
 
 class Sighting(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
+from sshart.audit.commands import as_argument
 from sshart.audit.sighting import Sighting
 from sshart.causes import Cause
 from sshart.claims.finding import find_keys
@@ -125,7 +126,7 @@ class Survey:
         return self.audit_command("--fix")
 
     def audit_command(self, option: str) -> str:
-        files = [_as_argument(document.name) for document in self.hosts_files]
+        files = [as_argument(document.name) for document in self.hosts_files]
         return shlex.join([*self.context.command, option, *files])
 
 
@@ -140,21 +141,6 @@ def per_survey(work: Callable[[Survey], Result]) -> Callable[[Survey], Result]:
         return result
 
     return once
-
-
-def edit_command(record: Entry | Skipped) -> str:
-    return f"${{EDITOR:-vi}} +{record.line} {shlex.quote(_as_argument(record.file))}"
-
-
-def remove_command(file: str, names: Sequence[str], key: object = None) -> str:
-    """The names are as they are filed, so ssh_config is kept from changing them."""
-    words = ["sshart", "hosts", "remove", "-F", "none", "--known-hosts", _as_argument(file)]
-    words += ["--key", str(key)] if key else []
-    return shlex.join([*words, *["--"] * any(name.startswith("-") for name in names), *names])
-
-
-def _as_argument(file: str) -> str:
-    return f"./{file}" if file.startswith(("-", "+")) else file
 
 
 def _keys_in(document: Document, kind: Kind) -> Iterator[Entry | Skipped]:

@@ -28,10 +28,19 @@ class Document:
         self.text = text
         # None where permissions mean nothing: a pipe, or Windows.
         self.mode = mode
-        self.lines = split_lines(text)
-        # For each line; None for a blank or a comment.
-        self.records = [parse_line(line, name, n) for n, line in enumerate(self.lines, 1)]
-        self.entries = [record for record in self.records if isinstance(record, Entry)]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def records(self) -> list[Entry | Skipped | None]:
+        """For each line; None for a blank or a comment."""
+        return [parse_line(line, self.name, number) for number, line in enumerate(self.lines, 1)]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return [record for record in self.records if isinstance(record, Entry)]
 
     @cached_property
     def skipped(self) -> list[Skipped]:

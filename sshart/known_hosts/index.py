@@ -9,6 +9,9 @@ from sshart.known_hosts.hashes import Hashes
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal, matches_pattern
 from sshart.text import ascii_lower
 
+# Most lines, and they need no parsing.
+_ONE_PLAIN_NAME = re.compile(r"[a-z0-9_.:\[\]-]{1,255}")
+
 
 class _HasHosts(Protocol):
     @property
@@ -29,7 +32,9 @@ class HostIndex(Generic[Item]):
         self._negating: dict[int, Patterns] = {}
         self._wildcards: dict[str, list[int]] = defaultdict(list)
         for position, entry in enumerate(self._entries):
-            if is_hashed(entry.hosts):
+            if _ONE_PLAIN_NAME.fullmatch(entry.hosts):
+                self._literal[entry.hosts].append(position)
+            elif is_hashed(entry.hosts):
                 self._hashed[entry.hosts].append(position)
             else:
                 self._add_patterns(Patterns.parse(entry.hosts), position)

@@ -5,10 +5,10 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 
+from sshart.audit.commands import PIN_OPTIONS
 from sshart.audit.findings import Audit
 from sshart.audit.fixing import plan_repairs
 from sshart.audit.rules import RULES
-from sshart.audit.sighting import PIN_OPTIONS
 from sshart.audit.survey import Context, Neighbours, Survey, Wanted
 from sshart.errors import EditError, InputError
 from sshart.known_hosts.kind import Kind, kind_of

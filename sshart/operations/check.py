@@ -2,19 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
-from sshart.audit.sighting import PIN_OPTIONS, VERIFY
+from sshart.audit.commands import PIN_OPTIONS, VERIFY
 from sshart.claims.claim import Claim, parse_claim
-from sshart.claims.expectation import Expectations, refuse_unsound
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.names import is_hashed
 from sshart.operations.evidence import RevocationLists, Witness
-from sshart.operations.expect import hold_claim
 from sshart.operations.files import Shelf
-from sshart.operations.pin import Candidate, Pinner
 from sshart.operations.scan import in_order, interrupted
 from sshart.operations.verdict import (
     HostCheck,
@@ -32,6 +29,7 @@ from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.system.files import Source, several
 from sshart.trust.judge import expiry
+from sshart.trust.negotiation import host_key_order, likely_order
 
 # Below this, every name is hashed for every line first, and no host ever needs a second connection.
 _HASHES_WORTH_A_GUESS = 200_000
@@ -59,8 +57,13 @@ def check(
             "--pin needs --expect: a key is pinned only when it matches a claim",
             "get the fingerprint from the server's console or its owner",
         )
-    run = _Run(parsed, files, Ssh(config, timeout), timeout, jobs, watch or Watch())
-    done = run.against_files() if claim is None else run.against_claim(claim, pin)
+    scanner, watch = Scanner(Ssh(config, timeout), timeout), watch or Watch()
+    if claim is None:
+        done = _Run(parsed, files, scanner, jobs, watch).against_files()
+    else:
+        from sshart.operations.expect import against_claim
+
+        done = against_claim(parsed, claim, files if pin else None, scanner, jobs, watch)
     unfinished = (interrupted(target) for target in parsed if target not in done)
     done |= {scan.target: failed(scan, scan.failures[0]) for scan in unfinished}
     return [done[target] for target in in_order(parsed)]
@@ -78,22 +81,21 @@ class _Run:
         self,
         targets: list[Target],
         files: list[str],
-        ssh: Ssh,
-        timeout: float,
+        scanner: Scanner,
         jobs: int,
         watch: Watch,
     ) -> None:
         self._targets = targets
         self._files = files
-        self._ssh = ssh
+        self._ssh = scanner.ssh
         self._jobs = jobs
         self._watch = watch
-        self._scanner = Scanner(ssh, timeout)
+        self._scanner = scanner
         self._shelf = Shelf(watch.workers)
-        self._lists = RevocationLists(ssh)
+        self._lists = RevocationLists(scanner.ssh)
 
     def against_files(self) -> dict[Target, HostCheck]:
-        self._shelf.known(self._files, strict=True)  # a mistyped name is refused before connecting
+        self._shelf.documents(self._files, strict=True)  # a mistyped name is refused at once
         self._ssh.expect(self._targets)
         looks = self._watch.each(self._first_look, self._targets, self._jobs)
         done = {target: look for target, look in looks.items() if isinstance(look, HostCheck)}
@@ -104,42 +106,35 @@ class _Run:
             done |= self._watch.each(lambda t: self._verdict(waiting[t]), list(waiting), self._jobs)
         return done
 
-    def against_claim(self, claim: Claim, pin: bool) -> dict[Target, HostCheck]:
-        refuse_unsound(claim)
-        is_alone, hashes = len(self._targets) == 1, self._shelf.hashes
-        expectations = Expectations(claim, single_target=is_alone, hashes=hashes)
-        pinner = Pinner(self._ssh, self._lists, self._shelf, self._files) if pin else None
-        self._ssh.expect(self._targets)
-        if any(is_hashed(item.hosts) for item in claim.items):
-            known = self._watch.each(self._ssh.settings, self._targets, self._jobs).values()
-            expectations.prepare([name for settings in known for name in settings.all_names])
-
-        def hold(target: Target) -> Candidate:
-            visit = Visit(self._scanner, self._ssh.settings(target), as_ssh=pin)
-            expectation = expectations.for_host(visit.settings.all_names)
-            result, keys = hold_claim(visit, expectation, all_matches=pin)
-            candidate = Candidate(result, keys, expectation, visit)
-            return pinner.vet(candidate) if pinner else candidate
-
-        held = self._watch.each(hold, self._targets, self._jobs)
-        if pinner is None:
-            return {target: candidate.check for target, candidate in held.items()}
-        candidates = [held[target] for target in in_order(held)]
-        return pinner.pin(candidates, self._watch, self._jobs, is_alone=is_alone)
-
     def _first_look(self, target: Target) -> HostCheck | _Host:
         settings = self._ssh.settings(target)
         visit = Visit(self._scanner, settings, as_ssh=True)
         if settings.failure:
             return failed(visit.scan, visit.scan.failures[0])
-        files = self._files or self._ssh.paths(settings).known_hosts
-        known = self._shelf.known(files)
-        witness = Witness(self._ssh, self._lists, settings, known, has_command=not self._files)
-        host = _Host(visit, witness, files, known)
-        if len(known.hashes.unnamed) * len(self._targets) < _HASHES_WORTH_A_GUESS:
+        load = cache(partial(self._host, visit))
+        visit.ask_once_connected(lambda: self._first_order(load()))
+        host = load()
+        if not self._is_worth_a_guess(host):
             return self._verdict(host)
-        result = ask_by_key(visit, witness, known)
+        result = ask_by_key(visit, host.witness, host.known)
         return self._explained(result, host) if result else host
+
+    def _host(self, visit: Visit) -> _Host:
+        files = self._files or self._ssh.paths(visit.settings).known_hosts
+        known = self._shelf.known(files)
+        witness = Witness(
+            self._ssh, self._lists, visit.settings, known, has_command=not self._files
+        )
+        return _Host(visit, witness, files, known)
+
+    def _is_worth_a_guess(self, host: _Host) -> bool:
+        return len(host.known.hashes.unnamed) * len(self._targets) >= _HASHES_WORTH_A_GUESS
+
+    def _first_order(self, host: _Host) -> list[str]:
+        name, evidence = host.visit.settings.identity.name, host.witness.for_order
+        if self._is_worth_a_guess(host):
+            return likely_order(name, host.known, evidence)
+        return host_key_order(name, evidence)
 
     def _hash_names(self, hosts: Sequence[_Host]) -> None:
         """All at once, on every core. The bare name matters only where the port has no entry."""

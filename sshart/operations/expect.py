@@ -1,21 +1,60 @@
-"""Holding a claim against a server, with no more connections than it takes to decide."""
+"""Holding a claim against servers, with no more connections than it takes to decide."""
 
 from collections.abc import Sequence
 
+from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement
-from sshart.claims.expectation import Expectation, Held
+from sshart.claims.expectation import Expectation, Expectations, Held, refuse_unsound
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, key_name
+from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.names import is_hashed
+from sshart.operations.files import Shelf
+from sshart.operations.pin import Candidate, Pinner
+from sshart.operations.scan import in_order
 from sshart.operations.verdict import HostCheck, Status, failed
+from sshart.operations.watch import Watch
 from sshart.remote.results import Failure, HostScan
-from sshart.remote.visit import MAX_KEYS, Visit
+from sshart.remote.visit import MAX_KEYS, Scanner, Visit
+from sshart.ssh_config.targets import Target
 from sshart.trust.evidence import Policy
 
 # In ssh's order, so that its own request is often answered already; then the old and the rare.
 _ALGORITHMS = tuple(dict.fromkeys([*Policy().host_key_algorithms, *BY_NAME]))
 
 
-def hold_claim(
+def against_claim(
+    targets: Sequence[Target],
+    claim: Claim,
+    pin_into: Sequence[str] | None,
+    scanner: Scanner,
+    jobs: int,
+    watch: Watch,
+) -> dict[Target, HostCheck]:
+    """With `pin_into`, matches are pinned: in those files or, if there are none, in ssh's own."""
+    refuse_unsound(claim)
+    ssh, shelf, is_alone = scanner.ssh, Shelf(watch.workers), len(targets) == 1
+    expectations = Expectations(claim, single_target=is_alone, hashes=Hashes(shelf.spread))
+    pinner = None if pin_into is None else Pinner(ssh, shelf, pin_into)
+    ssh.expect(targets)
+    if any(is_hashed(item.hosts) for item in claim.items):
+        known = watch.each(ssh.settings, targets, jobs).values()
+        expectations.prepare([name for settings in known for name in settings.all_names])
+
+    def hold(target: Target) -> Candidate:
+        visit = Visit(scanner, ssh.settings(target), as_ssh=pinner is not None)
+        expectation = expectations.for_host(visit.settings.all_names)
+        result, keys = _hold_claim(visit, expectation, all_matches=pinner is not None)
+        candidate = Candidate(result, keys, expectation, visit)
+        return pinner.vet(candidate) if pinner else candidate
+
+    held = watch.each(hold, targets, jobs)
+    if pinner is None:
+        return {target: candidate.check for target, candidate in held.items()}
+    return pinner.pin([held[target] for target in in_order(held)], watch, jobs, is_alone=is_alone)
+
+
+def _hold_claim(
     visit: Visit, expectation: Expectation, *, all_matches: bool
 ) -> tuple[HostCheck, Sequence[PublicKey]]:
     """The verdict, and the plain keys that match in full and are proved."""

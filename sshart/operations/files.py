@@ -10,7 +10,7 @@ from typing import TypeVar
 from sshart.errors import InputError, LimitError
 from sshart.known_hosts import collection
 from sshart.known_hosts.document import Document
-from sshart.known_hosts.hashes import Hashes
+from sshart.known_hosts.hashes import Hashes, Spread
 from sshart.known_hosts.misread import Misread
 from sshart.system.files import Source, name_of, read_text, several
 from sshart.system.workers import ordered_map
@@ -44,7 +44,8 @@ class Shelf:
     """A run's files. Threads may share it."""
 
     def __init__(self, workers: int = 1) -> None:
-        self.hashes = Hashes(partial(ordered_map, workers=workers))
+        self.spread: Spread = partial(ordered_map, workers=workers)
+        self.hashes = Hashes(self.spread)
         # Why a file that is there could not be read.
         self.faults: dict[str, str] = {}
         self._documents: dict[Source, Document | None] = {}
@@ -57,10 +58,10 @@ class Shelf:
             found = (self._document(file, strict) for file in each_once(files))
             return [document for document in found if document]
 
-    def known(self, files: Sequence[Source], *, strict: bool = False) -> collection.KnownHosts:
+    def known(self, files: Sequence[Source]) -> collection.KnownHosts:
         with self._lock:
             if tuple(files) not in self._known:
-                documents = self.documents(files, strict=strict)
+                documents = self.documents(files, strict=False)
                 self._known[tuple(files)] = collection.KnownHosts(documents, self.hashes)
             return self._known[tuple(files)]
 

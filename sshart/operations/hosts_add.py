@@ -1,6 +1,6 @@
 """`hosts add`: merging known_hosts lines, as a plan."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sshart.audit.bad_keys import is_leaked
 from sshart.audit.joined import is_joined
@@ -20,7 +20,7 @@ from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, is_host
 from sshart.system.files import Source, name_of, read_text
 from sshart.text import plural, tidy
-from sshart.trust.effect import READS_ALL, Shift
+from sshart.trust.effect import READS_ALL, Atom, Shift, atoms
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import revocation
 
@@ -125,16 +125,15 @@ class _Merge:
 
     def add(self) -> None:
         desk, present = self.desk, 0
-        seen: set[Hashable] = set()
+        seen: set[Atom] = set()
         settings = desk.ssh.default_settings
         is_hashing = any(is_hashed(entry.hosts) for entry in desk.first.original.entries)
         is_hashing = is_hashing or settings.is_on("hashknownhosts")
         for entry in self._document.entries:
-            patterns = self._new.patterns(entry)
-            there = [
-                p for p in patterns if (p, entry.marker, entry.key) in seen or self._has(entry, p)
-            ]
-            seen.update((pattern, entry.marker, entry.key) for pattern in patterns)
+            own = list(atoms(entry, self._new))
+            patterns = [atom.pattern for atom in own]
+            there = [atom.pattern for atom in own if atom in seen or self._has(entry, atom)]
+            seen.update(own)
             line = self._document.line(entry.line)
             if len(there) == len(patterns):
                 present += 1
@@ -153,21 +152,13 @@ class _Merge:
         if present:
             self.notes.append(f"{plural(present, 'line')} already there")
 
-    def _has(self, entry: Entry, pattern: str) -> bool:
+    def _has(self, entry: Entry, atom: Atom) -> bool:
         known = self._known
-        lines = (
-            known.revoking(pattern, entry.key)
-            if entry.marker == REVOKED
-            else known.glance(pattern, entry.key)
+        find = known.revoking if entry.marker == REVOKED else known.glance
+        same = [e for e in find(atom.pattern, entry.key) if (e.marker, e.key) == atom[:2]]
+        return (
+            bool(same) if is_literal(atom.pattern) else any(atom in atoms(e, known) for e in same)
         )
-        same = [e for e in lines if (e.marker, e.key) == (entry.marker, entry.key)]
-        if not is_literal(pattern):
-            negated = Patterns.parse(entry.hosts)[1:]
-            return any(
-                pattern in known.patterns(e) and Patterns.parse(e.hosts)[1:] == negated
-                for e in same
-            )
-        return bool(same)
 
     def changed(self, shifts: Iterable[Shift]) -> Iterator[tuple[str, list[Entry]]]:
         """Each name that would gain a key in place of a pinned one, with the lines of those."""

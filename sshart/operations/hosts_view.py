@@ -11,7 +11,6 @@ from sshart.known_hosts.document import Document
 from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry, Skipped
 from sshart.known_hosts.names import (
-    Patterns,
     is_hashed,
     is_literal,
     matches_pattern,
@@ -26,6 +25,7 @@ from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, parse_target
 from sshart.system.files import Source, several
 from sshart.text import ascii_lower
+from sshart.trust.effect import atoms
 
 
 class Host(NamedTuple):
@@ -125,11 +125,8 @@ def _as_known_hosts(document: Document) -> Document:
 def _by_name(known: KnownHosts) -> dict[str, list[Entry]]:
     hosts = defaultdict(list)
     for entry in known.entries:
-        for name in known.patterns(entry):
-            if not is_literal(name):
-                _, *negated = Patterns.parse(entry.hosts)
-                name = ",!".join([name, *sorted(pattern for some in negated for pattern in some)])
-            hosts[name].append(entry)
+        for atom in atoms(entry, known):
+            hosts[",!".join([atom.pattern, *sorted(atom.negated)])].append(entry)
     return hosts
 
 

@@ -40,11 +40,9 @@ class Candidate(NamedTuple):
 
 
 class Pinner:
-    def __init__(
-        self, ssh: Ssh, lists: RevocationLists, shelf: Shelf, files: Sequence[str]
-    ) -> None:
+    def __init__(self, ssh: Ssh, shelf: Shelf, files: Sequence[str]) -> None:
         self._ssh = ssh
-        self._lists = lists
+        self._lists = RevocationLists(ssh)
         self._shelf = shelf
         self._files = tuple(files)
         self._fit: dict[str, Document] = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from sshart.audit.survey import remove_command
+from sshart.audit.commands import remove_command
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import Document
@@ -18,7 +18,7 @@ from sshart.operations.files import Shelf, each_once
 from sshart.operations.verdict import HostCheck, Status, ask_as_ssh
 from sshart.remote.visit import Visit
 from sshart.ssh_config.targets import Target
-from sshart.trust.effect import Effect, Grant, accepted
+from sshart.trust.effect import Effect
 from sshart.trust.evidence import Evidence
 from sshart.trust.judge import revocation
 from sshart.trust.pinning import Node, Pins, pins_for
@@ -66,8 +66,6 @@ class PinPlan:
         shelf.hashes.try_names(host.visit.scan.name for host in hosts.values())
         self.refusals = {t: refusal for t, h in hosts.items() if (refusal := self._refusal(h))}
         self.hosts = {target: host for target, host in hosts.items() if target not in self.refusals}
-        unpinned = [h for h in self.hosts.values() if not self._own_pins(h)]
-        shelf.hashes.try_names(host.visit.scan.identity.names[-1] for host in unpinned)
         for target, host in self.hosts.items():
             self._plan(target, host, nodes[host.visit.scan.name])
 
@@ -107,9 +105,10 @@ class PinPlan:
                         command = remove_command(old.file, [name], entry.key.fingerprint())
                         yield f"the old key stays trusted for {name}; run: {command}"
         if pins.new and not self._own_pins(host):
-            for shift in effect.shifts_for(scan.name):
-                if not shift.gains:
-                    yield f"ssh no longer falls back on port 22's {shift.key.label} key"
+            # Hashed lines count only if they have their names: that saves a pass over them all.
+            for entry in effect.before.named(scan.identity.names[-1]):
+                if not entry.marker and entry.key not in pins.new:
+                    yield f"ssh no longer falls back on port 22's key at {entry.place}"
 
     def _read(self, files: tuple[str, ...]) -> KnownHosts:
         documents: list[Document] = []
@@ -144,10 +143,13 @@ class PinPlan:
         pins = pins_for(name, nodes, known)
         pins = pins._replace(new=[key for key in pins.new if key in host.evidence])
         # A line for the port would hide the bare name's other keys, the next of a rotation too.
-        falls_back = not self._own_pins(host) and {*map(Grant, pins.new)} <= {
-            *accepted(name, known)
-        }
-        if falls_back and ask_as_ssh(host.visit, host.witness, known).ok:
+        bare = host.visit.scan.identity.names[-1]
+        falls_back = all(any(e.key == key for e in known.glance(bare, key)) for key in pins.new)
+        if (
+            falls_back
+            and not self._own_pins(host)
+            and ask_as_ssh(host.visit, host.witness, known).ok
+        ):
             pins = Pins([], [])
         self._pins[target] = pins
         writable = [self._documents[os.path.realpath(path)].name for path in host.writable]

@@ -46,6 +46,12 @@ class Deadline:
     def spare(self) -> float:
         return self._end - time.monotonic()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._end += time.monotonic() - start
+
     def left(self) -> float:
         if (left := self.spare) <= 0:
             raise self.missed()

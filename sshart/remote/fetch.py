@@ -9,7 +9,7 @@ from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
 from sshart.keys.signatures import verify
 from sshart.keys.types import BY_NAME, RSA, certificate_name, key_name, type_named
-from sshart.remote.connection import Deadline, Route
+from sshart.remote.connection import Stream
 from sshart.remote.handshake import Answer, Refused, shake_hands
 from sshart.remote.results import Failure, HostKey
 from sshart.text import printable
@@ -23,17 +23,10 @@ class Fetched(NamedTuple):
     outcome: HostKey | Failure
 
 
-def fetch_key(
-    route: Route,
-    deadline: Deadline,
-    share: float,
-    algorithms: Sequence[str],
-    exchanges: Sequence[str],
-) -> Fetched:
+def fetch_key(stream: Stream, algorithms: Sequence[str], exchanges: Sequence[str]) -> Fetched:
     """The key for the first of the algorithms that the server has. Raises Unreachable."""
     try:
-        with route.open(deadline, share) as stream:
-            answer = shake_hands(stream, algorithms, exchanges)
+        answer = shake_hands(stream, algorithms, exchanges)
     except Refused as error:
         name = error.algorithm and key_name(error.algorithm)
         return Fetched(error.offer, error.algorithm, Failure(str(error), error.hint, name))

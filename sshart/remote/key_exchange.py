@@ -115,13 +115,14 @@ class _UnprovableSntrup761:
         self.transport._activate_outbound()
 
 
-# Cheapest first; what cannot prove a key comes last.
+# Cheapest first, for the server too: sshd has only portable code for curve25519.
+# What cannot prove a key comes last.
 KEY_EXCHANGES: dict[str, Any] = {
     name: engine
     for name, engine in {
+        "ecdh-sha2-nistp256": _STOCK["ecdh-sha2-nistp256"],
         "curve25519-sha256": _STOCK.get("curve25519-sha256@libssh.org"),
         "curve25519-sha256@libssh.org": _STOCK.get("curve25519-sha256@libssh.org"),
-        "ecdh-sha2-nistp256": _STOCK["ecdh-sha2-nistp256"],
         "mlkem768x25519-sha256": _STOCK.get("mlkem768x25519-sha256"),
         "mlkem768nistp256-sha256": _STOCK.get("mlkem768x25519-sha256") and _MlKemNistp256,
         "ecdh-sha2-nistp384": _STOCK["ecdh-sha2-nistp384"],

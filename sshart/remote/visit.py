@@ -2,11 +2,20 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 
 from sshart.keys.types import BY_NAME, KEY_TYPES, key_name
-from sshart.remote.connection import Address, Deadline, NotConnected, Route, Unreachable, routes
+from sshart.remote.connection import (
+    Address,
+    Deadline,
+    NotConnected,
+    Route,
+    Stream,
+    Unreachable,
+    routes,
+)
 from sshart.remote.results import Failure, HostKey, HostScan
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
@@ -33,12 +42,8 @@ class Scanner:
     """One run's connections: one at a time to each address, and a few through each proxy."""
 
     def __init__(self, ssh: Ssh, timeout: float = DEFAULT_TIMEOUT) -> None:
-        # paramiko is slow to import; doing it here keeps that out of every host's deadline.
-        from sshart.remote.fetch import fetch_key
-
         self.ssh = ssh
         self.timeout = timeout
-        self._fetch_key = fetch_key
         self._guard = threading.Lock()
         self._turns: dict[Route, threading.Lock] = defaultdict(threading.Lock)
         self._gateways: dict[str, threading.Semaphore] = defaultdict(
@@ -59,7 +64,7 @@ class Scanner:
         route: Route,
         deadline: Deadline,
         share: float,
-        algorithms: Sequence[str],
+        algorithms: Callable[[], Sequence[str]],
         exchanges: tuple[str, ...],
     ) -> _Server:
         """Connects only if the answer is not known yet. Raises NotConnected if nothing answers."""
@@ -68,20 +73,14 @@ class Scanner:
         if not turn.acquire(timeout=deadline.left()):
             raise deadline.missed()
         try:
-            chosen = server.offer and server.offer.first_of(algorithms)
-            if not server.failure and (
-                not server.offer or (chosen and chosen not in server.outcomes)
-            ):
-                offer, agreed, outcome = self._fetch_key(
-                    route, deadline, share, algorithms, exchanges
-                )
-                server.offer = server.offer or offer
-                if agreed := chosen or agreed:
-                    server.outcomes[agreed] = outcome
-                elif isinstance(outcome, Failure) and (
-                    offer.first_of(algorithms) or not offer.host_keys
-                ):
-                    server.failure = outcome
+            if server.offer:
+                with deadline.paused():
+                    chosen = server.offer.first_of(algorithms())
+                if chosen is None or chosen in server.outcomes:
+                    return server
+            if not server.failure:
+                with route.open(deadline, share) as stream:
+                    _shake_hands(server, stream, deadline, algorithms, exchanges)
         except Unreachable as error:
             if server.offer is None and isinstance(error, NotConnected):
                 raise
@@ -89,6 +88,26 @@ class Scanner:
         finally:
             turn.release()
         return server
+
+
+def _shake_hands(
+    server: _Server,
+    stream: Stream,
+    deadline: Deadline,
+    algorithms: Callable[[], Sequence[str]],
+    exchanges: Sequence[str],
+) -> None:
+    # Our own slow steps come only now, while the server starts up, and off the host's clock.
+    with deadline.paused():
+        from sshart.remote.fetch import fetch_key
+
+        wanted = algorithms()
+    offer, agreed, outcome = fetch_key(stream, wanted, exchanges)
+    server.offer = server.offer or offer
+    if agreed and (chosen := server.offer.first_of(wanted)):
+        server.outcomes[chosen] = outcome
+    elif isinstance(outcome, Failure) and (server.offer.first_of(wanted) or not offer.host_keys):
+        server.failure = outcome
 
 
 class Visit:
@@ -107,14 +126,19 @@ class Visit:
 
     def ask(self, algorithms: Sequence[str]) -> HostKey | Failure | None:
         """The key for the first of these that the server lists; None if it lists none of them."""
-        chosen = self._offer.first_of(algorithms)
+        return self.ask_once_connected(lambda: algorithms)
+
+    def ask_once_connected(self, choose: Callable[[], Sequence[str]]) -> HostKey | Failure | None:
+        """The same, for algorithms that take time to work out."""
+        algorithms = cache(choose)
+        chosen = self._offer.first_of(algorithms()) if self._offer.host_keys else None
         if chosen not in self._outcomes and not self._failure:
             with self._scanner.gateway(self.settings):
                 deadline = Deadline(self._scanner.timeout, self._seconds_left)
                 try:
                     server = self._reach(algorithms, deadline)
                     self._offer = server.offer or self._offer
-                    chosen = self._offer.first_of(algorithms)
+                    chosen = server.offer and server.offer.first_of(algorithms())
                     if chosen and chosen in server.outcomes:
                         self._outcomes[chosen] = server.outcomes[chosen]
                     else:
@@ -155,7 +179,7 @@ class Visit:
         listed += [algorithm for algorithm in self._offer.host_keys if algorithm not in BY_NAME]
         return [] if self._failure else [name for name in listed if key_name(name) not in asked]
 
-    def _reach(self, algorithms: Sequence[str], deadline: Deadline) -> _Server:
+    def _reach(self, algorithms: Callable[[], Sequence[str]], deadline: Deadline) -> _Server:
         scanner = self._scanner
         ways = (
             [self._route] if self._route else routes(self.settings, scanner.ssh.command, deadline)

@@ -65,6 +65,23 @@ def _holds(grant: Grant, identity: Identity, evidence: Evidence) -> bool:
     return judge(grant.key, identity, evidence).ok
 
 
+class Atom(NamedTuple):
+    """What a line says of one name or pattern."""
+
+    marker: str
+    key: PublicKey
+    pattern: str
+    negated: frozenset[str]
+
+
+def atoms(entry: Entry, known: KnownHosts) -> Iterator[Atom]:
+    for pattern in known.patterns(entry):
+        negated: frozenset[str] = frozenset()
+        if not is_literal(pattern):
+            negated = negated.union(*Patterns.parse(entry.hosts)[1:])
+        yield Atom(entry.marker, entry.key, pattern, negated)
+
+
 class Effect:
     """Of taking some entries out of the files, and putting others in."""
 
@@ -73,7 +90,11 @@ class Effect:
     ) -> None:
         self.before = before
         self.after: Sources = Edited(before, removed, KnownHosts.of(added, before.hashes))
-        self._entries = [*removed, *added]
+        # What is taken out and put back, as on a line that loses one of its names, moves nothing.
+        old, new = ({a: e for e in side for a in atoms(e, before)} for side in (removed, added))
+        self._changed = {
+            atom: e for atom, e in (old | new).items() if (atom in old) != (atom in new)
+        }
 
     def shifts(self, policy: Policy = READS_ALL) -> list[Shift]:
         names = [name for name, lines in self._touched().items() if not self._is_kept(name, lines)]
@@ -90,15 +111,13 @@ class Effect:
         """The changed lines, under each name that they may bear on."""
         before, touched = self.before, defaultdict(list)
         wildcards = defaultdict(list)
-        for entry in self._entries:
+        for atom, entry in self._changed.items():
             if entry.marker == REVOKED:
                 names = [n for holder in before.holders(entry.key) for n in before.patterns(holder)]
             else:
-                names = before.patterns(entry)
-                for pattern in names:
-                    wildcards[pattern].append(entry)
-            negated = () if is_hashed(entry.hosts) else Patterns.parse(entry.hosts).negated_names
-            for name in (*names, *negated):
+                names = [atom.pattern]
+                wildcards[atom.pattern].append(entry)
+            for name in (*names, *filter(is_literal, atom.negated)):
                 touched[name].append(entry)
         patterns = [pattern for pattern in wildcards if not is_literal(pattern)]
         for name in self._other_names(every=bool(patterns)):

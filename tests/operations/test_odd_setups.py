@@ -176,6 +176,7 @@ def test_a_server_with_that_bug_is_not_taken_for_a_forger(keyring, servers):
     server = servers.paramiko(
         {"ssh-ed25519": paramiko.Ed25519Key(filename=str(keyring().path))},
         local_version="SSH-2.0-OpenSSH_6.6",
+        _preferred_kex=("curve25519-sha256@libssh.org", "diffie-hellman-group14-sha256"),
         _kex_info={**paramiko.Transport._kex_info, "curve25519-sha256@libssh.org": Faulty},
     )
     assert scan([str(server)], config="none")[0].status == "ok"

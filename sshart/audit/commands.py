@@ -1,0 +1,23 @@
+"""The commands that remedies and advice end with."""
+
+import shlex
+from collections.abc import Sequence
+
+# The fingerprint is left for the user to fill in: the server's own word is no evidence.
+PIN_OPTIONS = "--expect FINGERPRINT --pin"
+VERIFY = "get the fingerprint from the server's console or its owner"
+
+
+def edit_command(file: str, line: int) -> str:
+    return f"${{EDITOR:-vi}} +{line} {shlex.quote(as_argument(file))}"
+
+
+def remove_command(file: str, names: Sequence[str], key: object = None) -> str:
+    """The names are as they are filed, so ssh_config is kept from changing them."""
+    words = ["sshart", "hosts", "remove", "-F", "none", "--known-hosts", as_argument(file)]
+    words += ["--key", str(key)] if key else []
+    return shlex.join([*words, *["--"] * any(name.startswith("-") for name in names), *names])
+
+
+def as_argument(file: str) -> str:
+    return f"./{file}" if file.startswith(("-", "+")) else file
