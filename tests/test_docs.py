@@ -32,6 +32,8 @@ def script(path, *words):
 def readers_folder(keyring, servers, tmp_path, monkeypatch):
     """What the examples take for granted. Every host name leads to one sshd, through a pipe."""
     shutil.copytree(FIXTURES, tmp_path / "fixtures", copy_function=shutil.copyfile)
+    shutil.copytree(ROOT / "scripts/clients", tmp_path / "scripts/clients")
+    script(tmp_path / "python", sys.executable)
     config = config_for(tmp_path, servers.sshd_command(keyring()), tmp_path / "pinned")
     write(tmp_path / "console.log", "booting", "ec2: " + keygen("-lf", f"{keyring().path}.pub").out)
     script(tmp_path / "ssh", program("ssh"), "-F", config)
@@ -79,12 +81,12 @@ def test_every_rule_has_its_section_and_severity():
 def test_every_option_and_public_name_is_described():
     manual, library = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "library"))
     context = click.Context(commands)
-    for name in commands.list_commands(context):
-        options = [
-            p.opts[0]
-            for p in commands.get_command(context, name).params
-            if isinstance(p, click.Option)
-        ]
+    found = [commands.get_command(context, name) for name in commands.list_commands(context)]
+    for command in [
+        *found,
+        *(sub for each in found for sub in getattr(each, "commands", {}).values()),
+    ]:
+        options = [p.opts[0] for p in command.params if isinstance(p, click.Option)]
         assert [option for option in options if option not in manual] == []
     assert [name for name in sshart.__all__ if not re.search(rf"`{name}\b", library)] == []
 
