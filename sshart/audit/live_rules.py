@@ -1,7 +1,7 @@
 """Rules that hold each entry against its server, through the same verdict as `check`."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sshart.audit.commands import VERIFY, remove_command
 from sshart.audit.findings import Finding, Related, Shown, found
@@ -62,19 +62,21 @@ def expiring_certificates(survey: Survey) -> Iterator[Finding]:
             yield found(*ending, "have the CA issue a new one", _signing_command(seen))
 
 
-def revoked_when_served(survey: Survey) -> Iterator[Finding]:
-    """What the files alone do not show: RevokedHostKeys, KnownHostsCommand, a key under a CA."""
+def revoked_when_served(survey: Survey, from_files: Sequence[Finding]) -> Iterator[Finding]:
+    """What the files alone do not show: RevokedHostKeys, a key under a CA or a wildcard."""
+    told = {(finding.file, finding.line) for finding in from_files}
     for seen in survey.sightings or ():
         verdict = seen.verdict
         if verdict is None or verdict.trust is not Trust.REVOKED:
             continue
         line = verdict.entry
         is_plain = line and line.file in survey.known.documents
-        if line and is_plain and any(e.key.blob == line.key.blob for e in seen.entries):
+        key = line.key if line else seen.key
+        holders = [e for e in seen.entries if key and e.key.blob == key.blob]
+        if any((entry.file, entry.line) in told for entry in holders):
             continue
-        at = next((e for e in seen.entries if seen.key and e.key.blob == seen.key.blob), None)
         yield found(
-            at or seen.entries[0],
+            (holders or seen.entries)[0],
             f"ssh refuses {seen.scan.name}: {verdict.reason}",
             f"give the server a new key or certificate; for a key, {VERIFY}",
             seen.pin_command,

@@ -43,7 +43,8 @@ class Rule(NamedTuple):
 
 
 def _revoked(survey: Survey) -> list[Finding]:
-    return [*key_rules.revoked_keys(survey), *live_rules.revoked_when_served(survey)]
+    from_files = list(key_rules.revoked_keys(survey))
+    return [*from_files, *live_rules.revoked_when_served(survey, from_files)]
 
 
 _ERROR, _WARNING, _NOTE = Severity

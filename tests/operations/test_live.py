@@ -1,3 +1,7 @@
+import re
+import socket
+import subprocess
+
 import pytest
 
 from sshart.known_hosts.names import HashedName
@@ -93,6 +97,17 @@ def test_a_key_in_revoked_host_keys_fails(keyring, servers, tmp_path):
     assert live(path, "-F", config)[:2] == (1, [("revoked-key", 1)])
 
 
+@pytest.mark.parametrize("hosts", ["[127.0.0.?]:*", "{name}"])
+def test_a_served_key_that_is_revoked_by_name_is_reported_once(keyring, servers, tmp_path, hosts):
+    server, key = servers.sshd(keyring()), keyring().public
+    lines = [f"@revoked {server.name} {key}", f"{hosts.format(name=server.name)} {key}"]
+    path, names = write(tmp_path / "known", *lines), write(tmp_path / "names", str(server))
+    options = [f"Port={server.port}", f"UserKnownHostsFile={path}"]
+    assert ssh_verdict("none", "127.0.0.1", *options) != "trusted"
+    code, found, _ = live(path, "--names", names)
+    assert (code, found.count(("revoked-key", 2))) == (1, 1)
+
+
 @pytest.mark.parametrize("signer", [None, "other ca", "ca"])
 def test_a_host_that_ssh_refuses_under_a_ca_is_an_error(keyring, servers, tmp_path, signer):
     certified = signer and keyring.certified(keyring(), keyring(name=signer), "-h", "-n", "other")
@@ -124,3 +139,30 @@ def test_one_connection_an_address_and_one_for_each_further_key(
     path = write(tmp_path / "known", *(f"{s.name} {pair.public}" for s in fleet for pair in pinned))
     assert [rule for rule, _ in live(path)[1]].count("key-changed") == findings
     assert sum(len(server.connections) for server in fleet) == 6 + 2
+
+
+def test_ssh_still_connects_to_a_server_with_six_addresses(keyring, servers, tmp_path):
+    """From 9.8, sshd shuts an address out after about 15 connections that do not log in."""
+    pairs, addresses = (
+        [keyring(), keyring("ecdsa"), keyring("rsa")],
+        [f"127.0.0.{n}" for n in range(1, 7)],
+    )
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    sshd, _, *options = servers.sshd_command(*pairs, PidFile="none")
+    options += [f"-oListenAddress={address}:{port}" for address in addresses]
+    path = write(
+        tmp_path / "known", *(f"[{a}]:{port} {p.public}" for a in addresses for p in pairs)
+    )
+    with subprocess.Popen([sshd, "-D", *options], stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            assert all("listening" in daemon.stderr.readline() for _ in addresses)
+            assert live(path, "--ignore", "shared-key")[:2] == (0, [])
+            verdict = ssh_verdict(
+                "none", addresses[0], f"Port={port}", f"UserKnownHostsFile={path}"
+            )
+        finally:
+            daemon.terminate()
+        log = daemon.stderr.read()
+    assert verdict == "trusted"
+    assert len(re.findall(r"Connection closed by \S+ port \d+ \[preauth\]", log)) == 6 + 2

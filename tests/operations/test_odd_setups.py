@@ -66,6 +66,26 @@ def test_dns_may_accept_what_the_files_do_not(keyring, servers, tmp_path, pinned
     assert check([HOST], config=config)[0].status == status
 
 
+@pytest.mark.parametrize(
+    ("for_address", "certified", "verdict"),
+    [("host", False, "trusted"), ("old", False, "refused"), ("old", True, "trusted")],
+)
+def test_check_host_ip(keyring, servers, tmp_path, for_address, certified, verdict):
+    """To ssh this address is not a local one, and yet it leads to 127.0.0.1."""
+    address, authority = "::ffff:127.0.0.1", keyring(name="ca")
+    pair = keyring.certified(keyring(), authority, "-h", "-n", "web") if certified else keyring()
+    server = servers.sshd(pair)
+    known = write(
+        tmp_path / "known",
+        f"@cert-authority web {authority.public}" if certified else f"web {keyring().public}",
+        f"[{address}]:{server.port} {keyring(name=for_address).public}",
+    )
+    lines = [f"HostName {address.upper()}", f"Port {server.port}", "HostKeyAlias web"]
+    config = write(tmp_path / "config", *lines, "CheckHostIP yes", f"UserKnownHostsFile {known}")
+    ours, theirs = both(config, "web")
+    assert (ours == "trusted", theirs == "trusted") == (verdict == "trusted",) * 2
+
+
 def test_a_plain_list_of_algorithms_under_a_canonical_name(keyring, servers, tmp_path):
     server = servers.sshd(keyring(), keyring("ecdsa"))
     known = write(tmp_path / "known", f"[localhost]:{server.port} {keyring('ecdsa').public}")
@@ -233,3 +253,16 @@ def test_a_verdict_found_from_the_key_is_the_one_found_from_the_name(
         assert verdicts[0] == verdicts[1], seed
         seen.update(status for status, _, _ in verdicts[0])
     assert {"trusted", "changed", "unknown", "revoked"} <= seen
+
+
+@pytest.mark.parametrize("verdict", ["changed", "trusted"])
+def test_a_listed_key_that_ssh_does_not_ask_for(keyring, servers, tmp_path, monkeypatch, verdict):
+    monkeypatch.setattr(check_module, "_HASHES_WORTH_A_GUESS", 0)
+    server, old = servers.sshd(keyring(), keyring("ecdsa")), keyring(name="old")
+    if verdict == "changed":
+        pinned, more = [old, keyring(), keyring("ecdsa", "old")], [f"@revoked * {old.public}"]
+    else:
+        pinned = [keyring("ecdsa")]
+        more = [f"{HashedName.of('other')} {old.public}", f"@cert-authority * {keyring().public}"]
+    lines = [f"{HashedName.of(server.name)} {pair.public}" for pair in pinned]
+    assert both(direct(tmp_path, server, *lines, *more), "web") == (verdict, verdict)
