@@ -90,9 +90,14 @@ class Witness:
     @cached_property
     def for_order(self) -> Evidence:
         """What ssh has when it chooses which types of key to ask for."""
-        name = self.settings.identity.name
-        asked = {name: "ORDER"} if self._base.policy.asks_for_pinned_first else {}
-        return self._gathered(None, asked)
+        identity, policy = self.settings.identity, self._base.policy
+        # Before 9.6, the command is asked about the host without its port or alias.
+        asked = identity.name if policy.release >= (9, 6) else identity.host
+        evidence = self._gathered(None, {asked: "ORDER"} if policy.asks_for_pinned_first else {})
+        if isinstance(printed := evidence.commanded.get(asked), KnownHosts):
+            lines = KnownHosts.of(entry._replace(hosts="*") for entry in printed.lookup(asked))
+            return evidence._replace(commanded={identity.name: lines})
+        return evidence
 
     def for_key(self, key: PublicKey, identity: Identity) -> Evidence:
         policy, asked = self._base.policy, {}

@@ -12,7 +12,7 @@ import pytest
 from sshart import audit_files, check
 from sshart.known_hosts.names import HashedName
 from tests.support import fixture_key, write
-from tests.support.openssh import keygen, ssh_verdict
+from tests.support.openssh import keygen, release, ssh_verdict
 from tests.support.servers import config_for
 
 FILES = int(os.environ.get("SSHART_RANDOM_FILES", 250))
@@ -141,7 +141,7 @@ def audit_agrees(config, target, result):
     """`result` is that of `check`, which ssh has borne out."""
     audit = audit_files(names=[target], live=True, config=config, timeout=60)
     name = re.compile(rf"(?<!\S){re.escape(result.scan.name)}(?![^\s:;,])")
-    own = [finding for finding in audit.findings if name.search(finding.message)]
+    own = [finding for finding in audit.findings if name.search(finding.message.split(": ")[0])]
     refusals = [f for f in own if f.rule in LIVE_RULES and "ssh refuses" in f.message]
     if result.ok:
         assert not [f for f in refusals if f.rule != "revoked-key"], (refusals, config)
@@ -263,6 +263,16 @@ def test_known_hosts_command(keyring, servers, tmp_path, command, trusted):
     server = servers.sshd_command(keyring())
     config = config_for(tmp_path, server, "/dev/null", f"KnownHostsCommand {command}")
     assert agree(config, HOST).ok == trusted
+
+
+@pytest.mark.parametrize("option", ["Port 2222", "HostKeyAlias alias"])
+def test_the_name_by_which_the_command_orders_the_keys(keyring, servers, tmp_path, option):
+    lines = write(tmp_path / "lines", f"[{HOST}]:2222,alias {keyring('ecdsa').public}")
+    server = servers.sshd_command(keyring(), keyring("ecdsa"))
+    config = config_for(
+        tmp_path, server, "/dev/null", option, f"KnownHostsCommand /bin/cat {lines}"
+    )
+    assert agree(config, HOST).ok == (release() >= (9, 6))
 
 
 @pytest.mark.parametrize(
