@@ -6,6 +6,8 @@ from json import detect_encoding
 from typing import NamedTuple
 
 MEBIBYTE = 1 << 20
+# What messages call it, in place of a file's name.
+STDIN = "(stdin)"
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 # What the C library's wcwidth() calls unprintable, and ssh-keygen therefore escapes.
 _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cn", "Cs", "Zl", "Zp"})

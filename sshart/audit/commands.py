@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+from sshart.text import STDIN
+
 # The fingerprint is left for the user to fill in: the server's own word is no evidence.
 PIN_OPTIONS = "--expect FINGERPRINT --pin"
 VERIFY = "get the fingerprint from the server's console or its owner"
@@ -19,5 +21,12 @@ def remove_command(file: str, names: Sequence[str], key: object = None) -> str:
     return shlex.join([*words, *["--"] * any(name.startswith("-") for name in names), *names])
 
 
+def pin_command(file: str, name: str) -> str:
+    words = ["sshart", "check", "-F", "none", name, "--known-hosts", as_argument(file)]
+    return f"{shlex.join(words)} {PIN_OPTIONS}"
+
+
 def as_argument(file: str) -> str:
+    if file == STDIN:
+        return "FILE"
     return f"./{file}" if file.startswith(("-", "+")) else file

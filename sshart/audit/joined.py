@@ -14,7 +14,7 @@ from sshart.known_hosts.names import lookup_name, names_host
 # How far into what looks like base64 a glued host name may reach.
 _MAX_GLUED = 256
 _KEYSCAN_COMMENT = re.compile(r"# (\S{1,255}):([0-9]{1,5}) SSH-[12]\.")
-_SPELT_NEWLINE = re.compile(r"(?:\\r)?\\n")
+_SPELT_NEWLINE = re.compile(r"(?:\\r)?\\n|\r")
 
 
 def is_joined(text: str, record: Entry | Skipped | None) -> bool:
@@ -28,7 +28,7 @@ def is_joined(text: str, record: Entry | Skipped | None) -> bool:
 def split_joined(text: str) -> list[str] | None:
     """The lines that it was, or None if where one ends would be a guess."""
     pieces = _at_spelt_newlines(text) or _after_keyscan_comments(text) or _where_glued(text)
-    return pieces and [plain_line(piece) for piece in pieces]
+    return pieces and [plain_line(p) for each in pieces for p in _at_spelt_newlines(each) or [each]]
 
 
 def _at_spelt_newlines(text: str) -> list[str] | None:

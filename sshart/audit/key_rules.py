@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import chain
 
 from sshart.audit.bad_keys import BadKey, bad_keys
-from sshart.audit.commands import edit_command, remove_command
+from sshart.audit.commands import edit_command, pin_command, remove_command
 from sshart.audit.findings import Finding, Related, Repair, found
 from sshart.audit.joined import is_joined
 from sshart.audit.revival import revivals
@@ -13,7 +14,7 @@ from sshart.fingerprint import digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_host_name, is_literal
+from sshart.known_hosts.names import is_host_name, is_literal, split_name
 from sshart.trust.effect import (
     READS_ALL,
     READS_LEAST,
@@ -59,8 +60,7 @@ def revoked_keys(survey: Survey) -> Iterator[Finding]:
                 yield found(
                     entry,
                     f"ssh refuses {what} for {hosts}: it is revoked",
-                    "drop it, and pin the new key",
-                    remove_command(entry.file, list(revoking), entry.key.fingerprint()),
+                    *_dropping(survey, entry, list(revoking), "drop it, and pin the new key"),
                     Related.to(next(iter(revoking.values())), "revoked here"),
                 )
 
@@ -89,7 +89,7 @@ def _must_stay(survey: Survey, entry: Entry) -> bool:
             if any(shift.gains for p in policies for shift in effect.shifts_for(pattern, p)):
                 return True
         else:
-            others = (other for other in known.granting if other.key != entry.key)
+            others = chain.from_iterable(known.rivals(entry.key).values())
             if any(may_share_a_host(pattern, known, others)):
                 return True
     return is_joined(survey.text(entry), entry)
@@ -157,10 +157,20 @@ def _unsound(survey: Survey, entry: Entry, fault: str, advice: str, command: str
         return found(
             entry, message, "replace it with a new key", edit_command(entry.file, entry.line)
         )
-    command = command or remove_command(
-        entry.file, survey.known.patterns(entry), entry.key.fingerprint()
-    )
+    if not command:
+        advice, command = _dropping(survey, entry, survey.known.patterns(entry), advice)
     return found(entry, f"the key for {survey.describe(entry.hosts)} {fault}", advice, command)
+
+
+def _dropping(survey: Survey, entry: Entry, names: list[str], advice: str) -> tuple[str, str]:
+    """The advice and its command. A port's last line is replaced, or port 22's keys would count."""
+    for name in () if entry.marker else filter(is_host_name, names):
+        host, known = split_name(name)[0], survey.known
+        is_last = host != name and all(e.marker or e.key == entry.key for e in known.named(name))
+        if is_last and any(not e.marker and e.key != entry.key for e in known.named(host)):
+            why = "without it, ssh would trust the keys for port 22"
+            return f"pin the new key in its place: {why}", pin_command(entry.file, name)
+    return advice, remove_command(entry.file, names, entry.key.fingerprint())
 
 
 def _badness(bad: BadKey) -> str:

@@ -17,6 +17,7 @@ from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.lines import Entry, Skipped
 from sshart.text import tidy
 
+_PRIVATE_KEY = re.compile("- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY")
 _WITHHELD = "--fix leaves it, since that might change whom ssh trusts (--names helps with hashes)"
 
 
@@ -96,7 +97,7 @@ def unreadable_lines(survey: Survey) -> Iterator[Finding]:
             or is_joined(text, line)
         ):
             continue
-        if _opens_private_key(text):
+        if _starts_private_key(survey, line):
             message = "ssh skips this line, and those after it: a private key was pasted here"
             yield found(
                 line, message, "delete it, and replace that key if others could read this file"
@@ -117,7 +118,11 @@ def unreadable_lines(survey: Survey) -> Iterator[Finding]:
 def comment_out(survey: Survey, record: Entry | Skipped) -> Repair | None:
     """Not a line that a person must see to: it would hide a key still trusted, or a secret."""
     text = survey.text(record)
-    if _is_meant_to_revoke(text) or _opens_private_key(text) or _is_for_a_newer_ssh(text):
+    if (
+        _is_meant_to_revoke(text)
+        or _is_for_a_newer_ssh(text)
+        or _starts_private_key(survey, record)
+    ):
         return None
     return None if is_joined(text, record) else Repair((f"# {text}",))
 
@@ -137,16 +142,20 @@ def _inside_private_keys(survey: Survey) -> set[Skipped]:
             inside.add(line)
             is_open = not text.startswith("-")
         else:
-            is_open = _opens_private_key(text)
+            is_open = _starts_private_key(survey, line)
     return inside
 
 
-def _opens_private_key(text: str) -> bool:
-    return bool(re.match("-+ ?BEGIN .*PRIVATE KEY", tidy(text)[:80]))
+def _starts_private_key(survey: Survey, line: Entry | Skipped) -> bool:
+    """Pasted where there was no final newline, its first line may hide in a comment."""
+    document, above = survey.known.documents[line.file], line.line - 1
+    is_read = above and not isinstance(document.records[above - 1], Skipped)
+    hidden = document.line(above) if is_read else ""
+    return any(_PRIVATE_KEY.search(tidy(text)) for text in (survey.text(line), hidden))
 
 
 def _is_meant_to_revoke(text: str) -> bool:
-    return "@rev" in tidy(text)[:20].lower()
+    return "@rev" in tidy(text)[:20].lower() or "@revoked" in text
 
 
 def _is_for_a_newer_ssh(text: str) -> bool:

@@ -23,7 +23,7 @@ def changed_keys(survey: Survey) -> Iterator[Finding]:
             if instead and not _is_pinned(instead, seen):
                 yield found(
                     entry,
-                    f"{seen.scan.name} now has another {instead.label} key; {seen.effect}",
+                    _told(seen, entry, f"now has another {instead.label} key"),
                     f"find out why; if the change was planned, {VERIFY}",
                     seen.pin_command,
                     pair=(Shown(f"pinned at {entry.place}", entry.key), Shown("served", instead)),
@@ -36,7 +36,7 @@ def keys_not_served(survey: Survey) -> Iterator[Finding]:
             if instead and not _is_pinned(instead, seen):
                 continue
             verb = "does not show" if instead else "no longer has"
-            message = f"{seen.scan.name} {verb} this {entry.key.label} key; {seen.effect}"
+            message = _told(seen, entry, f"{verb} this {entry.key.label} key")
             if seen.verdict and seen.verdict.ok:
                 advice = "drop it" + ", unless it is the next key of a rotation" * bool(instead)
                 command = remove_command(entry.file, [seen.name], entry.key.fingerprint())
@@ -122,6 +122,12 @@ def _unseen(seen: Sighting) -> Iterator[tuple[Entry, PublicKey | None]]:
         counts = is_literal(entry.hosts) or entry == decisive
         if counts and not entry.marker and entry.key in seen.unseen:
             yield entry, seen.unseen[entry.key]
+
+
+def _told(seen: Sighting, entry: Entry, what: str) -> str:
+    if asked := seen.stand_ins.get(entry.key):
+        what = f"seems to be the same server as {asked}, which {what}"
+    return f"{seen.scan.name} {what}; {seen.effect}"
 
 
 def _is_pinned(key: PublicKey, seen: Sighting) -> bool:

@@ -89,7 +89,7 @@ def missing_entries(survey: Survey) -> Iterator[Finding]:
                 wanted.file,
                 wanted.line,
                 f"{wanted.names[0]} has no entry",
-                VERIFY,
+                f"if it is gone, take it off the list; else {VERIFY}",
                 command=wanted.pin_command,
                 host=wanted.names[0],
             )

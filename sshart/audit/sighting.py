@@ -22,6 +22,8 @@ class Sighting(NamedTuple):
     trouble: Failure | None
     # Each pinned key that it surely does not show, with what it shows of that type instead.
     unseen: Mapping[PublicKey, PublicKey | None]
+    # For some of those, the address that was asked in its place, as it has the same first key.
+    stand_ins: Mapping[PublicKey, str]
     check_command: str
     now: float
 

@@ -24,6 +24,8 @@ class Claim(NamedTuple):
     # The first such part for each host.
     doubts: tuple[Doubt, ...] = ()
     source: Origin = Origin.HANDED_OVER
+    # The host fields of the keys that were left out, since the text revokes them.
+    revoked_for: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, value: PublicKey | Fingerprint | Picture) -> "Claim":
@@ -40,8 +42,8 @@ def parse_claim(text: str, name: str = "the claim", *, users: bool = False) -> C
     # A lone fingerprint need not pay for compiling the patterns.
     from sshart.claims.reading import read_items
 
-    items, doubts, source = read_items(text, name, users=users)
-    return Claim(items, doubts[0].error if doubts else None, doubts, source)
+    items, doubts, source, revoked_for = read_items(text, name, users=users)
+    return Claim(items, doubts[0].error if doubts else None, doubts, source, revoked_for)
 
 
 def _whole_fingerprint(text: str) -> Fingerprint | None:

@@ -3,6 +3,7 @@
 from sshart.art.picture import Picture
 from sshart.claims.agreement import Agreement, Comparison, Side, compare_keys
 from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.owners import named_among
 from sshart.claims.pairing import Pairing, pair_hosts
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
@@ -21,7 +22,8 @@ def compare(
     Where a claim holds several keys, all the keys of one claim must be among the other's.
     Where both name hosts, that must be so for each host too.
     """
-    claims = _as_claim(left), _as_claim(right)
+    left, right = _as_claim(left), _as_claim(right)
+    claims = _named_by(left, right), _named_by(right, left)
     pairing = pair_hosts(*claims)
     if pairing is None:
         return compare_keys(*claims)
@@ -32,6 +34,13 @@ def compare(
                 return _noting(result, f"they differ for {printable(host)}")
     result = compare_keys(*claims)
     return _with_hosts(result, pairing, claims) if result.verdict is Agreement.MATCH else result
+
+
+def _named_by(claim: Claim, other: Claim) -> Claim:
+    if not any(item.label for item in claim.items):
+        return claim
+    names = {name for item in other.items for name in (item.hosts or item.label).split(",")}
+    return claim._replace(items=named_among(claim.items, names))
 
 
 def _noting(result: Comparison, note: str) -> Comparison:

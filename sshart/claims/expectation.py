@@ -16,6 +16,8 @@ from sshart.known_hosts.hashes import Hashes
 from sshart.known_hosts.names import split_name
 from sshart.text import printable
 
+_NOT_NAMED = "the claim does not name this host"
+
 
 def refuse_unsound(claim: Claim) -> None:
     if claim.source is Origin.CONNECTION:
@@ -23,7 +25,8 @@ def refuse_unsound(claim: Claim) -> None:
             "the claim is a client's own warning, prompt or log: its fingerprint came from the "
             "connection in doubt, so a match would prove nothing",
             "get the fingerprint by another way: the provider's console log, the server's owner, "
-            "or `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` at its console",
+            "or `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` at its console. If the text is "
+            "the owner's after all, give the fingerprint alone",
         )
 
 
@@ -45,7 +48,7 @@ class Expectation:
         indexes: Sequence[ItemIndex],
         doubt: InputError | None = None,
         note: str = "",
-        why_empty: str = "the claim does not name this host",
+        why_empty: str = _NOT_NAMED,
     ) -> None:
         self.note = note
         self._indexes, self._doubt, self._why_empty = indexes, doubt, why_empty
@@ -183,7 +186,7 @@ class Expectations:
                 self._items[item.hosts].append(item)
         doubts = claim.doubts or ((Doubt(claim.doubt),) if claim.doubt else ())
         self._doubts = {doubt.hosts: doubt.error for doubt in doubts}
-        self._fields = HostFields([*self._items, *self._doubts], hashes)
+        self._fields = HostFields([*self._items, *self._doubts, *claim.revoked_for], hashes)
         self._only_host = self._fields.only_host() if single_target else ""
         self._indexes: dict[str, ItemIndex] = {}
 
@@ -191,23 +194,26 @@ class Expectations:
         """Optional: all the targets' names at once, which is faster against hashed hosts."""
         self._fields.hashes.try_names(names)
 
-    def for_host(self, names: Sequence[str]) -> Expectation:
+    def for_host(self, names: Sequence[str], alias: str | None = None) -> Expectation:
         """`names` are all by which ssh knows the target, with and without its port."""
         if not self._items:
             why = "the claim names no host key, only keys of users or certificate authorities"
             return Expectation((), next(iter(self._doubts.values()), None), why_empty=why)
-        fields, note = self._fields_for(names), ""
+        fields, note = self._fields_for(names, alias), ""
         if not fields and self._only_host:
             fields = self._fields.fields
             note = f"the claim is for {printable(self._only_host)}, not for this name"
+        why = "the claim revokes this host's key" if fields else _NOT_NAMED
         fields = [*fields, ""]
         doubt = next((self._doubts[field] for field in fields if field in self._doubts), None)
-        return Expectation([self._index(f) for f in fields if f in self._items], doubt, note)
+        return Expectation([self._index(f) for f in fields if f in self._items], doubt, note, why)
 
-    def _fields_for(self, names: Sequence[str]) -> list[str]:
+    def _fields_for(self, names: Sequence[str], alias: str | None) -> list[str]:
         # As in ssh, a name without its port counts only where nothing is said of the port.
         portless = {host for name in names if (host := split_name(name)[0]) != name}
-        for tier in ([n for n in names if n not in portless], [n for n in names if n in portless]):
+        tiers = [[n for n in names if n not in portless], [n for n in names if n in portless]]
+        # An alias comes first: it is there to tell apart hosts that share an address.
+        for tier in [[alias], *tiers] if alias else tiers:
             self._fields.hashes.try_names(tier)
             if fields := self._fields.standing_for(tier, names):
                 return fields

@@ -75,6 +75,7 @@ class Sighting(NamedTuple):
     in_comment: bool
     # Its last row may be a word that only happens to fill a truncated key.
     ends_in_word: bool
+    in_prose: bool
 
 
 def find_keys(text: str) -> list[FoundKey]:
@@ -126,7 +127,7 @@ def sight_keys(plain: str) -> Iterator[Sighting]:
             comment_end = _comment_end(plain, done, closing) if has_comment else done
             entry = None
         field_start = plain.rfind(hosts, first, start)
-        flags = has_options, in_comment, ends_in_word
+        flags = has_options, in_comment, ends_in_word, bool(words) and not (hosts or has_options)
         seen = Sighting(start, comment_end, field_start, key, marker, hosts, *flags)
         if entry is None and (hosts or has_options or not words):
             entry = seen

@@ -44,6 +44,7 @@ _LABEL = re.compile(r"\(([A-Z0-9-]{3,30})\)")
 _LISTING_END = re.compile(r"""\([A-Z0-9-]{3,30}\)(?=["']|[ ,;]++[0-9]{3,5} \S{20})|\Z""")
 _CALLED_FINGERPRINT = re.compile("(?i)finger ?print|host.?key")
 _CALLED_SECRET = re.compile("(?i)(?:priv|secret|seed|passw|token)(?!.*(?:finger|hostkey=|hostpub))")
+_OTHER_PROTOCOL = re.compile(r"\b(?:(?:Open)?PGP|GPG|GnuPG|TLS|SSL|HTTPS|X\.509)\b")
 _AUTHORITY = re.compile(r"\bCA:? \S+ \Z")
 _HEADING = re.compile(r"(?::|\bis)\W*\Z")
 # Such as hostKeyFingerprintSHA256 or /Users/Shared/Keys.
@@ -107,6 +108,9 @@ class _Line:
     ) -> Fingerprint | None:
         if match["url"]:
             return _from_url(unquote(match["in_url"]))
+        is_hex = match["pairs"] or not match[0].rpartition(":")[2].strip(string.hexdigits)
+        if is_hex and _OTHER_PROTOCOL.search(before) and "ssh" not in before.lower():
+            return None
         if match["prefixed"] or match["bubblebabble"] or match[0].count(":") >= 15:
             return Fingerprint.parse(match[0])
         at = self._start + match.start()
@@ -116,6 +120,8 @@ class _Line:
             return None
         hashes = {re.sub("[ _-]", "", word).lower() for word in HASH_WORD.findall(before)}
         is_called = _is_named(before) or TYPE_WORD.search(after) or (is_listed and match["pairs"])
+        if not is_called and "hash" in before.lower():
+            is_called = TYPE_WORD.search(self._surroundings(match))
         is_alone = not re.search(r"\w", before + after)
         if not (is_called or is_alone or self._anywhere or HASH_WORD.search(after)):
             return None
@@ -159,7 +165,8 @@ class _Line:
             return _DIGEST.sub(" ", f"{head} {tail}")
         heading = above[: max(0, len(above) - match.start())].rstrip()
         heading = heading[line_start(heading, len(heading)) :]
-        return heading if _HEADING.search(heading) and not _DIGEST.search(heading) else ""
+        is_heading = len(heading) < _REACH // 2 or _HEADING.search(heading)
+        return heading if is_heading and not _DIGEST.search(heading) else ""
 
 
 def _is_named(words: str) -> bool:

@@ -35,6 +35,8 @@ class Claimed(NamedTuple):
     role: Role = Role.HOST
     # What EC2 shows for a key that it made. Only the private half gives it.
     ec2_fingerprint: Fingerprint | None = None
+    # The words that set it apart in a table or list, with commas. They may be hosts or not.
+    label: str = ""
 
     @classmethod
     def of(cls, value: PublicKey | Fingerprint | Picture, hosts: str = "") -> "Claimed":

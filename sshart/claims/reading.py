@@ -9,6 +9,7 @@ from sshart.claims import ec2, sshfp
 from sshart.claims.finding import AUTHORITY, REVOKED, Sighting, sight_keys
 from sshart.claims.fingerprints import find_fingerprints
 from sshart.claims.items import Claimed, Doubt, Origin, Placed, Role
+from sshart.claims.owners import with_owners
 from sshart.claims.plain import blanked, containers, plain_text
 from sshart.claims.sources import is_login, of_latest_boot, source_of
 from sshart.errors import InputError, ShortenedError
@@ -20,28 +21,35 @@ from sshart.text import tidy
 
 _BEHIND_BANNER = re.compile(r"# \S{1,300} SSH-[12]\.[^\r\n\\]{1,400}? AAAA")
 _PUTTY_CACHE = re.compile(r'@[0-9]{1,5}:[^\s"]{1,300}(?:"="| )0x[0-9a-f]+,')
+_FINGERPRINT = re.compile(
+    r" (?P<bits>[0-9]{3,5} )?(?P<digest>SHA256:[A-Za-z0-9+/]{43}|MD5:[0-9a-f:]{47})"
+)
+_LONGEST_ENTRY = 4000
 # How much of a text that gave nothing is searched for the reason.
 _DIAGNOSED = 64 * 1024
 
 
 def read_items(
     text: str, name: str, *, users: bool
-) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Origin]:
+) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Origin, tuple[str, ...]]:
     """Raises InputError if there are none."""
     plain = plain_text(text)
-    found, revoked = _read(plain)
+    found, revoked, rest = _read(plain)
     logins: list[Placed] = []
     others: list[Placed] = []
     for placed in found:
         (logins if is_login(plain, placed.at) else others).append(placed)
-    kept = [*of_latest_boot(plain, others), *(map(_as_users, logins) if users else ())]
-    items = _each_key_once([item for _, item in kept if isinstance(item, Claimed)], revoked)
+    kept = [*with_owners(rest, of_latest_boot(plain, others))]
+    kept += map(_as_users, logins) if users else ()
+    claimed = [item for _, item in kept if isinstance(item, Claimed)]
+    items = _each_key_once(claimed, revoked)
     doubts = _doubts(text, plain, kept, name)
     if not items and not revoked and not doubts:
         pictures = find_pictures(plain.replace("\r", "\n")) if "|" in plain else []
         items = [Claimed(picture) for picture in dict.fromkeys(pictures)]
     if items:
-        return tuple(items), doubts, source_of(plain)
+        emptied = {i.hosts for i in claimed} - {i.hosts for i in items} - {""} if revoked else ()
+        return tuple(items), doubts, source_of(plain), tuple(sorted(emptied))
     if doubts:
         raise doubts[0].error
     if revoked:
@@ -54,8 +62,8 @@ def read_items(
     raise _why_nothing(text[:_DIAGNOSED], name)
 
 
-def _read(plain: str) -> tuple[list[Placed], list[PublicKey]]:
-    """All that the text holds, and the keys that it revokes. Each step hides what it has read."""
+def _read(plain: str) -> tuple[list[Placed], list[PublicKey], str]:
+    """All that the text holds, the keys that it revokes, and the text around its keys."""
     spans = containers(plain)
     found = [Placed(start, item) for start, end in spans for item in _contained(plain[start:end])]
     rest = blanked(plain, spans)
@@ -65,7 +73,7 @@ def _read(plain: str) -> tuple[list[Placed], list[PublicKey]]:
         if seen.marker == REVOKED and isinstance(seen.key, PublicKey):
             revoked.append(seen.key)
         else:
-            found += (Placed(seen.start, item) for item in _sighted(seen))
+            found += (Placed(seen.start, item) for item in _sighted(seen, rest))
     rest = blanked(rest, ((seen.field_start, seen.end) for seen in sightings))
     records = list(sshfp.records(rest))
     found += (placed for _, _, placed in records if placed)
@@ -77,7 +85,7 @@ def _read(plain: str) -> tuple[list[Placed], list[PublicKey]]:
         hint = "copy the fingerprint from PuTTY's event log instead"
         error = InputError("this is a key in the form of PuTTY's cache, which is not read", hint)
         found.append(Placed(cached.start(), Doubt(error)))
-    return sorted(found, key=lambda placed: placed.at), revoked
+    return sorted(found, key=lambda placed: placed.at), revoked, rest
 
 
 def _contained(span: str) -> Iterator[Claimed | Doubt]:
@@ -94,7 +102,7 @@ def _contained(span: str) -> Iterator[Claimed | Doubt]:
         yield Doubt(InputError(problems[0].cause if problems else Cause.DAMAGED.value))
 
 
-def _sighted(seen: Sighting) -> Iterator[Claimed | Doubt]:
+def _sighted(seen: Sighting, plain: str) -> Iterator[Claimed | Doubt]:
     if not isinstance(seen.key, PublicKey):
         yield Doubt(seen.key, seen.hosts)
     elif seen.in_comment:
@@ -107,6 +115,18 @@ def _sighted(seen: Sighting) -> Iterator[Claimed | Doubt]:
         if seen.ends_in_word:
             cause = "the key is truncated, or wrapped over several lines with a word for its last"
             yield Doubt(InputError(cause), seen.hosts)
+        if _hides_a_fingerprint(seen, seen.key, plain):
+            yield Doubt(InputError("a fingerprint follows a key: give each a line of its own"))
+
+
+def _hides_a_fingerprint(seen: Sighting, key: PublicKey, plain: str) -> bool:
+    """In prose, or as ssh-keygen lists it, one that follows a key may be more than a comment."""
+    other = _FINGERPRINT.search(plain, seen.start, min(seen.end, seen.start + _LONGEST_ENTRY))
+    if other is None or other["digest"] in (
+        str(key.fingerprint(hash)) for hash in ("md5", "sha256")
+    ):
+        return False
+    return bool(other["bits"]) or seen.in_prose
 
 
 def _as_users(placed: Placed) -> Placed:
@@ -145,9 +165,9 @@ def _each_key_once(items: list[Claimed], revoked: list[PublicKey]) -> list[Claim
     for item in items:
         name = item.value.blob if isinstance(item.value, PublicKey) else item.value
         if (name, None) not in needless and (name, item.hosts) not in needless:
-            earlier = kept.setdefault((name, item.hosts, item.role), item)
+            earlier = kept.setdefault((name, item.hosts or item.label, item.role), item)
             if item.types and not earlier.title:
-                kept[name, item.hosts, item.role] = item
+                kept[name, item.hosts or item.label, item.role] = item
     return list(kept.values())
 
 

@@ -18,13 +18,22 @@ _CLIENTS_WORDS = [
         r"sent by the remote host is",
         r"Are you sure you want to continue connecting",
         r"Server host (?:key|certificate): (?:ssh-|ecdsa-|sk-|[A-Z0-9]{3,7} [0-9a-f]{2}:)",
-        r"Host(?<!\w\sHost) key fingerprint is:? (?:SHA|MD5|[0-9a-f]{2}:|ssh-|ecdsa-)",
+        r"be established\. \S+ key fingerprint is",
+        r"Host(?<!\w\sHost)(?<![.,;!]\x20Host) key fingerprint is:? "
+        r"(?:SHA|MD5|[0-9a-f]{2}:|ssh-|ecdsa-)",
         r"Learned new hostkey:",
         # PuTTY, WinSCP and FileZilla
         r"host key is (?:not cached|unknown\. You)",
         r"host key (?:was not found in the cache|does not match the one)",
         r"POTENTIAL SECURITY BREACH",
         r"The (?:server.s|new) (?:ssh-\S+|ecdsa-\S+|rsa2) key fingerprint is",
+        # sshart's own check and audit, in text and as JSON
+        r"served(?<![a-z]served): (?:SHA[0-9]+|MD5):",
+        r'"served_key": \{',
+        r'"rule": "key-changed"',
+        # Net::SSH and VS Code
+        r"fingerprint \S+ (?:does not match|is unknown) for",
+        r'" has fingerprint "',
         # dropbear, paramiko and sshj
         r"is not in the trusted hosts file",
         r"key accepted unconditionally",
@@ -35,7 +44,7 @@ _CLIENTS_WORDS = [
 ]
 # The line of ssh's prompt that holds the fingerprint, pasted alone.
 _PROMPT = re.compile(r"key\sfingerprint\sis")
-_BEFORE_PROMPT = re.compile(r"(?:^|[^\w\s])\s*(?:RSA|DSA|ECDSA|ED25519|MLDSA44)[A-Z0-9-]*\s\Z")
+_BEFORE_PROMPT = re.compile(r"(?:^|[^\w\s.,;!])\s*(?:RSA|DSA|ECDSA|ED25519|MLDSA44)[A-Z0-9-]*\s\Z")
 
 _USERS_LINE = re.compile(
     r"(?:Accepted|Failed|Postponed|Partial) (?:publickey|hostbased|certificate|key )"

@@ -19,9 +19,10 @@ _SURE_NAME = (
     r"|(?:[a-z0-9*?-]+\.)+(?!(?:pub|txt|log|key|pem|service)\b)[a-z][a-z0-9-]*\.?"
 )
 _SURE_HOST = re.compile(_SURE_NAME, re.IGNORECASE)
-# Bullets, numbers, times, labels, paths, users, settings and fingerprints.
+# Bullets, numbers, times, labels, paths, users, settings, fingerprints, dates and key files.
 _NO_HOST = re.compile(
     r'^\W*+[0-9]*+\W*+$|:$|[/@="]|(?<![0-9a-f:])[0-9]{2}:[0-9]{2}:[0-9]{2}|^(?:SHA[0-9]+|MD5):'
+    r"|^[A-Z][a-z]+$|^[0-9]{4}-[0-9]{2}-[0-9]{2}$|\.pub$"
 )
 # A marker, a label or a line's number.
 _BEFORE_HOST = re.compile(r"^@|:$|^[0-9]+$")

@@ -8,8 +8,8 @@ from sshart.causes import Cause
 from sshart.errors import InputError, KeyFormatError
 from sshart.keys.entries import KeyEntry, Keys, Problem, parse_block
 from sshart.keys.lines import REVOCATION_LIST_MAGIC, next_field, read_key, without_private_key
-from sshart.system.files import MAX_LINE, STDIN, Source, read_blocks, read_text
-from sshart.text import Block, is_binary, to_bytes
+from sshart.system.files import MAX_LINE, Source, read_blocks, read_text
+from sshart.text import STDIN, Block, is_binary, to_bytes
 
 # No container or binary key is longer than this, and searching all of a large file takes time.
 _LONGEST_KEY = 32 * 1024

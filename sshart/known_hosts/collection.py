@@ -51,6 +51,7 @@ class KnownHosts:
         self.hashes.add(entry.hosts for entry in hashed)
         self._hashed_and_marked = [entry.hosts for entry in hashed if entry.marker]
         self._revoking: dict[bytes, HostIndex[Entry]] = {}
+        self._rivals: dict[PublicKey, dict[tuple[str, str], list[Entry]]] = {}
 
     def lookup(self, name: str) -> list[Entry]:
         """The entries that ssh loads for a name such as `host` or `[host]:2222`, in order."""
@@ -83,6 +84,15 @@ class KnownHosts:
     def holders(self, key: PublicKey) -> Sequence[Entry]:
         """The lines that give this key to any host, or make it a CA."""
         return self.by_key.get(key.blob, ())
+
+    def rivals(self, key: PublicKey) -> Mapping[tuple[str, str], Sequence[Entry]]:
+        """The lines that give any other key, by their file and that key's type."""
+        if key not in self._rivals:
+            self._rivals[key] = defaultdict(list)
+            for entry in self.granting:
+                if entry.key != key:
+                    self._rivals[key][entry.file, entry.key.type.name].append(entry)
+        return self._rivals[key]
 
     def names(self, entry: Entry) -> list[str]:
         """The hosts that a line names outright. A hash that cannot be told stands for itself."""

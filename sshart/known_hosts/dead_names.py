@@ -2,7 +2,7 @@
 
 import re
 
-from sshart.known_hosts.names import DEFAULT_PORT, lookup_name
+from sshart.known_hosts.names import DEFAULT_PORT, as_address, lookup_name, split_name
 
 
 def why_never(name: str) -> tuple[str, str] | None:
@@ -19,6 +19,12 @@ def why_never(name: str) -> tuple[str, str] | None:
         return f"{name} is a URL or a range", "write the bare host name, or a pattern with *"
     if "@" in name:
         return f"{name} has a user name", f"write {name.rpartition('@')[2]}"
+    host, port = split_name(name)
+    address = as_address(host) if host.count(":") > 1 and "%" not in host else None
+    # ssh writes addresses that hold an IPv4 one in a way of its own.
+    if address and str(address) != host.lower() and not str(address).startswith("::"):
+        right = lookup_name(str(address), port)
+        return f"it looks up {right}, not {name}", f"write {right}"
     if bracketed := re.fullmatch(r"\[([^\]]*)\](?::([0-9]*))?", name):
         host, digits = bracketed[1], bracketed[2] or ""
         port = int(digits[:9] or DEFAULT_PORT)

@@ -11,6 +11,7 @@ from sshart.known_hosts.lines import Entry, Skipped, parse_line, split_end, spli
 from sshart.text import encoding_of, is_binary, to_bytes
 
 _MARKS = re.compile("^(?:\0*(?:\ufeff|\udcff\udcfe|\udcfe\udcff))+")
+_ZEROED = re.compile("^\0{16,}(?=[!-~]+ )")
 
 
 class Recoding(NamedTuple):
@@ -60,7 +61,8 @@ class Document:
 
     @cached_property
     def is_binary(self) -> bool:
-        return not self.entries and is_binary(self._start)
+        # A crash can leave the start of a text file filled with NULs.
+        return not self.entries and is_binary(to_bytes(_ZEROED.sub("", self.text)[:1024]))
 
     @property
     def _start(self) -> bytes:

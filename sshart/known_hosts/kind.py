@@ -17,7 +17,7 @@ from sshart.text import tidy
 
 class Kind(Enum):
     KNOWN_HOSTS = "a known_hosts file"
-    # Lines that ssh cannot read, and nothing that marks it as something else.
+    # Audited as known_hosts, and never edited.
     UNSURE = "a file in which too few lines give a host and its key"
     AUTHORIZED_KEYS = "an authorized_keys file"
     PUBLIC_KEY = "a public key file"
@@ -33,6 +33,7 @@ class Kind(Enum):
 
 class _Line(Enum):
     HOST = auto()
+    SIGNER = auto()
     USER_KEY = auto()
     RESTRICTED_KEY = auto()
     EMBEDDED_KEY = auto()
@@ -50,12 +51,15 @@ _SYNTAX = re.compile(
     r"""---$|[{}\])]|\[[^\]]*\]?$|<[?\w]|[\w."'-]+ ?=(?!=|$)|(?i:host|match) \S+$|.*(?:[{\[(]$|"""
     r"""(?<!<)<<[-~]? ?["']?\w|\"\"\"|'''|''$|```|:\s[|>][-+]?$)"""
 )
+# What marks a template or a patch, wherever it stands.
+_GENERATOR = re.compile(r"\{[%{#]|<%|diff --git |\+\+\+ |@@ |FROM \S+$")
+_ASSIGNMENT = re.compile(r"(?:export )?[\w.-]+=")
 _PLAIN_ENTRY = re.compile(r"[\w|\[*@!?]")
 _STRAY_WORDS = 5
 
 
 def kind_of(document: Document, path: str = "") -> Kind:
-    """A name never makes a file fit to edit. It can rule that out, or excuse a stray line."""
+    """A name can rule out editing, or excuse stray lines. It never outweighs users' keys."""
     name = os.path.basename(path or document.name)
     is_named_so = bool(re.fullmatch("(ssh_)?known_hosts2?", name))
     kind = _by_content(document, is_named_so)
@@ -77,23 +81,40 @@ def _by_content(document: Document, is_named_so: bool) -> Kind:
     if document.is_binary:
         return Kind.BINARY
     document = document.as_meant
-    if re.match(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)", document.text):
+    if re.match(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)", document.text) and not document.entries:
         return Kind.KEY_FILE
     kinds = [_classify(document, record) for record in document.records if record]
     lines = Counter(kinds)
     # What keeps keys in some syntax opens it before the first of them.
-    opening = list(takewhile(lambda kind: kind is not _Line.HOST, kinds)).count(_Line.SYNTAX)
-    hosts, restricted = lines[_Line.HOST], lines[_Line.RESTRICTED_KEY]
+    opening = list(takewhile(lambda kind: kind not in (_Line.HOST, _Line.SIGNER), kinds)).count(
+        _Line.SYNTAX
+    )
+    signers, restricted = lines[_Line.SIGNER], lines[_Line.RESTRICTED_KEY]
+    hosts, users = lines[_Line.HOST] + signers, lines[_Line.USER_KEY] + restricted
     is_stray = is_named_so and hosts > opening and "\n " not in document.text
-    has_syntax = document.text.startswith("#!") or (opening and not is_stray)
-    if has_syntax or lines[_Line.EMBEDDED_KEY] > hosts:
+    if document.text.startswith("#!") or (opening and not is_stray) or _is_quoted(document, kinds):
         return Kind.OTHER
-    if lines[_Line.USER_KEY] + restricted > hosts or restricted >= hosts > 0:
+    if lines[_Line.EMBEDDED_KEY] > hosts:
+        return Kind.UNSURE if is_named_so else Kind.OTHER
+    if users > hosts or restricted >= hosts > 0:
         return Kind.AUTHORIZED_KEYS
-    if lines.total() and not hosts:
-        return Kind.UNSURE
-    is_prose = lines[_Line.WORDS] + lines[_Line.SYNTAX] > hosts + _STRAY_WORDS and not is_named_so
-    return Kind.OTHER if is_prose else Kind.KNOWN_HOSTS
+    if is_named_so:
+        return Kind.KNOWN_HOSTS
+    if lines[_Line.WORDS] + lines[_Line.SYNTAX] > hosts + _STRAY_WORDS and hosts:
+        return Kind.OTHER
+    is_doubtful = users == hosts or signers * 2 > hosts or lines[_Line.SYNTAX] > 1
+    return Kind.UNSURE if is_doubtful and lines.total() else Kind.KNOWN_HOSTS
+
+
+def _is_quoted(document: Document, kinds: list[_Line | None]) -> bool:
+    """Whether every entry is indented under other text, as in YAML or a manual."""
+    records = filter(None, document.records)
+    flush = {
+        kind
+        for kind, record in zip(kinds, records, strict=True)
+        if not document.lines[record.line - 1].startswith((" ", "\t"))
+    }
+    return _Line.HOST in kinds and bool(flush - {None}) and _Line.HOST not in flush
 
 
 def _classify(document: Document, record: Entry | Skipped) -> _Line | None:
@@ -102,18 +123,23 @@ def _classify(document: Document, record: Entry | Skipped) -> _Line | None:
         return _Line.RESTRICTED_KEY
     if isinstance(record, Entry):
         is_field = record.hosts == "-" or (record.hosts[-1] in ":=" and "|" not in record.hosts)
-        return _Line.EMBEDDED_KEY if is_field and "::" not in record.hosts else _Line.HOST
+        if (is_field and "::" not in record.hosts) or _ASSIGNMENT.match(record.hosts):
+            return _Line.EMBEDDED_KEY
+        # As in git's allowed_signers, which has the very same layout.
+        return _Line.SIGNER if "@" in record.hosts else _Line.HOST
     text = tidy(line)
     is_wrapped = re.fullmatch("[A-Za-z0-9+/]{20,}=*", text)
     if not text or is_wrapped or record.cause in (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE):
         return None
+    if _GENERATOR.match(text) or _ASSIGNMENT.match(text):
+        return _Line.EMBEDDED_KEY if KEY_START.search(text) else _Line.SYNTAX
     if text.split(None, 1)[0] in BY_NAME:
         return _Line.USER_KEY
     if record.cause is Cause.SSH1 or text.startswith("@") or as_meant(line):
         return _Line.HOST
     if key := KEY_START.search(text) or TYPE_FIELD.search(text):
         before = text[: key.start()]
-        is_damaged_entry = re.fullmatch(r"\S+\s+|\S+, .*", before[:2000])
+        is_damaged_entry = re.fullmatch(r"\S+\s+(?:[0-9.]{7,15}\s+)?|\S+, .*", before[:2000])
         if is_damaged_entry and _PLAIN_ENTRY.match(before) and not re.search("[\"'=:] *$", before):
             return _Line.HOST
         return _Line.HOST if before.startswith("|1|") else _Line.EMBEDDED_KEY

@@ -13,7 +13,7 @@ from sshart.audit.survey import Context, Neighbours, Survey, Wanted
 from sshart.errors import EditError, InputError
 from sshart.known_hosts.kind import Kind, kind_of
 from sshart.operations.edits import Fix, refuse_other_files
-from sshart.operations.files import Shelf
+from sshart.operations.files import Shelf, each_once
 from sshart.operations.reveal import Directory
 from sshart.operations.verdict import check_command
 from sshart.operations.watch import Watch
@@ -21,7 +21,8 @@ from sshart.remote.fleet import DEFAULT_JOBS
 from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target
-from sshart.system.files import STDIN, Source, several
+from sshart.system.files import Source, several
+from sshart.text import STDIN
 
 
 def audit_files(
@@ -142,11 +143,20 @@ class _Auditor:
         settings = self.ssh.default_settings
         audited = {os.path.realpath(name) for name in self.kinds}
         files = [] if settings.failure else self._default_files
+        lists = [*self.directory.file_lists("User"), *self.directory.file_lists("Global")]
+        named = [file for each in lists for file in each]
+        files = each_once([*files, *filter(os.path.isfile, named)])
         others = [file for file in files if os.path.realpath(file) not in audited]
         if len(others) == len(files):
             return Neighbours()
         documents = self.shelf.documents(others, strict=False)
-        return Neighbours(documents, bool(settings.option("knownhostscommand")))
+        commands = self.directory.outline.values("knownhostscommand")
+        has_command = bool(settings.option("knownhostscommand")) or bool(
+            set(commands) - {("none",)}
+        )
+        # A file whose name depends on the host is as unknown as a command's output.
+        has_tokens = any("%" in file or "${" in file for file in named)
+        return Neighbours(documents, has_command or has_tokens)
 
     def _inventory(self) -> list[Wanted]:
         files = [d.name for d in self.survey.hosts_files if self._is_named and d.name != STDIN]

@@ -112,6 +112,8 @@ class _Run:
         if settings.failure:
             return failed(visit.scan, visit.scan.failures[0])
         load = cache(partial(self._host, visit))
+        if settings.option("knownhostscommand"):
+            self._first_order(load())  # it may be slow, and others may wait for this address
         visit.ask_once_connected(lambda: self._first_order(load()))
         host = load()
         if not self._is_worth_a_guess(host):

@@ -13,7 +13,7 @@ from sshart.keys.key import PublicKey
 from sshart.keys.signatures import verify
 from sshart.keys.types import RSA, certificate_name, key_name
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.names import as_address
+from sshart.known_hosts.names import as_address, is_literal
 from sshart.operations.client_keys import HostKeys, as_paramiko_key, entries_of
 from sshart.remote.fetch import is_the_agreed_hash
 from sshart.text import ascii_lower
@@ -35,17 +35,19 @@ class SSHClient(paramiko.SSHClient):
     def save_host_keys(self, filename: Any) -> None:
         """Bring the file up to date with the keys in memory, and keep all else in it."""
         self._host_keys.save(filename)
+        # As paramiko's does, it learns what other clients have written meanwhile.
+        if (loaded := getattr(self, "_host_keys_filename", None)) is not None:
+            self.load_host_keys(loaded)
 
     def connect(self, *arguments: Any, **options: Any) -> Any:
         given = _CONNECT.bind(self, *arguments, **options).arguments
-        gate = _Gate(
-            self, given["hostname"], int(given.get("port", 22)), given.get("transport_factory")
-        )
+        del given["self"]
+        gate = _Gate(self, given["hostname"], given.get("port", 22), given.get("transport_factory"))
         # paramiko asks the policy, before it logs in, about any host for which it sees no key.
         self._system_host_keys, self._host_keys = paramiko.HostKeys(), paramiko.HostKeys()
-        self.set_missing_host_key_policy(gate)
+        self._policy = gate
         try:
-            return paramiko.SSHClient.connect(**{**given, "transport_factory": gate.transport})
+            return super().connect(**{**given, "transport_factory": gate.transport})
         finally:
             gate.restore()
 
@@ -66,16 +68,24 @@ class RefusedHostKey(paramiko.BadHostKeyException):
 class _Gate(paramiko.MissingHostKeyPolicy):
     """One connection's verdict."""
 
-    def __init__(self, client: Any, hostname: str, port: int, factory: Any) -> None:
+    def __init__(self, client: Any, hostname: str, port: Any, factory: Any) -> None:
         self._client = client
         self._hostname = hostname
         self._factory = factory or paramiko.Transport
         self._own = client._system_host_keys, client._host_keys, client._policy
         self._is_restored = False
-        self._identity = Identity(ascii_lower(str(as_address(hostname) or hostname)), port)
+        self._identity = Identity(
+            ascii_lower(str(as_address(hostname) or hostname)), int(port or 22)
+        )
         known = KnownHosts.of(
             [*entries_of(client._host_keys), *entries_of(client._system_host_keys)]
         )
+        # paramiko files a host as it was given, such as `[web]:22` for the port "22".
+        spelt = ascii_lower(hostname if port == 22 else f"[{hostname}]:{port}")
+        self._name = None if spelt == self._identity.name else self._identity.name
+        if self._name:
+            own = [e._replace(hosts=self._name) for e in known.lookup(spelt) if is_literal(e.hosts)]
+            known = KnownHosts.of([*known.entries, *own], known.hashes)
         self._evidence = Evidence(known, time.time())
 
     def restore(self) -> None:
@@ -99,7 +109,7 @@ class _Gate(paramiko.MissingHostKeyPolicy):
         evidence = self._evidence._replace(now=time.time())
         verdict = judge(client.get_transport().served_key, self._identity, evidence)
         if verdict.trust is Trust.UNKNOWN:
-            client._policy.missing_host_key(client, hostname, key)
+            client._policy.missing_host_key(client, self._name or hostname, key)
         elif not verdict.ok:
             client.close()
             raise self._refusal(verdict, key)

@@ -33,8 +33,8 @@ class HostKeys(paramiko.HostKeys):
         self._opened: list[HostKeyEntry] = []
         # What each opened entry was made from, and its key then.
         self._origins: dict[HostKeyEntry, tuple[Entry, paramiko.PKey]] = {}
-        # Every line that was loaded, so that a save can tell which have gone since.
-        self._loaded: list[Entry] = []
+        # By file, its lines as last loaded or saved, which tell what has changed on either side.
+        self._filed: dict[str, list[Entry]] = {}
 
     @property
     def _entries(self) -> list[HostKeyEntry]:
@@ -57,12 +57,25 @@ class HostKeys(paramiko.HostKeys):
             entries = read_document(Path(os.fsdecode(filename))).entries
         except SshartError as error:
             raise OSError(str(error)) from None
-        if self._loaded:
-            present = set(map(_sense, self.entries()))
+        real = os.path.realpath(os.fsdecode(filename))
+        earlier, self._filed[real] = self._filed.get(real, []), entries
+        if gone := set(map(_sense, earlier)) - set(map(_sense, entries)):
+            self._forget(gone)
+        if present := set(map(_sense, self.entries())):
             entries = [entry for entry in entries if _sense(entry) not in present]
-        self._loaded += entries
         self._marked += [entry for entry in entries if entry.marker]
         self._unopened += [entry for entry in entries if not entry.marker]
+
+    def _forget(self, gone: set[tuple[str, str, PublicKey]]) -> None:
+        """Lines that have left their file since it was last read, unless another has them."""
+        gone -= {_sense(entry) for entries in self._filed.values() for entry in entries}
+        self._marked = [entry for entry in self._marked if _sense(entry) not in gone]
+        self._unopened = [entry for entry in self._unopened if _sense(entry) not in gone]
+        self._opened = [
+            item
+            for item in self._opened
+            if gone.isdisjoint(map(_sense, _current([item], self._origins)))
+        ]
 
     def add(self, hostname: str, keytype: str, key: paramiko.PKey) -> None:
         if any(hostname in entry.hosts for entry in self._unopened) or self._opened:
@@ -82,6 +95,7 @@ class HostKeys(paramiko.HostKeys):
             edit_file(path, lambda text: self._merged(Document(path, text)))
         except SshartError as error:
             raise OSError(str(error)) from None
+        self._filed[os.path.realpath(path)] = self.entries()
         if not os.path.exists(path):
             Path(path).touch(0o600)
 
@@ -89,12 +103,8 @@ class HostKeys(paramiko.HostKeys):
         """Only what changed in memory is changed in the file that it was loaded from."""
         refuse_unfit(document)
         draft, entries = Draft(document), self.entries()
-        own = {
-            file
-            for file in {e.file for e in self._loaded}
-            if os.path.realpath(file) == os.path.realpath(document.name)
-        }
-        loaded = {atom for entry in self._loaded if entry.file in own for atom in _atoms(entry)}
+        filed = self._filed.get(os.path.realpath(document.name), [])
+        loaded = {atom for entry in filed for atom in _atoms(entry)}
         gone = loaded - {atom for entry in entries for atom in _atoms(entry)}
         for entry in document.entries if gone else ():
             if names := [atom[1] for atom in _atoms(entry) if atom in gone]:

@@ -11,7 +11,7 @@ from sshart.known_hosts.draft import Change, Draft
 from sshart.known_hosts.kind import Kind, kind_of
 from sshart.operations.files import Shelf
 from sshart.system.editor import edit_file
-from sshart.system.files import STDIN
+from sshart.text import STDIN
 from sshart.trust.effect import Shift
 
 
@@ -55,7 +55,9 @@ def refuse_other_files(document: Document) -> None:
     for path in dict.fromkeys([os.path.realpath(document.name), os.path.abspath(document.name)]):
         if (kind := kind_of(document, path)) is not Kind.KNOWN_HOSTS:
             raise EditError(
-                f"{document.name}: not a known_hosts file, but {kind.value}; it is left as it is"
+                f"{document.name}: not a known_hosts file, but {kind.value}; it is left as it is",
+                "if it is one, take out by hand the lines that `sshart audit` cannot read"
+                * (kind is Kind.UNSURE),
             )
 
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 from sshart.errors import InputError, ProgramError
@@ -86,10 +86,16 @@ class Witness:
         except (InputError, OSError) as error:
             gap = str(error)
         self._base = Evidence(known, time.time(), policy, gap=gap)
+        self._for_order: Evidence | None = None
 
-    @cached_property
+    @property
     def for_order(self) -> Evidence:
         """What ssh has when it chooses which types of key to ask for."""
+        # Before Python 3.12, a cached_property would make every host wait for the slowest command.
+        self._for_order = self._for_order or self._gathered_for_order()
+        return self._for_order
+
+    def _gathered_for_order(self) -> Evidence:
         identity, policy = self.settings.identity, self._base.policy
         # Before 9.6, the command is asked about the host without its port or alias.
         asked = identity.name if policy.release >= (9, 6) else identity.host

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement
 from sshart.claims.expectation import Expectation, Expectations, Held, refuse_unsound
+from sshart.claims.owners import named_among
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, key_name
 from sshart.known_hosts.hashes import Hashes
@@ -34,16 +35,19 @@ def against_claim(
     """With `pin_into`, matches are pinned: in those files or, if there are none, in ssh's own."""
     refuse_unsound(claim)
     ssh, shelf, is_alone = scanner.ssh, Shelf(watch.workers), len(targets) == 1
-    expectations = Expectations(claim, single_target=is_alone, hashes=Hashes(shelf.spread))
     pinner = None if pin_into is None else Pinner(ssh, shelf, pin_into)
     ssh.expect(targets)
-    if any(is_hashed(item.hosts) for item in claim.items):
+    names: list[str] = []
+    if any(item.label or is_hashed(item.hosts) for item in claim.items):
         known = watch.each(ssh.settings, targets, jobs).values()
-        expectations.prepare([name for settings in known for name in settings.all_names])
+        names = [name for settings in known for name in settings.all_names]
+    claim = claim._replace(items=named_among(claim.items, set(names)))
+    expectations = Expectations(claim, single_target=is_alone, hashes=Hashes(shelf.spread))
+    expectations.prepare(names)
 
     def hold(target: Target) -> Candidate:
         visit = Visit(scanner, ssh.settings(target), as_ssh=pinner is not None)
-        expectation = expectations.for_host(visit.settings.all_names)
+        expectation = expectations.for_host(visit.settings.all_names, visit.settings.identity.alias)
         result, keys = _hold_claim(visit, expectation, all_matches=pinner is not None)
         candidate = Candidate(result, keys, expectation, visit)
         return pinner.vet(candidate) if pinner else candidate
@@ -72,6 +76,7 @@ def _hold_claim(
 
 def _fetch(visit: Visit, expectation: Expectation, all_matches: bool) -> None:
     asked: set[str] = set()
+    own = visit.settings.names("hostkeyalgorithms")
     while len(asked) < MAX_KEYS:
         scan = visit.scan
         left = _left(scan, asked)
@@ -79,7 +84,8 @@ def _fetch(visit: Visit, expectation: Expectation, all_matches: bool) -> None:
         if wanted is None:
             return
         # Until the server has said what it has, any key is better than none.
-        order = sorted(left, key=lambda algorithm: _type_of(algorithm) != wanted)
+        # A certificate may be for a second key of its type, so it comes where ssh would put it.
+        order = sorted(left, key=lambda name: (_type_of(name) != wanted, name not in own))
         visit.ask(order)
         if not visit.scan.offer.host_keys or any(
             f.key_name is None or f.forged for f in visit.scan.failures

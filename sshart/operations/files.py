@@ -34,9 +34,13 @@ def read_document(source: Source) -> Document:
 
 def each_once(files: Iterable[File]) -> list[File]:
     """By the first of the paths that lead to it."""
-    once: dict[str, File] = {}
+    once: dict[object, File] = {}
     for file in files:
-        once.setdefault(os.path.realpath(file), file)
+        try:
+            status = os.stat(file)
+            once.setdefault((status.st_dev, status.st_ino or os.path.realpath(file)), file)
+        except (OSError, ValueError):
+            once.setdefault(os.path.realpath(file), file)
     return list(once.values())
 
 

@@ -16,11 +16,12 @@ from sshart.operations.evidence import RevocationLists, Witness
 from sshart.operations.hosts_edit import Desk, Plan
 from sshart.operations.reveal import Directory, as_filed
 from sshart.operations.watch import Watch
+from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, is_host
 from sshart.system.files import Source, name_of, read_text
 from sshart.text import plural, tidy
-from sshart.trust.effect import READS_ALL, Atom, Shift, atoms
+from sshart.trust.effect import READS_ALL, Atom, Shift, atoms, may_share_a_host
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import revocation
 
@@ -37,10 +38,12 @@ def plan_add(
 ) -> Plan:
     """Add the lines of a file, or of stdin for `-`, that known_hosts lacks. Other hosts stay."""
     document = _read(source)
-    merge = _Merge(Desk(Ssh(config), known_hosts, watch), document)
+    ssh = Ssh(config)
+    hosts = [] if known_hosts else _hosts_of(document, Directory(ssh, []), ssh)
+    merge = _Merge(Desk(ssh, known_hosts, watch, hosts), document)
     if refusals := list(merge.unsound()):
         return Plan(refusals=refusals, hint="give those servers new host keys")
-    merge.add()
+    merge.add(even_if_alike=replace)
     shifts = merge.desk.effect.shifts()
     changed = dict(merge.changed(shifts))
     if not replace and (refusals := list(merge.refusals(changed, shifts))):
@@ -48,10 +51,30 @@ def plan_add(
             "find out why; if the change was planned and you have checked the keys, add --replace"
         )
         return Plan(refusals=refusals, hint=hint)
+    if any(merge.hidden_changes(shifts)):
+        merge.notes.append("a key that a hash or a wildcard gives to the same host stays trusted")
     if changed:
         merge.replace(changed)
         shifts = merge.desk.effect.shifts()
     return merge.desk.plan(shifts, merge.notes)
+
+
+def _hosts_of(document: Document, directory: Directory, ssh: Ssh) -> list[Settings]:
+    """One of the lines' hosts, where ssh_config gives hosts files of their own."""
+    if not directory.file_lists("User") and not directory.file_lists("Global"):
+        return []
+    new = KnownHosts([document])
+    directory.reveal(new)
+    names = (name for entry in new.entries for name in new.names(entry))
+    hosts = [host for host in directory.filed_as(names) if not host.failure]
+    by_files = {tuple(ssh.paths(host).known_hosts): host for host in hosts}
+    if len(by_files) > 1:
+        one, other, *_ = (host.identity.name for host in by_files.values())
+        raise InputError(
+            f"{document.name}: ssh reads other files for {one} than for {other}",
+            "add them in separate runs, or name the file with --known-hosts",
+        )
+    return list(by_files.values())
 
 
 def _read(source: Source) -> Document:
@@ -123,8 +146,8 @@ class _Merge:
             elif doubt := evidence.gap or evidence.obstacle:
                 yield f"{subject} may be revoked: {doubt}"
 
-    def add(self) -> None:
-        desk, present = self.desk, 0
+    def add(self, *, even_if_alike: bool) -> None:
+        desk, present, alike = self.desk, 0, 0
         seen: set[Atom] = set()
         settings = desk.ssh.default_settings
         is_hashing = any(is_hashed(entry.hosts) for entry in desk.first.original.entries)
@@ -137,6 +160,8 @@ class _Merge:
             line = self._document.line(entry.line)
             if len(there) == len(patterns):
                 present += 1
+            elif self._may_have(entry) and not even_if_alike:
+                alike += 1
             elif (
                 is_hashing
                 and is_host_name(entry.hosts)
@@ -149,8 +174,21 @@ class _Merge:
                 desk.first.append(
                     [(without_names(line, entry, there) if there else None) or line], _RULE
                 )
+        for key in dict.fromkeys(e.key for e in desk.first.added if e.marker == REVOKED):
+            self.notes += desk.keep_from_hiding(key, _RULE)
         if present:
             self.notes.append(f"{plural(present, 'line')} already there")
+        if alike:
+            self.notes.append(
+                f"left out {plural(alike, 'hashed line')} whose key is pinned for a hashed name, "
+                "most likely the same; give plain names, or --replace to add them anyway"
+            )
+
+    def _may_have(self, entry: Entry) -> bool:
+        """Two hashes of one name look nothing alike."""
+        known = self._known
+        others = known.holders(entry.key) if known.is_unnamed(entry) and not entry.marker else ()
+        return any(known.is_unnamed(other) and not other.marker for other in others)
 
     def _has(self, entry: Entry, atom: Atom) -> bool:
         known = self._known
@@ -180,16 +218,25 @@ class _Merge:
                 f"{old.key.fingerprint()} ({old.place}) to {entry.key.label} "
                 f"{entry.key.fingerprint()}"
             )
-        # Two hashes of one name look nothing alike, and a wildcard's hosts may be hashed.
-        unnamed = [e for e in self._known.granting if not e.marker and self._known.is_unnamed(e)]
-        keys = {entry.key for entry in unnamed}
+        for shift in self.hidden_changes(shift for shift in shifts if shift.name not in changed):
+            yield (
+                f"the {shift.key.label} key {shift.key.fingerprint()} for "
+                f"{_shown(shift.name)} may be a changed one: hashed names or wildcards hide that"
+            )
+
+    def hidden_changes(self, shifts: Iterable[Shift]) -> Iterator[Shift]:
+        """Gains of a hash or a wildcard, whose hosts may have another key under another such."""
+        known = self._known
+        vague = [
+            entry
+            for entry in known.granting
+            if not entry.marker and not all(map(is_host_name, known.patterns(entry)))
+            if not self._new.holders(entry.key)
+        ]
         for shift in shifts:
             is_vague = shift.gains and not shift.is_authority and not is_host_name(shift.name)
-            if is_vague and keys and shift.key not in keys:
-                yield (
-                    f"the {shift.key.label} key {shift.key.fingerprint()} for "
-                    f"{_shown(shift.name)} may be a changed one: hashed names hide that"
-                )
+            if is_vague and any(may_share_a_host(shift.name, known, vague)):
+                yield shift
 
     def replace(self, changed: dict[str, list[Entry]]) -> None:
         for name, entries in changed.items():

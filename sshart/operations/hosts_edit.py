@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from sshart.claims.claim import Claim, parse_claim
@@ -13,7 +14,8 @@ from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.dead_names import why_never
 from sshart.known_hosts.draft import Draft, with_hosts
-from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.lines import REVOKED
+from sshart.known_hosts.misread import Misread
 from sshart.known_hosts.names import is_hashed, is_host_name, is_literal
 from sshart.operations.edits import Fix, editable
 from sshart.operations.files import Shelf, each_once
@@ -51,8 +53,14 @@ class Desk:
     """The files of one edit: drafts of the user's own, and all that ssh reads with them."""
 
     def __init__(
-        self, ssh: Ssh, named: Sequence[Source], watch: Watch | None, hosts: Sequence[Settings] = ()
+        self,
+        ssh: Ssh,
+        named: Sequence[Source],
+        watch: Watch | None,
+        hosts: Sequence[Settings] = (),
+        also: Sequence[str] = (),
     ) -> None:
+        """Unless files are `named`: those of `hosts`, or else the usual ones, and those `also`."""
         self.ssh = ssh
         self.is_named = bool(named)
         own = [os.fspath(file) for file in several(named)]
@@ -62,6 +70,12 @@ class Desk:
                 raise InputError(settings.failure, "name the file with --known-hosts")
             own += ssh.paths(settings).user
             reads += ssh.paths(settings).system
+        own += [] if self.is_named or not own else also
+        if self.is_named and not ssh.default_settings.failure:
+            # Where ssh reads the named files, the effect rests on whatever else it reads.
+            every = ssh.paths(ssh.default_settings).known_hosts
+            is_ssh_own = {*map(os.path.realpath, own)} <= {*map(os.path.realpath, every)}
+            reads += every if is_ssh_own else ()
         if not own:
             raise EditError("ssh_config names no UserKnownHostsFile", "name one with --known-hosts")
         shelf = Shelf((watch or Watch()).workers)
@@ -74,6 +88,20 @@ class Desk:
         self.first = self.drafts[first]
         reads = [file for file in each_once([*own, *reads]) if file not in own]
         self.known = KnownHosts([*documents, *shelf.documents(reads, strict=False)], shelf.hashes)
+
+    def keep_from_hiding(self, key: PublicKey, rule: str) -> list[str]:
+        """ssh stops asking for a type whose first key is revoked, so such lines move to the end."""
+        notes = []
+        for entry in self.known.holders(key):
+            hidden, draft = list(hidden_by_revoking(entry, self.known)), self.drafts.get(entry.file)
+            if draft and any(other.file == entry.file for other in hidden):
+                draft.append(draft.lines_at(entry.line), rule)
+                draft.replace(entry.line, [], rule)
+            if other := next((other for other in hidden if other.file != entry.file), None):
+                notes.append(
+                    f"while {entry.place} stays, ssh may not ask for the key at {other.place}"
+                )
+        return notes
 
     def require_files(self) -> None:
         for name in self.drafts if self.is_named else ():
@@ -113,7 +141,7 @@ def plan_remove(
     }
     desk = Desk(ssh, known_hosts, watch, list(resolved.values()))
     desk.require_files()
-    known, notes = desk.known, []
+    known, notes, misread = desk.known, [], cache(Misread)
     known.hashes.try_names(settings.identity.name for settings in resolved.values())
     written = {name for entry in known.granting for name in known.patterns(entry)}
     for word in typed:
@@ -128,6 +156,7 @@ def plan_remove(
             if not lines:
                 shown = "that hashed name" if is_hashed(name) else name
                 notes.append(f"{shown} has no line of its own" + " with that key" * bool(key))
+                notes += misread(known).notes(name)
     effect = desk.effect
     shifts = effect.shifts()
     for settings in resolved.values():
@@ -161,8 +190,10 @@ def _still_trusted(
         for entry in effect.after.trusting(each):
             if Grant.of(entry) in grants:
                 what = f"{entry.key.label} {'CA' if entry.marker else 'key'}"
+                proviso = ", but only if it shows a certificate from that CA" * bool(entry.marker)
                 hosts = ",".join(effect.before.patterns(entry))[:80]
-                yield f"ssh will still trust {name}, by the {what} for {hosts} in {entry.file}"
+                place = f"for {hosts} in {entry.file}"
+                yield f"ssh will still trust {name}, by the {what} {place}{proviso}"
 
 
 def plan_revoke(
@@ -174,8 +205,11 @@ def plan_revoke(
 ) -> Plan:
     """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
     claim = parse_claim(claim, users=True) if isinstance(claim, str) else claim
-    desk, is_meant = Desk(Ssh(config), known_hosts, watch), naming(claim)
-    known, notes = desk.known, []
+    ssh, is_meant = Ssh(config), naming(claim)
+    lists = [] if known_hosts else Directory(ssh, []).file_lists("User")
+    desk = Desk(ssh, known_hosts, watch, also=[file for files in lists for file in files])
+    known = desk.known
+    drafts, notes = _one_for_each_host(lists, desk)
     given = [item.value for item in claim.items if isinstance(item.value, PublicKey)]
     keys = dict.fromkeys(
         key.plain() for key in (*given, *(e.key for e in known.entries if is_meant(e.key)))
@@ -186,24 +220,29 @@ def plan_revoke(
             "give the key itself",
         )
     for key in keys:
-        if any(entry.hosts == "*" for entry in known.revoking("*", key)):
+        has_it = {entry.file for entry in known.revoking("*", key) if entry.hosts == "*"}
+        is_global = bool(has_it - desk.drafts.keys())
+        lacking = [] if is_global else [d for d in drafts if d.original.name not in has_it]
+        for draft in lacking:
+            draft.append([f"{REVOKED} * {key}"], "revoke")
+        if lacking:
+            notes += desk.keep_from_hiding(key, "revoke")
+        else:
             notes.append(f"the {key.label} key {key.fingerprint()} is revoked already")
-            continue
-        desk.first.append([f"{REVOKED} * {key}"], "revoke")
-        for entry in known.holders(key):
-            notes += _keep_from_hiding(entry, desk)
     return desk.plan(desk.effect.shifts(), notes)
 
 
-def _keep_from_hiding(entry: Entry, desk: Desk) -> list[str]:
-    """ssh stops asking for a type whose first key is revoked, so that line moves to the end."""
-    hidden, draft = list(hidden_by_revoking(entry, desk.known)), desk.drafts.get(entry.file)
-    if draft and any(other.file == entry.file for other in hidden):
-        draft.append(draft.lines_at(entry.line), "revoke")
-        draft.replace(entry.line, [], "revoke")
-    if other := next((other for other in hidden if other.file != entry.file), None):
-        return [f"while {entry.place} stays, ssh may not ask for the key at {other.place}"]
-    return []
+def _one_for_each_host(lists: list[list[str]], desk: Desk) -> tuple[list[Draft], list[str]]:
+    """Enough files that every host reads one of them, and notes on the hosts that are left out."""
+    drafts = {os.path.realpath(name): draft for name, draft in desk.drafts.items()}
+    chosen, notes = [desk.first], []
+    for files in lists:
+        own = [drafts[real] for real in map(os.path.realpath, files) if real in drafts]
+        if own and not any(draft in chosen for draft in own):
+            chosen.append(own[0])
+        elif not own and files not in (["none"], [os.devnull]):
+            notes.append(f"not revoked for the hosts whose UserKnownHostsFile is {files[0]}")
+    return chosen, notes
 
 
 def plan_hash(

@@ -74,8 +74,9 @@ def _stops(survey: Survey, directory: Directory) -> list[_Stop]:
     likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
     for settings in (*directory.inventory, *directory.resolve(likely)):
         if name := next((name for name in settings.identity.names if known.trusting(name)), None):
-            # Two nodes may share an alias, and two aliases a server.
-            stops.setdefault(settings.identity, _Stop(name, settings.target, True))
+            # Two nodes may share a name, and two names a server but not their rules.
+            options = frozenset(item for item in settings.options.items() if item[0] != "host")
+            stops.setdefault((settings.identity, options), _Stop(name, settings.target, True))
             reached.add(name)
     filed = {}
     for entry in known.granting:
@@ -103,7 +104,7 @@ class _Tour:
         self._guard = threading.Lock()
         self._turns: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
         self._proved: set[PublicKey] = set()
-        self._instead: dict[Hashable, HostKey | Failure | None] = {}
+        self._answers: dict[Hashable, tuple[HostKey, str]] = {}
 
     def ask_as_ssh(self, stop: _Stop) -> _First:
         ssh = self._scanner.ssh
@@ -121,41 +122,42 @@ class _Tour:
     def sighting(self, stop: _Stop, first: _First, *, may_connect: bool = True) -> Sighting:
         entries, check = self._survey.known.trusting(stop.name), first.check
         unseen: dict[PublicKey, PublicKey | None] = {}
+        stand_ins: dict[PublicKey, str] = {}
         trouble = Failure(check.reason, check.advice) if check.is_undecided else None
         for key in _pinned(entries, check):
             if check.scan.has_dropped(key):
                 unseen[key] = None
             elif check.scan.proved_keys and may_connect:
-                shown = self._shown_for(key, first)
+                shown, asked = self._shown_for(key, first)
                 if isinstance(shown, Failure) and not shown.forged:
                     trouble = trouble or shown
                 elif isinstance(shown, HostKey) and shown.proved and shown.key.plain() != key:
                     unseen[key] = shown.key.plain()
+                    stand_ins.update({key: asked} if asked != check.scan.name else {})
         is_judged = check.status.name in Trust.__members__
         verdict = Verdict(Trust(check.status), check.reason, check.entry) if is_judged else None
         scan = first.visit.scan
-        return Sighting(
-            stop.name, entries, scan, check.key, verdict, trouble, unseen, first.command, first.now
-        )
+        facts = check.key, verdict, trouble, unseen, stand_ins
+        return Sighting(stop.name, entries, scan, *facts, first.command, first.now)
 
-    def _shown_for(self, key: PublicKey, first: _First) -> HostKey | Failure | None:
-        """The server's key of that type. Addresses that proved one key are asked only once."""
+    def _shown_for(self, key: PublicKey, first: _First) -> tuple[HostKey | Failure | None, str]:
+        """Its key of that type, and who was asked: of addresses that seem one server, just one."""
         scan = first.visit.scan
         if own := next((found for found in scan.keys if found.key.type is key.type), None):
-            return own
-        question = key, first.check.key
+            return own, scan.name
         with self._guard:
             turn = self._turns[key]
         with turn:
             if key in self._proved:
-                return None
-            if question not in self._instead:
-                algorithms = sorted(
-                    scan.algorithms_for(key.name), key=lambda name: "-cert-" in name
-                )
-                self._instead[question] = first.visit.ask(algorithms)
-                self._proved.update(first.visit.scan.proved_keys)
-            return self._instead[question]
+                return None, scan.name
+            if answer := self._answers.get((key, first.check.key)):
+                return answer
+            algorithms = sorted(scan.algorithms_for(key.name), key=lambda name: "-cert-" in name)
+            shown = first.visit.ask(algorithms)
+            if isinstance(shown, HostKey):
+                self._answers[key, first.check.key] = shown, scan.name
+            self._proved.update(first.visit.scan.proved_keys)
+            return shown, scan.name
 
     def _as_audited(self, files: Sequence[str]) -> list[str]:
         """Under the names that the findings use."""

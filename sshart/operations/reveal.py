@@ -1,16 +1,17 @@
 """Putting names to hashed entries. A hash can only be tested against a guess."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.names import is_hashed
+from sshart.known_hosts.names import is_hashed, split_name
 from sshart.remote.fleet import concurrently
 from sshart.ssh_config.outline import Outline
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import Target
+from sshart.ssh_config.targets import Target, is_host
+from sshart.ssh_config.words import with_home
 
 # A file's own plain names are tried on all its hashed ones only up to this many hashes, and
 # past that only on entries with the same key, so that the cost stays linear in its size.
@@ -43,6 +44,19 @@ class Directory:
         return {t: names or () for t, names in guesses.items()} | {
             s.target: s.all_names for s in asked
         }
+
+    def file_lists(self, owner: str) -> list[list[str]]:
+        """What each `User` or `Global` KnownHostsFile line names, whatever host it is for."""
+        lines = self.outline.values(f"{owner.lower()}knownhostsfile")
+        return [[with_home(word.replace("%d", "~", 1)) for word in words] for words in lines]
+
+    def filed_as(self, names: Iterable[str]) -> list[Settings]:
+        """The hosts of ssh_config that ssh files under these names, and else the names' own."""
+        wanted = dict.fromkeys(names)
+        likely = [t for t, guesses in self.configured.items() if wanted.keys() & guesses]
+        found = [settings for settings in self.resolve(likely) if settings.identity.name in wanted]
+        others = map(split_name, wanted.keys() - {settings.identity.name for settings in found})
+        return found + self.resolve([Target(*name) for name in sorted(others) if is_host(name[0])])
 
     def resolve(self, targets: Sequence[Target]) -> list[Settings]:
         self._ssh.expect(targets)

@@ -59,7 +59,7 @@ def summary(audit: Audit) -> list[str]:
     if audit.unnamed:
         lines.append(
             f"cannot tell the host of {plural(audit.unnamed, 'hashed entry', 'hashed entries')}; "
-            "list your hosts with --names FILE"
+            "list all your hosts with --names FILE"
         )
     if fixable := sum(finding.is_fixable for finding in audit.findings):
         lines.append(f"--fix can clear {plural(fixable, 'finding')}, and shows its changes first")

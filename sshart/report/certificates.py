@@ -8,8 +8,7 @@ from sshart.errors import KeyFormatError
 from sshart.keys.entries import KeyEntry
 from sshart.keys.key import FOREVER, Certificate, PublicKey
 from sshart.keys.wire import Reader
-from sshart.system.files import STDIN
-from sshart.text import escape_like_keygen, from_bytes
+from sshart.text import STDIN, escape_like_keygen, from_bytes
 
 _FIELD, _ITEM = " " * 8, " " * 16
 _CRITICAL_FLAGS = ("verify-required",)

@@ -152,6 +152,8 @@ class Ssh:
         said = [line for line in log.splitlines() if not re.match(r"debug\d|OpenSSH_|$", line)]
         if refusal := re.search(r"line \d+: (RefuseConnection.*)", "\n".join(said)):
             return f"ssh says: {refusal[1]}"
+        if re.search("match exec .* error", log):
+            return "ssh gives up: the command of a Match exec could not be run, or was killed"
         # ssh quotes the line that it cannot parse, which may be a secret; only its place is kept.
         for line in said:
             if place := re.match(r"(.*?):? line (\d+): ([A-Za-z ]*)", line):

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import signal
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -77,6 +78,7 @@ def _replace(path: str, change: Callable[[str], str]) -> str | None:
             return None
         os.close(os.open(path, os.O_WRONLY))  # a rename would override a read-only mode
         backup = path + BACKUP_SUFFIX
+        _refuse_blocked(backup)
         # The last backup stays until this edit is sure to go through.
         saved = drafts.enter_context(_draft(backup, before, like=path))
         draft = drafts.enter_context(_draft(path, after, like=path))
@@ -85,13 +87,33 @@ def _replace(path: str, change: Callable[[str], str]) -> str | None:
             raise _Overtaken
         is_alike = os.stat(draft)[4:6] == status[4:6]  # the owner and the group
         if status.st_nlink == 1 and is_alike and _swap(old, draft, path):
-            os.replace(saved, backup)
-            if not old.closed:
-                _settle(old, path, backup)
+            try:
+                _keep(saved, backup)
+            finally:
+                if not old.closed:
+                    _settle(old, path, backup)
         else:
             os.unlink(draft)  # which leaves room for the file to grow
-            _rewrite(path, before, after, lambda: os.replace(saved, backup))
+            _rewrite(path, before, after, lambda: _keep(saved, backup))
     return backup
+
+
+def _refuse_blocked(backup: str) -> None:
+    """In a folder like /tmp, only a file's owner, the folder's or root can replace it."""
+    if os.path.lexists(backup):
+        own, folder = os.lstat(backup), os.stat(os.path.dirname(backup))
+        is_sticky = folder.st_mode & stat.S_ISVTX
+        is_foreign = is_sticky and os.geteuid() not in (0, own.st_uid, folder.st_uid)
+        if stat.S_ISDIR(own.st_mode) or is_foreign:
+            raise EditError(f"{backup} is in the way of the backup; nothing was changed", "move it")
+
+
+def _keep(saved: str, backup: str) -> None:
+    try:
+        os.replace(saved, backup)
+    except OSError as error:
+        path = backup.removesuffix(BACKUP_SUFFIX)
+        raise EditError(f"{path} may have changed, without a backup: {os_cause(error)}") from None
 
 
 def _swap(old: BinaryIO, draft: str, path: str) -> bool:

@@ -11,11 +11,10 @@ from itertools import chain
 from typing import TypeAlias
 
 from sshart.errors import InputError, LimitError, os_cause
-from sshart.text import MEBIBYTE, Block, encoding_of, is_binary
+from sshart.text import MEBIBYTE, STDIN, Block, encoding_of, is_binary
 
 Source: TypeAlias = str | os.PathLike[str]
 
-STDIN = "(stdin)"
 MAX_LINE = MEBIBYTE
 MAX_FILE = 128 * MEBIBYTE
 MAX_LINES = 1_000_000

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
@@ -176,13 +177,23 @@ def _fixed_ends(pattern: str) -> tuple[str, str]:
 
 
 def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
-    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first."""
+    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first.
+
+    For a hash or a wildcard, it gives one from each file.
+    """
+
+    def is_hidden(other: Entry) -> bool:
+        is_rival = other.key.type is entry.key.type and other.key != entry.key and not other.marker
+        return is_rival and is_later(other)
+
+    def is_later(other: Entry) -> bool:
+        return other.file != entry.file or other.line > entry.line
+
     for pattern in [] if entry.marker else known.patterns(entry):
-        is_named = is_host_name(pattern)
-        others = (
-            other
-            for other in (known.trusting(pattern) if is_named else known.granting)
-            if not other.marker and other.key.type is entry.key.type and other.key != entry.key
-            if other.file != entry.file or other.line > entry.line
-        )
-        yield from others if is_named else may_share_a_host(pattern, known, others)
+        if is_host_name(pattern):
+            yield from filter(is_hidden, known.trusting(pattern))
+            continue
+        for (_, type_name), others in known.rivals(entry.key).items():
+            if type_name == entry.key.type.name:
+                later = filter(is_hidden, takewhile(is_later, reversed(others)))
+                yield from islice(may_share_a_host(pattern, known, later), 1)

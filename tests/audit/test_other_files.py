@@ -24,6 +24,10 @@ OTHER_FILES = {
     "toml": (f'hosts = """\na {KEY}\nb {WEAK}\n"""', Kind.OTHER),
     "Dockerfile": (f'FROM x\nRUN echo "a {WEAK}" >> hosts', Kind.OTHER),
     "README": (f"# Keys\n\nAdd these:\n\n```\na {KEY}\nb {WEAK}\n```", Kind.OTHER),
+    "env": (f'KNOWN_HOSTS="a {WEAK}"\nPASSWORD=x\nPORT=80', Kind.OTHER),
+    "values": (f"known_hosts: !unsafe | # pinned\n  a {KEY}\n  b {WEAK}\nport: 22", Kind.OTHER),
+    "manual": (f"Add these lines.\n\n    a {KEY}\n    b {WEAK}\n\nThen connect.", Kind.OTHER),
+    "patch": (f"diff --git a/k b/k\n@@ -1 +1,2 @@\n a {KEY}\n+b {WEAK}", Kind.OTHER),
     "hosts.nix": ((FIXTURES / "elsewhere/hosts.nix").read_text(), Kind.OTHER),
     "config-map": ((FIXTURES / "elsewhere/config-map.yaml").read_text(), Kind.OTHER),
 }
@@ -116,3 +120,33 @@ def test_a_private_key_joined_to_a_comment_is_never_shown(keyring, tmp_path):
     path = write(tmp_path / "known", f"a {KEY}", f"a {KEY} {secret}")
     for options in (["--format", "html"], ["--fix"]):
         assert secret[120:150] not in sshart("audit", path, *options).out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"alice@example.com {KEY}\nbob@example.com {fresh_key(2)}",
+        f"a {KEY}\n{{% for h in hosts %}}\n{{{{ h.line }}}}\n{{% endfor %}}",
+        f"{KEY} me\nlaptop {fresh_key(2)}",
+    ],
+    ids=["allowed_signers", "template", "as many users as hosts"],
+)
+def test_what_only_may_be_known_hosts_is_not_edited(tmp_path, text):
+    with pytest.raises(EditError, match="not a known_hosts file"):
+        plan_fixes([write(tmp_path / "file", text)], config="none")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"a 10.0.0.1 {KEY}\nb 10.0.0.2 {KEY}\nc {KEY}",
+        f"-----BEGIN OPENSSH {'PRIVATE'} KEY-----\n{'QUJD' * 17}\nc {KEY}",
+        "getaddrinfo a: Name or service not known",
+        "\0" * 2000 + f"c {KEY}",
+    ],
+    ids=["extra field", "private key", "only an error", "zeroed"],
+)
+def test_a_damaged_known_hosts_is_still_one(tmp_path, text):
+    audit = audit_files([write(tmp_path / "known_hosts", text)], config="none")
+    assert list(audit.kinds.values()) == [Kind.KNOWN_HOSTS]
+    assert (audit.findings[0].severity, audit.findings[0].line) == ("error", 1)

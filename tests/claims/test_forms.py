@@ -161,6 +161,9 @@ def test_both_keys_are_read_with_their_types(form):
         f"{R.pairs} {E.pairs}",
         f"{R.pairs}\n{E.pairs}".replace(":", ""),
         f"Hello,\nthe fingerprint is {E.bare}.\nAnn",
+        f"Hi Ann, I rebuilt web. Host key fingerprint is {E.sha256}",
+        f"I rebuilt web. ED25519 key fingerprint is {E.sha256}",
+        json.dumps([{"hash": E.bare, "hash_alg": "SHA256", "hostkey": "ssh-ed25519"}], indent=4),
         f"Hello,\nMD5 {E.pairs.replace(':', ' ')}\nAnn",
         f"Your identification has been saved\nThe key fingerprint is:\n{E.sha256} root@a\n",
         f"If ssh says IDENTIFICATION HAS CHANGED:\nthe ED25519 key fingerprint is {E.sha256}",
@@ -178,6 +181,9 @@ def test_one_key_among_words(text):
         f"> ED25519 key fingerprint is: {E.sha256}",
         f"The fingerprint for the ED25519 key sent by the\n> remote host is\n> {E.sha256}.",
         f"debug1: Server host key: ssh-ed25519 {E.sha256}",
+        f"can't be established. ED25519 key fingerprint is {E.sha256}.",
+        f'fingerprint {E.sha256} does not match for "a"',
+        f'"a" has fingerprint "{E.sha256}".',
         json.dumps({"msg": f"...be established.\r\nED25519 key fingerprint is {E.sha256}.\r\n"}),
         f"The server's ssh-ed25519 key fingerprint is:\n  ssh-ed25519 255 {E.sha256}\n",
         f"Host 'a' is not in the trusted hosts file.\n(ssh-ed25519 fingerprint md5 {E.pairs})",
@@ -286,3 +292,33 @@ def test_a_users_key_counts_only_when_asked_for(line):
         parse_claim(line)
     names = naming(parse_claim(f"{boot(R)}{line}", users=True))
     assert [names(parse_key(key)) for key in (E.key, R.key, STRANGER)] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    "row", ["{label} host key\nSHA256: {bare}\n", "Algorithm:\t{name} 256\nSHA-256:\t{bare}\n\n"]
+)
+def test_a_type_on_the_line_above(row):
+    text = row.format(label="ED25519", name="ssh-ed25519", bare=E.bare)
+    text += row.format(label="RSA", name="ssh-rsa", bare=R.bare)
+    assert [list(item.types) for item in parse_claim(text).items] == [ED25519, RSA]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [f"PGP RSA fingerprint: {R.hex1}", f"TLS certificate (RSA) SHA256 fingerprint: {R.hex}"],
+)
+def test_the_fingerprints_of_other_protocols_are_left_out(other):
+    claim = parse_claim(f"SSH: {E.sha256} (ED25519)\n{other}")
+    assert [str(item.value) for item in claim.items] == [E.sha256]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"Our keys are {E.key} and, for old clients, {R.sha256}.", "cannot tell"),
+        (f"{E.key} root@a 2048 {R.sha256} root@a (RSA)", "cannot tell"),
+        (f"{E.key} replaces {R.sha256}", "mismatch"),
+    ],
+)
+def test_a_fingerprint_after_a_key(text, expected):
+    assert verdict(text, R.key) == expected

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import socket
 
 import paramiko
 import pytest
@@ -135,3 +136,59 @@ def test_disabled_algorithms_stay_disabled(keyring, server, connect, tmp_path):
     )
     with connect(client_with(path), disabled_algorithms={"keys": ["ssh-ed25519"]}) as client:
         assert client.get_transport().host_key_type == "rsa-sha2-512"
+
+
+def as_paramiko(line):
+    return paramiko.hostkeys.HostKeyEntry.from_line(f"web {line}").key
+
+
+@pytest.mark.parametrize("saver", [paramiko.SSHClient, sshart.SSHClient])
+@pytest.mark.parametrize(("host", "port"), [("web", "22"), ("2001:0db8::1", 22), ("web", None)])
+def test_a_pin_holds_however_the_host_is_spelt(keyring, servers, tmp_path, saver, host, port):
+    path = write(tmp_path / "known")
+
+    def connect(client, pair):
+        server = servers.sshd(pair, KexAlgorithms="curve25519-sha256@libssh.org")
+        client.load_host_keys(path)
+        client.set_missing_host_key_policy(paramiko.AutoAddPolicy())
+        with client, socket.create_connection(("127.0.0.1", server.port)) as sock:
+            client.connect(host, port, "nobody", sock=sock, allow_agent=False, look_for_keys=False)
+
+    with pytest.raises(paramiko.SSHException, match="No authentication methods"):
+        connect(saver(), keyring())
+    with pytest.raises(paramiko.BadHostKeyException):
+        connect(sshart.SSHClient(), keyring(name="old"))
+
+
+def test_each_save_follows_the_keys_in_memory(tmp_path):
+    path, (a, b) = write(tmp_path / "known"), map(fresh_key, (1, 2))
+    client = client_with(path)
+    for key in (a, b, a, None, a):
+        if key:
+            client.get_host_keys().add("web", "ssh-ed25519", as_paramiko(key))
+        else:
+            del client.get_host_keys()["web"]
+        client.save_host_keys(path)
+        assert path.read_text().split() == (["web", *key.split()] if key else [])
+
+
+def test_a_save_learns_what_others_wrote(tmp_path):
+    path = write(tmp_path / "known", f"web {fresh_key(1)}")
+    client = client_with(path)
+    write(path, f"web {fresh_key(2)}")
+    client.save_host_keys(path)
+    assert [str(entry.key) for entry in client.get_host_keys().entries()] == [fresh_key(2)]
+    assert path.read_text() == f"web {fresh_key(2)}\n"
+
+
+def test_in_place_of_paramikos_class(keyring, server, connect, tmp_path, monkeypatch):
+    class Stubborn(sshart.SSHClient):
+        def set_missing_host_key_policy(self, policy):
+            self._policy = paramiko.AutoAddPolicy()
+
+    monkeypatch.setattr(paramiko, "SSHClient", sshart.SSHClient)
+    client = Stubborn()
+    client.set_missing_host_key_policy(None)
+    client.load_host_keys(write(tmp_path / "known", f"{server.name} {keyring(name='old').public}"))
+    with pytest.raises(paramiko.BadHostKeyException):
+        connect(client)

@@ -137,8 +137,20 @@ def test_one_connection_an_address_and_one_for_each_further_key(
     fleet = [servers.sshd(keyring(), keyring("ecdsa"), keyring("rsa")) for _ in range(6)]
     pinned = [keyring(), keyring("ecdsa"), keyring("rsa", rsa)]
     path = write(tmp_path / "known", *(f"{s.name} {pair.public}" for s in fleet for pair in pinned))
-    assert [rule for rule, _ in live(path)[1]].count("key-changed") == findings
+    changed = [f["message"] for f in live(path)[2]["findings"] if f["rule"] == "key-changed"]
+    assert len(changed) == findings
+    assert sum("seems to be the same server as" in text for text in changed) == max(findings - 1, 0)
     assert sum(len(server.connections) for server in fleet) == 6 + 2
+
+
+def test_one_name_by_two_routes(keyring, servers, tmp_path):
+    path = write(tmp_path / "known", f"db.invalid {keyring().public}")
+    lines = ["HostName db.invalid", f"UserKnownHostsFile {path}"]
+    for host, pair in (("eu", keyring()), ("us", keyring(name="old"))):
+        lines += [f"Host {host}", f"ProxyCommand {' '.join(servers.sshd_command(pair))}"]
+    config = write(tmp_path / "config", *lines)
+    assert [ssh_verdict(config, host) for host in ("eu", "us")] == ["trusted", "changed"]
+    assert live(path, "-F", config)[:2] == (1, [("key-changed", 1)])
 
 
 def test_ssh_still_connects_to_a_server_with_six_addresses(keyring, servers, tmp_path):

@@ -210,3 +210,13 @@ def test_a_revocation_written_meanwhile_counts(keyring, two, tmp_path, monkeypat
     results = {r.scan.name: r.status for r in pin(two, known, lines_for(two, keyring, "ab"))}
     assert results == {two[0].name: "revoked", two[1].name: "match"}
     assert known.read_text().splitlines()[1:] == [f"{two[1].name} {keyring(name='b').public}"]
+
+
+def test_a_certificate_for_a_second_key_of_the_type(keyring, servers, tmp_path):
+    second = keyring.certified(keyring(name="b"), keyring(name="ca"), "-h")
+    known = write(tmp_path / "known", f"{HOST} {keyring().public}")
+    command = servers.sshd_command(keyring(), second)
+    config = config_for(tmp_path, command, known, "HostKeyAlgorithms ssh-ed25519")
+    results = [pin([HOST], None, pair.public, config=config)[0] for pair in (keyring(), second)]
+    assert [result.status for result in results] == ["match", "mismatch"]
+    assert ssh_verdict(config, HOST) == "trusted"

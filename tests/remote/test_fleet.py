@@ -29,6 +29,22 @@ def test_a_slow_match_exec(keyring, servers, tmp_path, first):
     assert "Match exec" in late.failures[0].cause
 
 
+def test_a_match_exec_that_is_killed(keyring, servers, tmp_path):
+    lines = ['Match originalhost b.invalid exec "kill -9 $$"', "Port 2"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), os.devnull, *lines)
+    results = scan(["b.invalid", "a.invalid"], config=config)
+    assert [result.status for result in results] == ["ok", "unreachable"]
+
+
+def test_a_slow_known_hosts_command_holds_up_no_other_host(keyring, servers, tmp_path):
+    server = servers.sshd(keyring())
+    known = write(tmp_path / "known", f"{server.name} {keyring().public}")
+    lines = ["HostName 127.0.0.1", f"Port {server.port}", f"UserKnownHostsFile {known}"]
+    config = write(tmp_path / "config", *lines, "Host slow*", "KnownHostsCommand /bin/sleep 600")
+    results = check(["slow1", "slow2", "slow3", "web"], config=config, timeout=2)
+    assert [result.status for result in results] == ["cannot-tell"] * 3 + ["trusted"]
+
+
 def test_a_host_that_ssh_config_refuses(keyring, servers, tmp_path):
     # Releases before 10.1 lack the option, and are told to pass it over.
     lines = ["IgnoreUnknown RefuseConnection", "Host old.invalid", 'RefuseConnection "moved away"']

@@ -231,3 +231,11 @@ def test_an_edit_by_root_does_not_shut_the_owner_out():
             edit_file(str(path), add_line)
         assert in_child(lambda: os.setuid(owner) or not edit_file(str(path), add_line)) == 0
         assert path.read_text() == "new\n" * 3
+
+
+def test_a_backup_that_cannot_be_made_changes_nothing(tmp_path):
+    (path := tmp_path / "file").write_text("old\n")
+    (tmp_path / "file.sshart-old").mkdir()
+    with pytest.raises(EditError, match="in the way of the backup; nothing was changed"):
+        edit_file(str(path), lambda _: "new\n")
+    assert path.read_text() == "old\n"

@@ -1,6 +1,7 @@
 """Running a client's command in each scenario, and telling what it decided."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import closing
@@ -58,6 +59,10 @@ def run_client(
         raise InputError(
             "the command needs {host} and {port}",
             "for example: --client './connect {host} {port} {known_hosts}'",
+        )
+    if typo := re.search(r"(?i)\{(?!known_hosts\})known.?hosts?(?:.?file)?\}", " ".join(words)):
+        raise InputError(
+            f"the command has {typo[0]}, which is not filled in", "write {known_hosts}"
         )
     if not scenarios:
         raise InputError("there is no scenario to run")

@@ -126,6 +126,7 @@ def test_skip_sets_known_differences_aside():
         ([shell(NO_LOGIN)], "--by-exit"),
         ([shell("sleep 60; {host} {port}"), "--timeout=0.2"], "timed out after 0.2 s"),
         (["no-such-program {host} {port}"], "cannot run no-such-program"),
+        (["true {host} {port} {knownhosts}"], "write {known_hosts}"),
         (["ssh localhost"], "needs {host} and {port}"),
         ([SSH, "--release=8.0"], "try 9.2, 10.5"),
         ([SSH, "--skip=*"], "no scenario to run"),

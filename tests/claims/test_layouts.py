@@ -1,0 +1,118 @@
+"""Claims whose layout, and no host field, says whose each key is."""
+
+import json
+
+import pytest
+
+from sshart import InputError, check, compare, parse_claim
+from sshart.claims.expectation import Expectations
+from tests.support import fresh_key, sshart, write
+from tests.support.openssh import keygen
+
+
+def printed(key):
+    return keygen("-lf", "-", stdin=key).out.split()[1]
+
+
+def each(row):
+    return lambda pairs: "".join(row.format(host=h, key=k, digest=printed(k)) for h, k in pairs)
+
+
+def records(pairs, **options):
+    hosts = [{"fingerprints": [{"ed25519": printed(k)}], "host": h} for h, k in pairs]
+    return json.dumps({"name": "fleet.example.org", "hosts": hosts}, **options)
+
+
+LAYOUTS = {
+    "ssh-keygen -l": each("256 {digest} {host} (ED25519)\n"),
+    "ansible": each("{host} | CHANGED | rc=0 >>\n256 {digest} root@image (ED25519)\n"),
+    "yaml": each("{host}:\n  keys:\n    - {key}\n"),
+    "yaml, host last": each("- key: {key}\n  host: {host}\n"),
+    "table": each("| {host} | Debian 12 | ED25519 | {digest} |\n"),
+    "paragraphs": each("{host}\nED25519 key:\n{digest}\n\n"),
+    "json by name": lambda pairs: json.dumps({host: [key] for host, key in pairs}),
+    "json, host last": records,
+    "indented json": lambda pairs: records(pairs, indent=2),
+}
+
+
+@pytest.fixture
+def fleet(keyring, servers, tmp_path):
+    """Two servers, their ssh_config, and their keys."""
+    pairs = [keyring(name="a"), keyring(name="b")]
+    lines = [
+        f"Host {name} {name}.invalid\nPort {servers.sshd(pair).port}"
+        for name, pair in zip(("web", "db"), pairs, strict=True)
+    ]
+    lines += ["Host *", "HostName 127.0.0.1", f"UserKnownHostsFile {tmp_path / 'known'}"]
+    return write(tmp_path / "config", *lines), [pair.public for pair in pairs]
+
+
+@pytest.mark.parametrize("domain", ["", ".invalid"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_swap_is_a_mismatch(fleet, layout, domain):
+    (config, keys), names = fleet, [f"web{domain}", f"db{domain}"]
+    right, swapped = (LAYOUTS[layout](zip(names, k, strict=True)) for k in (keys, keys[::-1]))
+    listed = each("{host} {key}\n")(zip(names, keys, strict=True))
+    for claim, verdict in ((right, "match"), (swapped, "mismatch")):
+        assert [r.status for r in check(names, expect=claim, config=config)] == [verdict] * 2
+        assert check(names[1:], expect=claim, config=config)[0].status == verdict
+        assert compare(claim, listed).verdict == compare(right, claim).verdict == verdict
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_scan_serves_as_a_claim_host_by_host(fleet, form):
+    config, _ = fleet
+    claim = sshart("scan", "-F", config, "--format", form, "web", "db").out
+    assert all(result.ok for result in check(["web", "db"], expect=claim, config=config))
+    items = parse_claim(claim).items
+    assert len({item.hosts for item in items}) == 2
+    assert all(("web" in item.hosts) != ("db" in item.hosts) for item in items)
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_the_report_of_a_check_is_no_claim(fleet, form):
+    config, _ = fleet
+    report = sshart("check", "-F", config, "--format", form, "web").out
+    with pytest.raises(InputError, match="connection in doubt"):
+        check(["web"], expect=report, pin=True, config=config)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Old key of web.invalid: {old}\nNew key: {new}",
+        "web.invalid\nold: {old}\nnew: {new}\n\nSee help.example.org",
+        "Primary {old}\nFallback {new}",
+        "2026-01-01 {old}\n2026-02-03 {new}",
+        "{old} web-old.example.org\n{new} web-new.example.org",
+        '[{{"name": "current", "key": "{old}"}}, {{"name": "next", "key": "{new}"}}]',
+    ],
+)
+def test_a_rotation_is_for_one_host(fleet, text):
+    config, (key, _) = fleet
+    for old, new in ((key, fresh_key(1)), (fresh_key(1), key)):
+        assert check(["web.invalid"], expect=text.format(old=old, new=new), config=config)[0].ok
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ssh_authorized_keys:\n  - {user} me\nssh_keys:\n  ed25519_public: {host}",
+        '{{"authorized_key": [{{"key": "{user}"}}], "host_key": [{{"key": "{host}"}}]}}',
+        "@revoked * {other}\nweb {other}\ndb {user}\n{host}",
+    ],
+)
+def test_the_key_of_someone_else(text):
+    user, host, other = map(fresh_key, (1, 2, 3))
+    claim = parse_claim(text.format(user=user, host=host, other=other))
+    expectation = Expectations(claim, single_target=True).for_host(["web"])
+    assert [expectation.names(parse_claim(key).items[0].value) for key in (user, host)] == [0, 1]
+
+
+def test_an_alias_outranks_a_shared_address(fleet):
+    config, (key, other) = fleet
+    config.write_text(f"HostKeyAlias eu\n{config.read_text()}")
+    for own, verdict in ((key, "match"), (other, "mismatch")):
+        claim = f"eu {own}\nus,[127.0.0.1]:* {key}"
+        assert check(["web"], expect=claim, config=config)[0].status == verdict

@@ -1,0 +1,129 @@
+"""Edits where features meet: hashes, wildcards, revocations, and a host's own files."""
+
+import os
+import shlex
+
+import pytest
+
+from sshart import InputError, audit_files, plan_add, plan_fixes, plan_remove, plan_revoke
+from sshart.keys import types
+from sshart.known_hosts.names import HashedName
+from tests.support import LEAKED, fixture_key, fresh_key, sshart, write
+from tests.support.canned import asked_for, verdict_on
+from tests.support.openssh import ssh_verdict
+from tests.support.servers import config_for
+
+A, B = map(fresh_key, (1, 2))
+HOST = "web.test.invalid"
+
+
+@pytest.fixture
+def known(tmp_path):
+    return tmp_path / "known_hosts"
+
+
+def add(known, *lines, **options):
+    source = write(known.with_name("new"), *lines)
+    return plan_add(source, **{"known_hosts": [known], "config": "none", **options})
+
+
+def fix(known, config="none"):
+    fixes = plan_fixes([known], config=config)
+    for each in fixes:
+        each.apply()
+    return fixes
+
+
+@pytest.mark.parametrize(
+    ("lines", "new"),
+    [
+        ([f"{HashedName.of('a.db.x')} {A}", f"{HashedName.of('g')} {B}"], HashedName.of("a.db.x")),
+        ([f"*.x {A}"], HashedName.of("a.db.x")),
+        ([f"*.db.x {A}"], "*.x"),
+    ],
+)
+def test_add_lets_no_changed_key_in(known, lines, new):
+    plan = add(write(known, *lines), f"{new} {B}")
+    assert not plan.fixes
+    assert verdict_on(B, "a.db.x", known) == "changed"
+    add(known, f"{new} {B}", replace=True).apply()
+    assert verdict_on(B, "a.db.x", known) == "trusted"
+
+
+def test_adding_a_hashed_scan_again_adds_nothing(known):
+    for _ in range(2):
+        add(known, *(f"{HashedName.of(name)} {A}" for name in "ab")).apply()
+    assert len(known.read_text().splitlines()) == 2
+
+
+def test_an_added_revocation_hides_no_working_key(known):
+    old, new = (fresh_key(seed, types.RSA) for seed in (1, 2))
+    write(known, f"h {old}", f"h {new}")
+    add(known, f"@revoked * {old}").apply()
+    assert asked_for([A, new], "h", known) == new
+
+
+def test_a_file_that_only_one_host_reads(keyring, servers, known, tmp_path):
+    served, work = keyring().public, write(tmp_path / "work", f"{HOST} {A}")
+    write(known, f"x {B}{HOST} {served}")
+    lines = [f"Host {HOST}", f"UserKnownHostsFile {work} {known}", "Host lab.invalid"]
+    lines += [f"UserKnownHostsFile {(lab := write(tmp_path / 'lab', f'lab.invalid {served}'))}"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
+    fix(known, config)
+    assert add(known, f"{HOST} {served}", known_hosts=[], config=config).refusals
+    assert ssh_verdict(config, HOST) == "changed"
+    with pytest.raises(InputError, match="other files"):
+        add(known, f"{HOST} {A}", f"lab.invalid {served}", known_hosts=[], config=config)
+    assert ssh_verdict(config, "lab.invalid") == "trusted"
+    plan_revoke(served, config=config).apply()
+    assert ssh_verdict(config, "lab.invalid") != "trusted"
+    assert ["@revoked" in file.read_text() for file in (known, lab, work)] == [True, True, False]
+
+
+@pytest.mark.parametrize("key", [LEAKED, fixture_key("keys/rsa-1024.pub")], ids=["leaked", "weak"])
+def test_no_remedy_lets_a_port_fall_back(known, key):
+    fix(write(known, f"[h]:2222 {key}", f"h {A}"))
+    (finding,) = audit_files([known], config="none").findings
+    assert finding.command.startswith("sshart check")
+    assert verdict_on(A, "[h]:2222", known) != "trusted"
+
+
+@pytest.mark.parametrize("text", [f"h {A}\rg {B}\r", f"h {A}g {B}\\n"])
+def test_lines_that_a_stray_line_end_joins(known, text):
+    fix(write(known, text))
+    assert [verdict_on(*pair, known) for pair in ((A, "h"), (B, "g"))] == ["trusted"] * 2
+    assert not fix(known)
+
+
+@pytest.mark.parametrize("comment", ["", " note"])
+def test_a_private_key_pasted_onto_the_last_line_stays_in_sight(keyring, known, comment):
+    known.write_text(text := f"g {B}\nh {A}{comment}{keyring().path.read_text()}")
+    fix(known)
+    (finding,) = audit_files([known], config="none").findings
+    assert ("private key" in finding.message, known.read_text()) == (True, text)
+
+
+def test_an_address_that_ssh_spells_otherwise(known):
+    write(known, f"2001:0db8::1 {A}")
+    assert verdict_on(A, "2001:0db8::1", known) != "trusted"
+    assert [f.rule for f in audit_files([known], config="none").findings] == ["never-matches"]
+    plan_remove(["2001:0db8::1"], known_hosts=[known], config="none").apply()
+    assert known.read_text() == ""
+
+
+def test_what_remove_says_of_lines_that_it_leaves(known):
+    write(known, f"\ufeffh,g {A}", f"@cert-authority * {B}")
+    notes = "\n".join(plan_remove(["h"], known_hosts=[known], config="none").notes)
+    assert "byte-order mark" in notes
+    assert "only if it shows a certificate" in notes
+
+
+def test_two_hard_links_are_one_file(known, tmp_path):
+    os.link(write(known, f"h {A}", f"g {B}"), tmp_path / "link")
+    plan_remove(["h"], known_hosts=[known, tmp_path / "link"], config="none").apply()
+    assert (tmp_path / "link").read_text() == f"g {B}\n"
+
+
+def test_a_remedy_does_not_name_stdin():
+    result = sshart("audit", "-F", "none", "--format", "json", "-", stdin=f"h {A}\nh {A}\n")
+    assert shlex.split(result.json["findings"][0]["remedy"])[-1] == "FILE"
