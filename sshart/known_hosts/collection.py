@@ -23,7 +23,7 @@ class Sources(Protocol):
         """Of those, at least the CAs and the lines with this key. It hashes no other line."""
 
     def revoking(self, name: str, key: PublicKey) -> list[Entry]:
-        """The lines that revoke this very key for the name."""
+        """The lines that revoke this very key for the name, without a file's repeats."""
 
 
 class KnownHosts:
@@ -77,7 +77,10 @@ class KnownHosts:
         if key.blob not in self._revoked:
             return []
         if key.blob not in self._revoking:
-            self._revoking[key.blob] = HostIndex(self._revoked[key.blob], self.hashes)
+            firsts: dict[object, Entry] = {}
+            for entry in self._revoked[key.blob]:
+                firsts.setdefault((entry.file, entry.hosts, entry.key), entry)
+            self._revoking[key.blob] = HostIndex(firsts.values(), self.hashes)
         self.hashes.try_on(self._hashed_and_marked, name)
         return self._revoking[key.blob].lookup(name)
 
