@@ -44,6 +44,8 @@ def _repair_one_stage(original: Survey, drafts: Mapping[str, Draft]) -> bool:
         for d in original.hosts_files
     ]
     survey = Survey(documents, original.kinds, original.context, as_meant=False)
+    # Names that turn up on the way must not make a withheld line seem settled.
+    survey.has_withheld = any(revival.withheld for revival in revivals(original).values())
     for stage in _STAGES:
         repairs: dict[str, dict[int, tuple[Repair, str]]] = defaultdict(dict)
         for rule in RULES.values():

@@ -80,7 +80,7 @@ def revoke(survey: Survey, entry: Entry) -> Repair | None:
 def _must_stay(survey: Survey, entry: Entry) -> bool:
     """Without a line, `[host]:port` falls back on the keys of `host`."""
     # To a line that is withheld, it still shows that ssh knows the host.
-    if any(revival.withheld for revival in revivals(survey).values()):
+    if survey.has_withheld or any(revival.withheld for revival in revivals(survey).values()):
         return True
     known, effect = survey.as_read, _without_leaked(survey)
     for pattern in filter(may_have_a_port, known.patterns(entry)):

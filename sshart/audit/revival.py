@@ -14,6 +14,7 @@ from sshart.audit.joined import is_joined, split_joined
 from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.document import Document, entries_in
 from sshart.known_hosts.draft import with_hosts, without_names
+from sshart.known_hosts.hashes import OWN_NAMES_BUDGET
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, parse_line, split_end
 from sshart.known_hosts.names import is_hashed, is_host_name
 from sshart.trust.effect import Atom, atoms, may_have_a_port, may_share_a_host
@@ -83,8 +84,11 @@ class _Vetter:
         entries = [entry for lines in offers for entry in entries_in(lines, "", 0)]
         if entries:
             known = self._survey.as_read
-            known.hashes.add(entry.hosts for entry in entries if is_hashed(entry.hosts))
+            known.hashes.add(fields := [e.hosts for e in entries if is_hashed(e.hosts)])
             names = [name for entry in entries for name in known.names(entry)]
+            own = {n for e in known.entries for n in known.names(e) if fields and is_host_name(n)}
+            if len(own) * len(known.hashes.unnamed) <= OWN_NAMES_BUDGET:
+                names += own
             known.hashes.try_names(n for name in names for n in Identity.named(name).names)
 
     def _vetted(

@@ -83,6 +83,8 @@ class Survey:
         self.loose_damage = [record for record in records if isinstance(record, Skipped)]
         # None unless the servers were asked.
         self.sightings: Sequence[Sighting] | None = None
+        # Whether --fix is leaving a line of the files that these were made from.
+        self.has_withheld = False
         self.worked_out: dict[object, Any] = {}
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.hashes import OWN_NAMES_BUDGET
 from sshart.known_hosts.names import is_hashed, split_name
 from sshart.remote.fleet import concurrently
 from sshart.ssh_config.outline import Outline
@@ -13,9 +14,7 @@ from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, is_host
 from sshart.ssh_config.words import with_home
 
-# A file's own plain names are tried on all its hashed ones only up to this many hashes, and
-# past that only on entries with the same key, so that the cost stays linear in its size.
-_OWN_NAMES_BUDGET = 100_000
+# Past the budget, a file's own names are tried only on entries with the same key.
 _NAMES_PER_KEY = 16
 
 
@@ -77,7 +76,7 @@ class Directory:
         own = {
             n for entry in known.entries if not is_hashed(entry.hosts) for n in known.names(entry)
         }
-        if len(own) * len(hashes.unnamed) <= _OWN_NAMES_BUDGET:
+        if len(own) * len(hashes.unnamed) <= OWN_NAMES_BUDGET:
             hashes.try_names(own)
 
     def _guesses(self) -> Iterator[str]:

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from sshart import InputError, audit_files, plan_add, plan_fixes, plan_remove, plan_revoke
+from sshart.audit import revival
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
 from tests.support import LEAKED, fixture_key, fresh_key, sshart, write
@@ -93,6 +94,14 @@ def test_lines_that_a_stray_line_end_joins(known, text):
     fix(write(known, text))
     assert [verdict_on(*pair, known) for pair in ((A, "h"), (B, "g"))] == ["trusted"] * 2
     assert not fix(known)
+
+
+@pytest.mark.parametrize("budget", [0, 100])
+def test_a_leaked_key_going_revives_nothing_later(known, monkeypatch, budget):
+    monkeypatch.setattr(revival, "OWN_NAMES_BUDGET", budget)
+    fix(write(known, f"h {LEAKED}", f"{HashedName.of('h')} {A}\\n{HashedName.of('g')} {B}"))
+    assert not fix(known)
+    assert verdict_on(A, "h", known) != "trusted"
 
 
 @pytest.mark.parametrize("comment", ["", " note"])
