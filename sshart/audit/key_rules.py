@@ -14,7 +14,7 @@ from sshart.fingerprint import digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_host_name, is_literal, split_name
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, split_name
 from sshart.trust.effect import (
     READS_ALL,
     READS_LEAST,
@@ -134,7 +134,10 @@ def _in_force(survey: Survey) -> list[Entry]:
         entry
         for key in known.revoked_keys
         for entry in known.holders(key)
-        if len(_revocations(survey, entry)) == len(known.patterns(entry))
+        if len(lines := _revocations(survey, entry)) == len(known.patterns(entry))
+        # Not by a hash's name that some other line gave away: --fix may take that line out.
+        if not is_hashed(entry.hosts)
+        or all(e.hosts in ("*", entry.hosts) or is_host_name(e.hosts) for e in lines.values())
     }
     loose = [entry for entry in survey.loose_keys if entry.marker != REVOKED]
     return [entry for entry in known.granting if not (void and entry in void)] + loose

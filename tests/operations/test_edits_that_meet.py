@@ -104,6 +104,12 @@ def test_a_leaked_key_going_revives_nothing_later(known, monkeypatch, budget):
     assert verdict_on(A, "h", known) != "trusted"
 
 
+def test_a_name_that_the_fix_takes_out_changes_no_later_run(known):
+    lines = [f"{marker}{HashedName.of('h')} {LEAKED}" for marker in ("", "@revoked ")]
+    fix(write(known, *lines, f"h {A}h {B}"))
+    assert not fix(known)
+
+
 @pytest.mark.parametrize("comment", ["", " note"])
 def test_a_private_key_pasted_onto_the_last_line_stays_in_sight(keyring, known, comment):
     known.write_text(text := f"g {B}\nh {A}{comment}{keyring().path.read_text()}")
