@@ -42,11 +42,12 @@ from sshart.listing import Listing
 from sshart.operations.audit import audit_files, plan_fixes
 from sshart.operations.check import check
 from sshart.operations.compare import read_claim
+from sshart.operations.desk import Plan
 from sshart.operations.edits import Fix
 from sshart.operations.files import KnownHosts
 from sshart.operations.find import find_keys
 from sshart.operations.hosts_add import plan_add
-from sshart.operations.hosts_edit import Plan, plan_hash, plan_remove, plan_revoke
+from sshart.operations.hosts_edit import plan_hash, plan_remove, plan_revoke
 from sshart.operations.hosts_view import (
     Host,
     HostChange,

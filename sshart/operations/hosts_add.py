@@ -12,8 +12,8 @@ from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import with_hosts, without_names
 from sshart.known_hosts.lines import REVOKED, Entry, Skipped
 from sshart.known_hosts.names import Patterns, is_hashed, is_host_name, is_literal, split_name
+from sshart.operations.desk import Desk, Plan
 from sshart.operations.evidence import RevocationLists, Witness
-from sshart.operations.hosts_edit import Desk, Plan
 from sshart.operations.reveal import Directory, as_filed
 from sshart.operations.watch import Watch
 from sshart.ssh_config.settings import Settings
