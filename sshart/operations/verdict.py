@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from sshart.claims.compare import Comparison
+from sshart.claims.agreement import Comparison
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME
 from sshart.known_hosts.collection import KnownHosts, Sources
