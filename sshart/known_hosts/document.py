@@ -12,6 +12,8 @@ from sshart.text import encoding_of, is_binary, to_bytes
 
 _MARKS = re.compile("^(?:\0*(?:\ufeff|\udcff\udcfe|\udcfe\udcff))+")
 _ZEROED = re.compile("^\0{16,}(?=[!-~]+ )")
+# As PowerShell's >> writes one. Lines are split at LF, so the line before may have left it a NUL.
+_UTF16_LINE = re.compile(rb"\0?(?:\xff\xfe)?((?:[\t -~]\0){2}(?:..)*\r\0)\n")
 
 
 class Recoding(NamedTuple):
@@ -103,6 +105,8 @@ class Document:
 
 def plain_line(line: str) -> str:
     """The line without byte-order marks and, unless ssh reads it as it is, without NULs."""
+    if "\0" in line and (wide := _UTF16_LINE.fullmatch(to_bytes(line))):
+        line = wide[1].decode("utf-16-le", "replace") + "\n"
     line = _MARKS.sub("", line)
     if "\0" in line and not isinstance(parse_line(line, "", 0), Entry):
         return _MARKS.sub("", line.replace("\0", ""))

@@ -186,6 +186,23 @@ def test_utf_16_keeps_its_accents(tmp_path):
     assert from_bytes(path.read_bytes()) == f"a {KEYS[0]} Zo\xeb \u9375\r\n"
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize(
+    "comment", ["Zo\xeb", "\u0418\u0432\u0430\u043d", "\u4e00\u9375 \U0001f511"]
+)
+@pytest.mark.parametrize("plain_first", [True, False])
+def test_utf_16_beside_plain_lines_keeps_its_accents(tmp_path, mark, comment, plain_first):
+    plain = f"c {KEYS[2]} {comment}\r\n"
+    wide = f"# {comment}\r\na {KEYS[0]} {comment}\r\nb {KEYS[1]} {comment}\r\n"
+    parts = [(plain, plain.encode()), (wide, (mark + wide).encode("utf-16-le"))]
+    texts, saved = zip(*parts[:: 1 if plain_first else -1], strict=True)
+    # ssh cannot read the first line after UTF-16, which starts with half of a line end.
+    last = f"d {fresh_key(4)}\r\n"
+    (path := tmp_path / "known").write_bytes(b"".join(saved) + last.encode())
+    fix(path)
+    assert path.read_bytes().decode().splitlines() == "".join([*texts, last]).splitlines()
+
+
 def test_a_joined_line_that_cannot_be_split_is_left_alone(tmp_path):
     odd = KEYS[0].replace(" ", " \v")
     assert fix(write(tmp_path / "known", f"a {odd} b {KEYS[1]}")) == []
