@@ -1,6 +1,8 @@
 """paramiko's SSHClient, with ssh's verdict on each host."""
 
 import inspect
+import socket
+import threading
 import time
 from functools import cache
 from typing import Any
@@ -13,6 +15,7 @@ from sshart.keys.key import PublicKey
 from sshart.keys.signatures import verify
 from sshart.keys.types import RSA, certificate_name, key_name
 from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.lines import REVOKED
 from sshart.known_hosts.names import as_address, is_literal
 from sshart.operations.client_keys import HostKeys, as_paramiko_key, entries_of
 from sshart.remote.fetch import is_the_agreed_hash
@@ -43,13 +46,29 @@ class SSHClient(paramiko.SSHClient):
         given = _CONNECT.bind(self, *arguments, **options).arguments
         del given["self"]
         gate = _Gate(self, given["hostname"], given.get("port", 22), given.get("transport_factory"))
-        # paramiko asks the policy, before it logs in, about any host for which it sees no key.
-        self._system_host_keys, self._host_keys = paramiko.HostKeys(), paramiko.HostKeys()
-        self._policy = gate
-        try:
-            return super().connect(**{**given, "transport_factory": gate.transport})
-        finally:
-            gate.restore()
+        # paramiko logs in on the client's newest transport, which another thread may have yet to
+        # judge. The lock is made here so that a client can be pickled until it connects.
+        with vars(self).setdefault("_connecting", threading.RLock()):
+            keyless: Any = _Keyless(self, gate)
+            return super(SSHClient, keyless).connect(
+                **{**given, "transport_factory": gate.transport}
+            )
+
+
+class _Keyless:
+    """A client as paramiko's connect() sees it: with no keys, it asks the gate about each host."""
+
+    def __init__(self, client: SSHClient, gate: "_Gate") -> None:
+        own = super().__getattribute__("__dict__")
+        own.update(_client=client, _policy=gate, _system_host_keys={}, _host_keys={})
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__("__dict__")
+        # The client's __class__ too, which lets super() take this for the client.
+        return own[name] if name in own else getattr(own["_client"], name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._client, name, value)
 
 
 class RefusedHostKey(paramiko.BadHostKeyException):
@@ -68,48 +87,51 @@ class RefusedHostKey(paramiko.BadHostKeyException):
 class _Gate(paramiko.MissingHostKeyPolicy):
     """One connection's verdict."""
 
-    def __init__(self, client: Any, hostname: str, port: Any, factory: Any) -> None:
+    def __init__(self, client: Any, hostname: Any, port: Any, factory: Any) -> None:
         self._client = client
-        self._hostname = hostname
+        self._hostname = hostname = str(hostname)
         self._factory = factory or paramiko.Transport
-        self._own = client._system_host_keys, client._host_keys, client._policy
-        self._is_restored = False
-        self._identity = Identity(
-            ascii_lower(str(as_address(hostname) or hostname)), int(port or 22)
-        )
+        is_service = isinstance(port, str) and port.isidentifier()
+        number = socket.getservbyname(port) if is_service else int(port or 22)
+        self._identity = Identity(ascii_lower(str(as_address(hostname) or hostname)), number)
+        # paramiko files a host as it was given, such as `[web]:22` for the port "22".
+        self._spelt = ascii_lower(hostname if port == 22 else f"[{hostname}]:{port}")
+
+    def _known_hosts(self) -> KnownHosts:
+        client, name = self._client, self._identity.name
         known = KnownHosts.of(
             [*entries_of(client._host_keys), *entries_of(client._system_host_keys)]
         )
-        # paramiko files a host as it was given, such as `[web]:22` for the port "22".
-        spelt = ascii_lower(hostname if port == 22 else f"[{hostname}]:{port}")
-        self._name = None if spelt == self._identity.name else self._identity.name
-        if self._name:
-            own = [e._replace(hosts=self._name) for e in known.lookup(spelt) if is_literal(e.hosts)]
-            known = KnownHosts.of([*known.entries, *own], known.hashes)
-        self._evidence = Evidence(known, time.time())
-
-    def restore(self) -> None:
-        if not self._is_restored:
-            client, self._is_restored = self._client, True
-            client._system_host_keys, client._host_keys, client._policy = self._own
+        if self._spelt == name:
+            return known
+        is_pinned = bool(known.trusting(name))
+        own = [
+            entry._replace(hosts=name)
+            for entry in known.lookup(self._spelt)
+            if is_literal(entry.hosts) and (entry.marker == REVOKED or not is_pinned)
+        ]
+        return KnownHosts.of([*known.entries, *own], known.hashes)
 
     def transport(self, *arguments: Any, **options: Any) -> Any:
         transport: Any = self._factory(*arguments, **options)
         plain = transport._filter_algorithm("keys")
         disabled = transport.disabled_algorithms.get("keys", ())
         allowed = [name for name in (*map(certificate_name, plain), *plain) if name not in disabled]
-        self._evidence = self._evidence._replace(policy=Policy(host_key_algorithms=tuple(allowed)))
+        policy = Policy(host_key_algorithms=tuple(allowed))
+        self._evidence = Evidence(self._known_hosts(), time.time(), policy)
         # Only this one transport changes, whatever its class.
         transport.__class__ = _checking(transport.__class__)
         transport.host_key_order = tuple(host_key_order(self._identity.name, self._evidence))
         return transport
 
     def missing_host_key(self, client: Any, hostname: str, key: paramiko.PKey) -> None:
-        self.restore()
+        client, name = self._client, self._identity.name
         evidence = self._evidence._replace(now=time.time())
         verdict = judge(client.get_transport().served_key, self._identity, evidence)
         if verdict.trust is Trust.UNKNOWN:
-            client._policy.missing_host_key(client, self._name or hostname, key)
+            client._policy.missing_host_key(
+                client, str(hostname) if self._spelt == name else name, key
+            )
         elif not verdict.ok:
             client.close()
             raise self._refusal(verdict, key)

@@ -12,13 +12,15 @@ from paramiko.pkey import UnknownKeyType
 from sshart.errors import SshartError
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import Draft
 from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import is_hashed, is_host_name
 from sshart.operations.edits import refuse_unfit
 from sshart.operations.files import read_document
 from sshart.system.editor import edit_file
-from sshart.text import ascii_lower
+from sshart.text import ascii_lower, to_bytes
 
 _RULE = "save"
 
@@ -83,13 +85,22 @@ class HostKeys(paramiko.HostKeys):
         else:
             self._opened.append(HostKeyEntry([hostname], key))
 
+    def __delitem__(self, hostname: str) -> None:
+        """paramiko's would unpin the other hosts of the line too."""
+        for item in self._entries:
+            if hostname in item.hostnames and len(set(item.hostnames)) > 1:
+                item.hostnames = [name for name in item.hostnames if name != hostname]
+                return
+        super().__delitem__(hostname)
+
     def entries(self) -> list[Entry]:
         """As they stand in memory."""
         return [*self._marked, *self._unopened, *_current(self._opened, self._origins)]
 
     def save(self, filename: Any) -> None:
         path = os.fsdecode(filename)
-        if os.path.realpath(path) == os.devnull:
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(to_bytes(self._merged(Document("", ""))))
             return
         try:
             edit_file(path, lambda text: self._merged(Document(path, text)))
@@ -109,6 +120,9 @@ class HostKeys(paramiko.HostKeys):
         for entry in document.entries if gone else ():
             if names := [atom[1] for atom in _atoms(entry) if atom in gone]:
                 draft.take_names_off(entry, names, _RULE)
+        if os.path.realpath(document.name) not in self._filed:
+            for entry, name in _replaced(document, entries):
+                draft.take_names_off(entry, [name], _RULE)
         present = loaded | {atom for entry in document.entries for atom in _atoms(entry)}
         for entry in entries:
             if not present.issuperset(_atoms(entry)):
@@ -117,6 +131,22 @@ class HostKeys(paramiko.HostKeys):
                     [f"{entry.marker} {entry.hosts} {entry.key} {entry.comment}".strip()], _RULE
                 )
         return draft.text
+
+
+def _replaced(document: Document, entries: list[Entry]) -> Iterator[tuple[Entry, str]]:
+    """The file's pins for a host and type that has another key in memory, each with that name."""
+    held = {atom for entry in entries for atom in _atoms(entry)}
+    types = {(name, key.type) for marker, name, key in held if not marker}
+    known = KnownHosts([document])
+    for name, key_type in types:
+        for entry in known.trusting(name) if is_host_name(name) else ():
+            if (
+                not entry.marker
+                and entry.key.type is key_type
+                and ("", name, entry.key) not in held
+                and held.isdisjoint(_atoms(entry) if is_hashed(entry.hosts) else ())
+            ):
+                yield entry, name
 
 
 def entries_of(keys: paramiko.HostKeys) -> list[Entry]:

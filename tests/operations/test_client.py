@@ -3,6 +3,7 @@
 import getpass
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import paramiko
 import pytest
@@ -192,3 +193,85 @@ def test_in_place_of_paramikos_class(keyring, server, connect, tmp_path, monkeyp
     client.load_host_keys(write(tmp_path / "known", f"{server.name} {keyring(name='old').public}"))
     with pytest.raises(paramiko.BadHostKeyException):
         connect(client)
+
+
+def test_a_connect_under_way_hides_no_key_from_other_threads(keyring, server, connect, tmp_path):
+    path = write(tmp_path / "known", f"{server.name} {keyring(name='old').public}")
+    client, before = client_with(path, paramiko.AutoAddPolicy()), path.read_text()
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as threads:
+        stalled = threads.submit(client.connect, *silent.getsockname())
+        with silent.accept()[0] as accepted:
+            accepted.recv(1)
+            client.save_host_keys(path)
+            assert list(client.get_host_keys()) == [server.name]
+            changed = threads.submit(connect, client)
+        assert isinstance(stalled.exception(), paramiko.SSHException)
+        assert isinstance(changed.exception(), paramiko.BadHostKeyException)
+    with pytest.raises(paramiko.BadHostKeyException):
+        connect(client)
+    client.save_host_keys(path)
+    assert path.read_text() == before
+
+
+def test_a_mixin_below_it_still_connects(keyring, server, connect, tmp_path):
+    class Loading(paramiko.SSHClient):
+        def connect(self, *arguments, **options):
+            self.loaded = write(tmp_path / "known", f"[127.*]:* {keyring().public}")
+            self.load_host_keys(self.loaded)
+            super().connect(*arguments, **options)
+
+    class Both(sshart.SSHClient, Loading):
+        pass
+
+    with connect(Both()) as client:
+        assert client.get_transport().is_authenticated()
+        assert client.loaded.exists()
+
+
+@pytest.mark.parametrize(("host", "port", "saved"), [(None, 22, "none"), ("web", "ssh", "web")])
+def test_over_a_socket_any_name_will_do(keyring, server, tmp_path, host, port, saved):
+    client = client_with(path := write(tmp_path / "known"), paramiko.AutoAddPolicy())
+    with client, socket.create_connection(("127.0.0.1", server.port)) as sock:
+        key = str(keyring(name="user").path)
+        client.connect(host, port, getpass.getuser(), key_filename=key, sock=sock)
+    assert verdict_on(keyring().public, saved, path) == "trusted"
+
+
+def test_paramikos_spelling_never_outranks_the_pin_that_ssh_reads(keyring, server, tmp_path):
+    path = write(tmp_path / "known", f"[web]:22 {keyring().public}", f"web {fresh_key(3)}")
+    assert verdict_on(keyring().public, "web", path) == "changed"
+    with (
+        socket.create_connection(("127.0.0.1", server.port)) as sock,
+        pytest.raises(paramiko.BadHostKeyException),
+    ):
+        client_with(path).connect("web", "22", sock=sock)
+
+
+@pytest.mark.parametrize(
+    "name", ["web", paramiko.HostKeys.hash_host("web"), "web,db"], ids=["plain", "hashed", "shared"]
+)
+def test_a_key_saved_to_a_file_never_loaded_replaces_the_old(tmp_path, name):
+    old, new = map(fresh_key, (3, 4))
+    path = write(tmp_path / "known", *REST, f"{name} {old}")
+    client = sshart.SSHClient()
+    client.get_host_keys().add("web", "ssh-ed25519", as_paramiko(new))
+    client.save_host_keys(path)
+    left = [f"db {old}"] if "db" in name else []
+    assert path.read_bytes() == write(tmp_path / "right", *REST, *left, f"web {new}").read_bytes()
+
+
+def test_deleting_a_host_keeps_the_others_of_its_line(tmp_path):
+    client = client_with(path := write(tmp_path / "known", f"web,db {fresh_key(1)} note"))
+    del client.get_host_keys()["web"]
+    client.save_host_keys(path)
+    assert path.read_text() == f"db {fresh_key(1)} note\n"
+
+
+def test_keys_can_be_saved_to_a_pipe(tmp_path):
+    reading, writing = os.pipe()
+    client_with(write(tmp_path / "known", f"web {fresh_key(1)}")).save_host_keys(
+        f"/dev/fd/{writing}"
+    )
+    os.close(writing)
+    with open(reading) as pipe:
+        assert pipe.read() == f"web {fresh_key(1)}\n"
