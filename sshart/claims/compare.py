@@ -3,7 +3,7 @@
 from sshart.art.picture import Picture
 from sshart.claims.agreement import Agreement, Comparison, Side, compare_keys
 from sshart.claims.claim import Claim, parse_claim
-from sshart.claims.owners import named_among
+from sshart.claims.items import ANY_HOST
 from sshart.claims.pairing import Pairing, pair_hosts
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
@@ -26,7 +26,11 @@ def compare(
     claims = _named_by(left, right), _named_by(right, left)
     pairing = pair_hosts(*claims)
     if pairing is None:
-        return compare_keys(*claims)
+        result = compare_keys(*claims)
+        if result.verdict is Agreement.MATCH:
+            _refuse_unclear_owners(*claims)
+            _refuse_unclear_owners(*claims[::-1])
+        return result
     for host, ours, theirs in pairing.pairs:
         if [item.value for item in ours.items] != [item.value for item in theirs.items]:
             result = compare_keys(ours, theirs)
@@ -37,10 +41,19 @@ def compare(
 
 
 def _named_by(claim: Claim, other: Claim) -> Claim:
-    if not any(item.label for item in claim.items):
+    if not claim.unclear and not any(item.label for item in claim.items):
         return claim
-    names = {name for item in other.items for name in (item.hosts or item.label).split(",")}
-    return claim._replace(items=named_among(claim.items, names))
+    names = [name for item in other.items for name in (item.hosts or item.label).split(",") if name]
+    return claim.named_among(names)
+
+
+def _refuse_unclear_owners(claim: Claim, other: Claim) -> None:
+    """The same keys may be given to other hosts. A side that names no host cannot do that."""
+    names = {name for item in other.items if item.hosts for name in item.hosts.split(",")}
+    if ANY_HOST in other.unclear:
+        names.add(ANY_HOST)
+    if doubt := claim.doubt_of_owner(names):
+        raise doubt
 
 
 def _noting(result: Comparison, note: str) -> Comparison:

@@ -189,6 +189,7 @@ class Expectations:
         self._fields = HostFields([*self._items, *self._doubts, *claim.revoked_for], hashes)
         self._only_host = self._fields.only_host() if single_target else ""
         self._indexes: dict[str, ItemIndex] = {}
+        self._claim = claim
 
     def prepare(self, names: Iterable[str]) -> None:
         """Optional: all the targets' names at once, which is faster against hashed hosts."""
@@ -197,15 +198,16 @@ class Expectations:
     def for_host(self, names: Sequence[str], alias: str | None = None) -> Expectation:
         """`names` are all by which ssh knows the target, with and without its port."""
         if not self._items:
-            why = "the claim names no host key, only keys of users or certificate authorities"
+            why = "the claim names no host key, only revoked ones or those of users or authorities"
             return Expectation((), next(iter(self._doubts.values()), None), why_empty=why)
         fields, note = self._fields_for(names, alias), ""
         if not fields and self._only_host:
             fields = self._fields.fields
             note = f"the claim is for {printable(self._only_host)}, not for this name"
         why = "the claim revokes this host's key" if fields else _NOT_NAMED
-        fields = [*fields, ""]
-        doubt = next((self._doubts[field] for field in fields if field in self._doubts), None)
+        unclear = self._claim.doubt_of_owner(names)
+        doubt = next((self._doubts[f] for f in (*fields, "") if f in self._doubts), unclear)
+        fields = fields if unclear else [*fields, ""]
         return Expectation([self._index(f) for f in fields if f in self._items], doubt, note, why)
 
     def _fields_for(self, names: Sequence[str], alias: str | None) -> list[str]:

@@ -8,6 +8,8 @@ from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
 
+ANY_HOST = "*"
+
 
 class Role(Enum):
     """Whose key the text says it is. A key of which it says nothing may be a host's."""
@@ -15,6 +17,7 @@ class Role(Enum):
     HOST = "host"
     AUTHORITY = "authority"
     USER = "user"
+    REVOKED = "revoked"
 
 
 class Origin(Enum):

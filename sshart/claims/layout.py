@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from sshart.claims.words import HASH_WORD, TYPE_WORD, is_surely_host
 
-_NAME = r"(?:\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@/+]))"
+NAME = r"(?:\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@/+]))"
 _FIELD = (
     r"(?i:(?<![a-z])(?:host|hostname|name|target|server|fqdn|address|ip))"
-    rf"""["']?[ \t]{{0,40}}[:=][ \t]{{0,40}}["']?(?P<value>{_NAME})"""
+    rf"""["']?[ \t]{{0,40}}[:=][ \t]{{0,40}}["']?(?P<value>{NAME})"""
 )
 _FIELDS = re.compile(_FIELD)
-_WORDS = re.compile(rf"(?<![\w@/.+-]){_NAME}")
-_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({_NAME})""")
+_WORDS = re.compile(rf"(?<![\w@/.+-]){NAME}")
+_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({NAME})""")
 # What `ssh-keygen -l` prints for a line of known_hosts.
 _LISTED = re.compile(r"[0-9]{3} [A-Z0-9]{3,6}:\S+ ([\w.,-]+) \([A-Z0-9-]+\)")
 _BRACKETS = re.compile(rf"{_FIELD}|[\[\]{{}}]")
-_NAME_OF_VALUE = re.compile(rf"""({_NAME})["']?\s*[:=]\s*["']?\Z""")
+_NAME_OF_VALUE = re.compile(rf"""({NAME})["']?\s*[:=]\s*["']?\Z""")
 _LINES = re.compile(r"[^\r\n]+|[\r\n](?=[\r\n])")
 _PICTURE_ROW = re.compile(r"\s*(?:\+-.*-\+|\|.{17}\|(?:\s+\|.{17}\|)*)\s*")
 _ANY_KEY = re.compile(r"(?i)[0-9]+|(?:ssh|host|public|pub|[_-])*+(?:keys?|fingerprints?)")
@@ -71,7 +71,7 @@ def _by_brackets(plain: str, places: Sequence[int]) -> list[_Scope]:
         while len(scopes) < len(places) and places[len(scopes)] < mark.start():
             scopes.append(_value_at(plain, places[len(scopes)], scope))
         if mark["value"]:
-            scope.add(_as_names([mark["value"]]))
+            scope.add(as_names([mark["value"]]))
         elif mark[0] in "{[":
             scope = _value_at(plain, mark.start(), scope)
         else:
@@ -83,7 +83,7 @@ def _value_at(plain: str, at: int, parent: _Scope) -> _Scope:
     scope = _Scope(parent)
     before = plain[max(0, at - 100) : at]
     if before.rstrip(" \"'").endswith((":", "=")) and (name := _NAME_OF_VALUE.search(before)):
-        scope.add(_as_names([name[1]]))
+        scope.add(as_names([name[1]]))
     return scope
 
 
@@ -123,10 +123,10 @@ def _names_in(line: str) -> list[str]:
         words.append(first[1])
     if listed := _LISTED.search(line):
         words += listed[1].split(",")
-    return _as_names([*words, *filter(is_surely_host, _WORDS.findall(line))])
+    return as_names([*words, *filter(is_surely_host, _WORDS.findall(line))])
 
 
-def _as_names(words: Sequence[str]) -> list[str]:
+def as_names(words: Sequence[str]) -> list[str]:
     return [
         word.lower().rstrip(".")
         for word in words

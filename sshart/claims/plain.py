@@ -19,6 +19,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _COMMENT_LINE = re.compile(r"\n[ \t>]*+#[^\r\n]*")
 _INNER_COMMENT_LINE = re.compile(r'\r[ \t>]*+#[^\r\n"]*')
 _QUOTED_COMMENT_LINE = re.compile(r'"# [^\r\n"]*')
+# A saved mail's signature has a digest beside `rsa-sha256`.
+_MAIL_SIGNATURE = re.compile(r"\n[\w-]{0,30}(?:DKIM|ARC-Message)-Signature:.*(?:\n[ \t].*)*")
 _NOT_A_BREAK = re.compile(r"[^\r\n]+")
 
 # A key that lost its closing line ends with the last of its rows.
@@ -38,6 +40,8 @@ _REACH = 400
 def plain_text(text: str) -> str:
     text = "\n" + _with_plain_spaces(text).replace("\r\n", "\n")
     text = _COMMENT_LINE.sub("\n", text)
+    if "-Signature:" in text:
+        text = _MAIL_SIGNATURE.sub(lambda header: "\n" * header[0].count("\n"), text)
     text = _ESCAPE.sub(_unescaped, text)
     text = _ENTITY.sub(_entity_read, text)
     text = _COLOUR.sub("", _with_plain_spaces(_HTML_BREAK.sub("\r", text)))

@@ -9,7 +9,7 @@ from sshart.claims import ec2, sshfp
 from sshart.claims.finding import AUTHORITY, REVOKED, Sighting, sight_keys
 from sshart.claims.fingerprints import find_fingerprints
 from sshart.claims.items import Claimed, Doubt, Origin, Placed, Role
-from sshart.claims.owners import with_owners
+from sshart.claims.owners import left_behind, with_owners
 from sshart.claims.plain import blanked, containers, plain_text
 from sshart.claims.sources import is_login, of_latest_boot, source_of
 from sshart.errors import InputError, ShortenedError
@@ -31,7 +31,7 @@ _DIAGNOSED = 64 * 1024
 
 def read_items(
     text: str, name: str, *, users: bool
-) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Origin, tuple[str, ...]]:
+) -> tuple[tuple[Claimed, ...], tuple[Doubt, ...], Origin, tuple[str, ...], frozenset[str]]:
     """Raises InputError if there are none."""
     plain = plain_text(text)
     found, revoked, rest = _read(plain)
@@ -39,7 +39,8 @@ def read_items(
     others: list[Placed] = []
     for placed in found:
         (logins if is_login(plain, placed.at) else others).append(placed)
-    kept = [*with_owners(rest, of_latest_boot(plain, others))]
+    kept, unclear = with_owners(rest, text, of_latest_boot(plain, others))
+    unclear |= left_behind(rest, text, others, kept)
     kept += map(_as_users, logins) if users else ()
     claimed = [item for _, item in kept if isinstance(item, Claimed)]
     items = _each_key_once(claimed, revoked)
@@ -49,7 +50,7 @@ def read_items(
         items = [Claimed(picture) for picture in dict.fromkeys(pictures)]
     if items:
         emptied = {i.hosts for i in claimed} - {i.hosts for i in items} - {""} if revoked else ()
-        return tuple(items), doubts, source_of(plain), tuple(sorted(emptied))
+        return tuple(items), doubts, source_of(plain), tuple(sorted(emptied)), frozenset(unclear)
     if doubts:
         raise doubts[0].error
     if revoked:

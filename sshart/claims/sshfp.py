@@ -25,15 +25,22 @@ _NO_RECORD = re.compile(r"RRSIG|[0-9]{3} (?:SHA[0-9]+|MD5):")
 _ORIGIN = re.compile(r"\$ORIGIN[ \t]+(\S+)")
 _NOT_OWNER = re.compile(r"(?i)in|has|[0-9]+[smhdw]?|>+")
 _OWNER = re.compile(r"@|[\w*.:-]+")
+# A record of any type, whose owner the indented records after it share.
+_OWNED = re.compile(
+    r"[\r\n](@|[\w*.-]++)[ \t]++(?:(?:IN|[0-9]+[smhdw]?)[ \t]++){0,2}(?:A|AAAA|MX|TXT|NS|SOA)[ \t]"
+)
 
 
 def records(plain: str) -> Iterator[tuple[int, int, Placed | None]]:
     """Each record's span and what it claims: nothing, if it is commented out or a signature."""
     origins = list(_ORIGIN.finditer(plain))[::-1]
-    origin = hosts = ""
+    origin, hosts, done = "", "", 0
     for record in _RECORD.finditer(plain):
         while origins and origins[-1].start() < record.start():
             origin = origins.pop()[1].rstrip(".")
+        if owners := _OWNED.findall(plain, done, record.start()):
+            hosts = _hosts(owners[-1], origin)
+        done = record.end()
         lead = near(plain, record.start())[0]
         if lead.lstrip().startswith(";") or _NO_RECORD.search(lead):
             yield *record.span(), None

@@ -78,7 +78,8 @@ def host_before(words: list[str]) -> str:
     words = [word for word in words if word not in ("-", "|", "+", "\u2022")]
     if not words:
         return ""
-    word = words[-1].rstrip(",;")
+    # A diff puts + before a line that it adds.
+    word = words[-1].rstrip(",;").removeprefix("+")
     if is_surely_host(word):
         return word
     if is_surely_host(word.removesuffix(":")):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sshart.claims.claim import Claim
 from sshart.claims.compare import Agreement
 from sshart.claims.expectation import Expectation, Expectations, Held, refuse_unsound
-from sshart.claims.owners import named_among
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, key_name
 from sshart.known_hosts.hashes import Hashes
@@ -41,7 +40,7 @@ def against_claim(
     if any(item.label or is_hashed(item.hosts) for item in claim.items):
         known = watch.each(ssh.settings, targets, jobs).values()
         names = [name for settings in known for name in settings.all_names]
-    claim = claim._replace(items=named_among(claim.items, set(names)))
+    claim = claim.named_among(names)
     expectations = Expectations(claim, single_target=is_alone, hashes=Hashes(shelf.spread))
     expectations.prepare(names)
 

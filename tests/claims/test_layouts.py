@@ -33,6 +33,30 @@ LAYOUTS = {
     "json by name": lambda pairs: json.dumps({host: [key] for host, key in pairs}),
     "json, host last": records,
     "indented json": lambda pairs: records(pairs, indent=2),
+    "markdown": each("## {host}\n\nThe fingerprint is:\n\n```\n{digest}\n```\n\n"),
+    "comments": each("# {host}\n{key}\n"),
+    "signed mail": lambda pairs: "Hi,\n\n" + each("\n{host}:\n{digest}\n")(pairs) + "Thanks,\nSam",
+    "records": each("Host: {host}\nPort: 22\nFingerprint: {digest}\nUser: sam\n\n"),
+    "records, host last": each("Fingerprint : {digest}\nHost        : {host}\n\n"),
+    "wrapped prose": each("The key of {host} is\n{digest}. "),
+    "second column": lambda pairs: "env,name,key\n" + each("prod,{host},{digest}\n")(pairs),
+    "box": each("\u2502 `{host}` \u2502 {digest} \u2502\n"),
+    "playbook": each('ok: [{host}] => {{\n    "msg": "{key}"\n}}\n'),
+    "toml": each('[{host}]\nkey = "{key}"\n\n'),
+    "prompts": each("root@{host}:~# ssh-keygen -lf key.pub\n256 {digest} root@image (ED25519)\n"),
+    "tail": each("==> {host}.pub <==\n{key}\n\n"),
+    "quoted": each("> {host} {key}\n"),
+    "any field": lambda pairs: json.dumps([{"vmLabel": h, "print": printed(k)} for h, k in pairs]),
+}
+UNCLEAR = {
+    "columns": "| Type | {0} | {1} |\n|---|---|---|\n| ED25519 | {2} | {3} |",
+    "one sentence": "Hi, {0} has {2} and {1} has {3}.",
+    "names on both sides": "Host: gate.invalid\nKey: {2}\nHost: {0}\nKey: {3}\nHost: {1}",
+    "joined logs": "".join(
+        f"== {{{n}}} ==\n-----BEGIN SSH HOST KEY FINGERPRINTS-----\n256 {{{n + 2}}} x (ED25519)\n"
+        "-----END SSH HOST KEY FINGERPRINTS-----\n"
+        for n in (0, 1)
+    ),
 }
 
 
@@ -60,6 +84,54 @@ def test_a_swap_is_a_mismatch(fleet, layout, domain):
         assert compare(claim, listed).verdict == compare(right, claim).verdict == verdict
 
 
+@pytest.mark.parametrize("layout", UNCLEAR)
+def test_keys_of_unclear_hosts_pin_nothing(fleet, tmp_path, layout):
+    (config, keys), names = fleet, ["web.invalid", "db.invalid"]
+    swapped = UNCLEAR[layout].format(*names, *map(printed, keys[::-1]))
+    (result,) = check(names[:1], expect=swapped, pin=True, config=config)
+    assert (result.status, (tmp_path / "known").exists()) == ("cannot-tell", False)
+    with pytest.raises(InputError, match="which is whose"):
+        compare(swapped, each("{host} {key}\n")(zip(names, keys, strict=True)))
+    assert compare(swapped, keys[0]).verdict == "match"
+
+
+@pytest.mark.parametrize("layout", ["table", "markdown", "second column", "prompts"])
+def test_a_short_name_stands_for_the_whole(fleet, layout):
+    config, keys = fleet
+    for order, verdict in ((keys, "match"), (keys[::-1], "mismatch")):
+        claim = LAYOUTS[layout](zip(["web", "db"], order, strict=True))
+        assert check(["web.invalid"], expect=claim, config=config)[0].status == verdict
+
+
+@pytest.mark.parametrize("layout", ["table", "yaml", "markdown"])
+def test_hosts_with_keys_of_different_types(fleet, keyring, layout):
+    config, (key, _) = fleet
+    for names, verdict in ((["web", "db"], "match"), (["db", "web"], "mismatch")):
+        claim = LAYOUTS[layout](zip(names, [key, keyring("rsa").public], strict=True))
+        claim = claim.replace(" ED25519 |", "")
+        assert check(["web"], expect=claim, config=config)[0].status == verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--- a/known_hosts\n+++ b/known_hosts\n@@ -1 +1 @@\n-web.invalid {old}\n+web.invalid {new}",
+        "host_keys:\n  - {new}\nrevoked_keys:\n  - {old}",
+        "DKIM-Signature: v=1; a=rsa-sha256;\n bh={digest}=; d=example.org\n\nOur key: {new}",
+        "$ORIGIN invalid.\ndb IN A 192.0.2.1\n{old_record}web 300 IN A 192.0.2.2\n{new_record}",
+    ],
+)
+def test_only_the_key_in_force_counts(tmp_path, text):
+    old, new = map(fresh_key, (1, 2))
+    old_record, new_record = (
+        keygen("-r", " ", "-f", write(tmp_path / "key.pub", key)).out for key in (old, new)
+    )
+    digest = printed(old).removeprefix("SHA256:")
+    claim = parse_claim(text.format(**locals()))
+    expectation = Expectations(claim, single_target=True).for_host(["web.invalid"])
+    assert [expectation.names(parse_claim(key).items[0].value) for key in (old, new)] == [0, 1]
+
+
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_a_scan_serves_as_a_claim_host_by_host(fleet, form):
     config, _ = fleet
@@ -83,6 +155,9 @@ def test_the_report_of_a_check_is_no_claim(fleet, form):
     [
         "Old key of web.invalid: {old}\nNew key: {new}",
         "web.invalid\nold: {old}\nnew: {new}\n\nSee help.example.org",
+        "Hi,\nweb.invalid:\nold: {old}\nnote: until May\nnew: {new}\nFrom: ops.example.org",
+        "## web.invalid\n\n### Old\n{old}\n\n### New\n{new}\n\nMail ops@example.org",
+        '{{"name": "web.invalid", "dns": "vm1.example.org", "keys": ["{old}", "{new}"]}}',
         "Primary {old}\nFallback {new}",
         "2026-01-01 {old}\n2026-02-03 {new}",
         "{old} web-old.example.org\n{new} web-new.example.org",

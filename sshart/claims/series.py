@@ -1,0 +1,120 @@
+"""Names that take turns with a text's keys, in whatever layout: `for web1 is`, `for web2 is`."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from sshart.claims.layout import NAME, as_names
+from sshart.claims.plain import blanked
+from sshart.claims.words import is_surely_host
+
+_WORD = re.compile(rf"(?<![\w/.+-]){NAME}")
+_DIGEST = re.compile(r"[\w+/:=]{0,300}+(?: \S{1,255} \([A-Z0-9-]+\))?")
+# Read backwards from a name: the marks before it on its line, and the word before those.
+_BEFORE = re.compile(r"([^\w\r\n]*)(\w*)")
+_AFTER = re.compile(r"[ \t]{0,40}([^\w\s]?)")
+_BREAK = re.compile(r"[\r\n]")
+_SHORT_COMMENT = re.compile(r"[ \t>]*#(?!.*AAAA).{1,80}")
+_REACH = 1500
+
+
+class Series(NamedTuple):
+    names: frozenset[str]
+    # For each place, its name. Empty where the order does not tell.
+    owners: tuple[str, ...] = ()
+
+
+class _Mention(NamedTuple):
+    at: int
+    name: str
+    # What stands around it. The names of a series have the same.
+    setting: tuple[str, ...]
+
+
+def series_in(plain: str, text: str, places: Sequence[int]) -> Iterator[Series]:
+    """`text` is the original, whose comments may be headings."""
+    plain = blanked(plain, (next(_DIGEST.finditer(plain, at)).span() for at in places))
+    groups: dict[tuple[str, ...], list[_Mention]] = defaultdict(list)
+    for mention in sorted([*_near_places(plain, places), *_in_comments(plain, text)]):
+        groups[mention.setting].append(mention)
+        if "@" not in mention.setting[0] and is_surely_host(mention.name):
+            groups["address" if mention.name[-1].isdigit() else "domain",].append(mention)
+    share_a_line = any(not _BREAK.search(plain, *pair) for pair in pairwise(places))
+    for setting, mentions in groups.items():
+        gaps = _by_gap(plain, mentions, places)
+        names = frozenset(name for each in gaps.values() for name in each)
+        if len(names) < 2:
+            continue
+        if len(gaps) > 1 and any(0 < gap < len(places) for gap in gaps):
+            # Hosts in different settings may be owners, or only mentioned.
+            yield Series(names, _owners(gaps, len(places)) if len(setting) > 1 else ())
+        # A column for each. In JSON, names under different fields are rather one host's.
+        elif share_a_line and len(gaps.get(0, ())) > 1 and (len(setting) > 1 or "{" not in plain):
+            yield Series(names)
+
+
+def _near_places(plain: str, places: Sequence[int]) -> Iterator[_Mention]:
+    done = 0
+    for place in places:
+        yield from _mentions(plain, max(done, place - _REACH), end := place + _REACH)
+        done = end
+
+
+def _in_comments(plain: str, text: str) -> Iterator[_Mention]:
+    at = 0
+    for left, line in (
+        zip(plain.split("\n")[1:], text.split("\n"), strict=False) if "#" in text else ()
+    ):
+        at += 1
+        if _SHORT_COMMENT.fullmatch(line):
+            yield from (each._replace(at=at) for each in _mentions(line, 0, len(line)))
+        at += len(left)
+
+
+def _mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
+    # A word that starts before the end is read whole.
+    for word in _WORD.finditer(text, start, end + 300):
+        if word.start() >= end:
+            return
+        for name in as_names([word[0].removesuffix(".pub")]):
+            lead = text[max(0, word.start() - 40) : word.start()]
+            marks, field = next(_BEFORE.finditer(lead[::-1])).groups()
+            is_named = marks.strip(" \t\"'") in ("", ":", "=") and not field.isdigit()
+            before = "".join(marks.split())[:2] if field or marks.strip() else marks
+            after = next(_AFTER.finditer(text, word.start() + len(word[0].rstrip("."))))[1]
+            yield _Mention(word.start(), name, (before, field if is_named else "", after))
+
+
+def _by_gap(plain: str, mentions: list[_Mention], places: Sequence[int]) -> dict[int, set[str]]:
+    """The names before each place, and after the last."""
+    found: dict[int, list[_Mention]] = defaultdict(list)
+    for mention in mentions:
+        found[bisect_right(places, mention.at)].append(mention)
+    # Beyond the line that is nearest to the keys come greetings, titles and signatures.
+    for gap, outwards in ((0, -1), (len(places), 1)):
+        if gap in found:
+            found[gap] = list(_on_one_line(plain, found[gap][::outwards]))
+    gaps = {gap: {mention.name for mention in each} for gap, each in found.items()}
+    everywhere = set.intersection(*gaps.values()) if len(gaps) > 1 else set()
+    return {gap: names - everywhere for gap, names in gaps.items() if names - everywhere}
+
+
+def _on_one_line(plain: str, mentions: list[_Mention]) -> Iterator[_Mention]:
+    yield mentions[0]
+    for one, other in pairwise(mentions):
+        if _BREAK.search(plain, *sorted((one.at, other.at))):
+            return
+        yield other
+
+
+def _owners(gaps: dict[int, set[str]], count: int) -> tuple[str, ...]:
+    """Names lead their keys if one comes before the first, and follow if one is after the last."""
+    if (0 in gaps) == (count in gaps) or any(len(names) > 1 for names in gaps.values()):
+        return ()
+    owners: list[str] = []
+    for gap in range(count) if 0 in gaps else range(count, 0, -1):
+        owners += gaps.get(gap) or owners[-1:]
+    return tuple(owners if 0 in gaps else reversed(owners))
