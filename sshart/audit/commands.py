@@ -21,9 +21,9 @@ def remove_command(file: str, names: Sequence[str], key: object = None) -> str:
     return shlex.join([*words, *["--"] * any(name.startswith("-") for name in names), *names])
 
 
-def pin_command(file: str, name: str) -> str:
-    words = ["sshart", "check", "-F", "none", name, "--known-hosts", as_argument(file)]
-    return f"{shlex.join(words)} {PIN_OPTIONS}"
+def direct_check_command(file: str, name: str) -> str:
+    """For a name to which ssh_config has no way."""
+    return shlex.join(["sshart", "check", "-F", "none", name, "--known-hosts", as_argument(file)])
 
 
 def as_argument(file: str) -> str:

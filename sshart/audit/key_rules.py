@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from sshart.audit.bad_keys import BadKey, bad_keys
-from sshart.audit.commands import edit_command, pin_command, remove_command
+from sshart.audit.commands import PIN_OPTIONS, edit_command, remove_command
 from sshart.audit.findings import Finding, Related, Repair, found
 from sshart.audit.joined import is_joined
 from sshart.audit.revival import revivals
@@ -172,7 +172,8 @@ def _dropping(survey: Survey, entry: Entry, names: list[str], advice: str) -> tu
         is_last = host != name and all(e.marker or e.key == entry.key for e in known.named(name))
         if is_last and any(not e.marker and e.key != entry.key for e in known.named(host)):
             why = "without it, ssh would trust the keys for port 22"
-            return f"pin the new key in its place: {why}", pin_command(entry.file, name)
+            command = survey.context.check_command(entry.file, name)
+            return f"pin the new key in its place: {why}", f"{command} {PIN_OPTIONS}"
     return advice, remove_command(entry.file, names, entry.key.fingerprint())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
-from sshart.audit.commands import as_argument
+from sshart.audit.commands import as_argument, direct_check_command
 from sshart.audit.sighting import Sighting
 from sshart.causes import Cause
 from sshart.claims.finding import find_keys
@@ -55,6 +55,8 @@ class Context(NamedTuple):
     is_alias: Callable[[str], bool] = lambda _: False
     neighbours: Callable[[], Neighbours] = Neighbours
     inventory: Callable[[], Sequence[Wanted]] = tuple
+    # The command that checks, against a file, the host that is filed under a name.
+    check_command: Callable[[str, str], str] = direct_check_command
 
 
 class Survey:

@@ -155,21 +155,28 @@ def _by_key(entries: Iterable[Entry]) -> Mapping[bytes, Sequence[Entry]]:
 
 
 class Edited:
-    """Sources as they would be with some entries gone, and others after the rest."""
+    """Sources as they would be with some entries gone, and others added."""
 
-    def __init__(self, base: Sources, removed: Iterable[Entry], added: Sources) -> None:
+    def __init__(
+        self, base: Sources, removed: Iterable[Entry], added: Sources, files: Iterable[str] = ()
+    ) -> None:
+        """An entry for one of `files`, which are in ssh's order, ends its file. Others go last."""
+        self._ranks = {file: rank for rank, file in enumerate(files)}
         self._base = base
         self._removed = set(removed)
         self._added = added
 
     def trusting(self, name: str) -> list[Entry]:
-        return self._kept(self._base.trusting(name)) + self._added.trusting(name)
+        return self._merged(self._base.trusting(name), self._added.trusting(name))
 
     def glance(self, name: str, key: PublicKey | None = None) -> list[Entry]:
-        return self._kept(self._base.glance(name, key)) + self._added.glance(name, key)
+        return self._merged(self._base.glance(name, key), self._added.glance(name, key))
 
     def revoking(self, name: str, key: PublicKey) -> list[Entry]:
-        return self._kept(self._base.revoking(name, key)) + self._added.revoking(name, key)
+        return self._merged(self._base.revoking(name, key), self._added.revoking(name, key))
 
-    def _kept(self, entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if entry not in self._removed]
+    def _merged(self, base: list[Entry], added: list[Entry]) -> list[Entry]:
+        entries = [entry for entry in base if entry not in self._removed] + added
+        if added and len(self._ranks) > 1:
+            entries.sort(key=lambda entry: self._ranks.get(entry.file, len(self._ranks)))
+        return entries

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 
-from sshart.audit.commands import PIN_OPTIONS
+from sshart.audit.commands import PIN_OPTIONS, as_argument, direct_check_command
 from sshart.audit.findings import Audit
 from sshart.audit.fixing import plan_repairs
 from sshart.audit.rules import RULES
@@ -123,6 +123,7 @@ class _Auditor:
             is_alias=lambda name: name in self._aliases,
             neighbours=cache(self._neighbours),
             inventory=self._inventory,
+            check_command=self._check_command,
         )
         self.survey = Survey(documents, self.kinds, context)
         self.directory.reveal(self.survey.known)
@@ -157,6 +158,12 @@ class _Auditor:
         # A file whose name depends on the host is as unknown as a command's output.
         has_tokens = any("%" in file or "${" in file for file in named)
         return Neighbours(documents, has_command or has_tokens)
+
+    def _check_command(self, file: str, name: str) -> str:
+        for settings in self.directory.filed_as([name]):
+            if not settings.failure and settings.identity.name == name:
+                return check_command(self.ssh, settings, [as_argument(file)])
+        return direct_check_command(file, name)
 
     def _inventory(self) -> list[Wanted]:
         files = [d.name for d in self.survey.hosts_files if self._is_named and d.name != STDIN]

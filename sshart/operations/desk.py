@@ -68,7 +68,9 @@ class Desk:
         first, *others = each_once(own)
         documents = [editable(first, shelf)]
         documents += [
-            editable(path, shelf) for path in others if self.is_named or os.path.isfile(path)
+            editable(path, shelf)
+            for path in others
+            if self.is_named or os.path.isfile(path) or (path in also and _may_create(path))
         ]
         self.drafts = {document.name: Draft(document) for document in documents}
         self.first = self.drafts[first]
@@ -104,3 +106,8 @@ class Desk:
     def plan(self, shifts: Sequence[Shift], notes: Iterable[str]) -> Plan:
         fixes = [Fix.of(draft, shifts) for draft in self.drafts.values() if draft.changes]
         return Plan(fixes, shifts, tuple(dict.fromkeys(notes)))
+
+
+def _may_create(path: str) -> bool:
+    """Not one whose place depends on the host, or on the folder where ssh is run."""
+    return os.path.isabs(path) and not os.path.exists(path) and not {"%", "$"} & set(path)

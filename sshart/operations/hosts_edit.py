@@ -1,7 +1,8 @@
 """`hosts remove`, `revoke` and `hash`, each as a plan."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -25,8 +26,9 @@ from sshart.ssh_config.targets import parse_targets
 from sshart.system.editor import BACKUP_SUFFIX
 from sshart.system.files import Source
 from sshart.text import ascii_lower, plural, tidy
-from sshart.trust.effect import Effect, Grant, accepted
-from sshart.trust.evidence import Identity
+from sshart.trust.effect import READS_ALL, Effect, Grant, Shift, accepted
+from sshart.trust.evidence import Evidence, Identity
+from sshart.trust.judge import judge
 
 
 def plan_remove(
@@ -138,7 +140,21 @@ def plan_revoke(
             notes += desk.keep_from_hiding(key, "revoke")
         else:
             notes.append(f"the {key.label} key {key.fingerprint()} is revoked already")
-    return desk.plan(desk.effect.shifts(), notes)
+    effect = desk.effect
+    shifts = [*effect.shifts(), *_certified_losers(given, effect)]
+    authorities = {entry.key for entry in known.granting if entry.marker}
+    if authorities and any(d.changes for d in drafts) and keys.keys() - authorities:
+        notes.append("any host that shows a certificate for a revoked key loses trust too")
+    return desk.plan(list(dict.fromkeys(shifts)), notes)
+
+
+def _certified_losers(given: Sequence[PublicKey], effect: Effect) -> Iterator[Shift]:
+    """No line names a host that is trusted by its certificate; the certificate does."""
+    before, after = (Evidence(s, time.time(), READS_ALL) for s in (effect.before, effect.after))
+    for key in given:
+        for name in key.certificate.principals if key.certificate else ():
+            if judge(key, Identity(name), before).ok and not judge(key, Identity(name), after).ok:
+                yield Shift(name, key.plain(), False, False)
 
 
 def _one_for_each_host(lists: list[list[str]], desk: Desk) -> tuple[list[Draft], list[str]]:
@@ -148,9 +164,12 @@ def _one_for_each_host(lists: list[list[str]], desk: Desk) -> tuple[list[Draft],
     for files in lists:
         own = [drafts[real] for real in map(os.path.realpath, files) if real in drafts]
         if own and not any(draft in chosen for draft in own):
-            chosen.append(own[0])
+            chosen.append(max(own, key=lambda draft: os.path.exists(draft.original.name)))
         elif not own and files not in (["none"], [os.devnull]):
-            notes.append(f"not revoked for the hosts whose UserKnownHostsFile is {files[0]}")
+            notes.append(
+                f"not revoked for the hosts whose UserKnownHostsFile is {files[0]}: "
+                "run this again with --known-hosts for each file that it stands for"
+            )
     return chosen, notes
 
 

@@ -3,9 +3,10 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from sshart.audit.commands import direct_check_command
 from sshart.audit.sighting import Sighting
 from sshart.audit.survey import Survey
 from sshart.errors import LimitError
@@ -52,13 +53,13 @@ def sight_servers(
     jobs: int,
     watch: Watch,
 ) -> list[Sighting]:
-    stops = _stops(survey, directory)
+    tour = _Tour(survey, Scanner(ssh, timeout), shelf)
+    stops = _stops(survey, directory, tour.entries_for)
     if len(stops) > MAX_TARGETS:
         raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
     names = (name for stop in stops for name in (stop.name, split_name(stop.name)[0]))
     shelf.hashes.try_names(names)
     ssh.expect([stop.target for stop in stops])
-    tour = _Tour(survey, Scanner(ssh, timeout), shelf)
     firsts = watch.each(tour.ask_as_ssh, stops, jobs)
     # Only now is it known which pinned keys some address has proved already.
     done = watch.each(lambda stop: tour.sighting(stop, firsts[stop]), list(firsts), jobs)
@@ -67,13 +68,15 @@ def sight_servers(
     return [done[stop] for stop in stops if stop in done]
 
 
-def _stops(survey: Survey, directory: Directory) -> list[_Stop]:
+def _stops(
+    survey: Survey, directory: Directory, entries_for: Callable[[str, Settings], list[Entry]]
+) -> list[_Stop]:
     """One for each name in the files, and for each known host that a line applies to."""
     known, reached = survey.known, set()
     stops: dict[Hashable, _Stop] = {}
     likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
     for settings in (*directory.inventory, *directory.resolve(likely)):
-        if name := next((name for name in settings.identity.names if known.trusting(name)), None):
+        if name := next((n for n in settings.identity.names if entries_for(n, settings)), None):
             # Two nodes may share a name, and two names a server but not their rules.
             options = frozenset(item for item in settings.options.items() if item[0] != "host")
             stops.setdefault((settings.identity, options), _Stop(name, settings.target, True))
@@ -106,12 +109,30 @@ class _Tour:
         self._proved: set[PublicKey] = set()
         self._answers: dict[Hashable, tuple[HostKey, str]] = {}
 
+    def entries_for(self, name: str, settings: Settings) -> list[Entry]:
+        """Without those in the usual files, if ssh_config gives this host others."""
+        entries = self._survey.known.trusting(name)
+        unread = self._unread(settings) if entries else ()
+        return [e for e in entries if not unread or os.path.realpath(e.file) not in unread]
+
+    def _unread(self, settings: Settings) -> set[str]:
+        ssh = self._scanner.ssh
+        if settings.failure or ssh.default_settings.failure:
+            return set()
+        usual, own = (ssh.paths(each).known_hosts for each in (ssh.default_settings, settings))
+        return (
+            set()
+            if usual == own
+            else {*map(os.path.realpath, usual)} - {*map(os.path.realpath, own)}
+        )
+
     def ask_as_ssh(self, stop: _Stop) -> _First:
         ssh = self._scanner.ssh
         settings = ssh.settings(stop.target) if stop.is_configured else as_filed(ssh, stop.target)
         files = ssh.paths(settings).known_hosts
         # Where ssh reads all the audited files, its verdict rests on whatever else it reads too.
-        is_ssh_own = self._audited <= set(map(os.path.realpath, files))
+        unread = self._unread(settings) if stop.is_configured else set()
+        is_ssh_own = self._audited - unread <= set(map(os.path.realpath, files))
         known = self._shelf.known(self._as_audited(files)) if is_ssh_own else self._as_named
         witness = Witness(ssh, self._lists, settings, known, has_command=is_ssh_own)
         visit = Visit(self._scanner, settings, as_ssh=True)
@@ -120,7 +141,7 @@ class _Tour:
         return _First(visit, check, witness.for_order.now, self._command(stop, settings))
 
     def sighting(self, stop: _Stop, first: _First, *, may_connect: bool = True) -> Sighting:
-        entries, check = self._survey.known.trusting(stop.name), first.check
+        entries, check = self._entries(stop, first.visit.settings), first.check
         unseen: dict[PublicKey, PublicKey | None] = {}
         stand_ins: dict[PublicKey, str] = {}
         trouble = Failure(check.reason, check.advice) if check.is_undecided else None
@@ -164,9 +185,17 @@ class _Tour:
         names = {os.path.realpath(file): file for file in self._files}
         return [names.get(os.path.realpath(file), file) for file in files]
 
+    def _entries(self, stop: _Stop, settings: Settings) -> list[Entry]:
+        if stop.is_configured:
+            return self.entries_for(stop.name, settings)
+        return self._survey.known.trusting(stop.name)
+
     def _command(self, stop: _Stop, settings: Settings) -> str:
-        file = self._survey.known.trusting(stop.name)[0].file
-        return check_command(self._scanner.ssh, settings, [file])
+        ssh, file = self._scanner.ssh, self._entries(stop, settings)[0].file
+        # Through ssh_config, the name may lead to a host that is filed under another.
+        if not stop.is_configured and ssh.settings(stop.target).identity.name != stop.name:
+            return direct_check_command(file, stop.name)
+        return check_command(ssh, settings, [file])
 
 
 def _pinned(entries: Sequence[Entry], check: HostCheck) -> list[PublicKey]:

@@ -92,7 +92,8 @@ class PinPlan:
         if not pins.new:
             yield "already pinned"
         for entry in pins.stale:
-            if entry in effect.after.glance(scan.name, entry.key):
+            is_revoked = effect.after.revoking(scan.name, entry.key)
+            if entry in effect.after.glance(scan.name, entry.key) and not is_revoked:
                 yield (
                     f"{entry.place} ({entry.hosts[:80]}) still trusts a key ({entry.key.label}) "
                     "that the server no longer has"
@@ -101,7 +102,11 @@ class PinPlan:
             names += [lookup_name(scan.address, scan.identity.port)] if scan.address else []
             for name in dict.fromkeys(n for n in names if n != scan.name):
                 for old in effect.after.glance(name, entry.key):
-                    if old.key == entry.key and not old.marker:
+                    if (
+                        old.key == entry.key
+                        and not old.marker
+                        and not effect.after.revoking(name, old.key)
+                    ):
                         command = remove_command(old.file, [name], entry.key.fingerprint())
                         yield f"the old key stays trusted for {name}; run: {command}"
         if pins.new and not self._own_pins(host):

@@ -90,7 +90,9 @@ class Effect:
         self, before: KnownHosts, removed: Sequence[Entry], added: Sequence[Entry]
     ) -> None:
         self.before = before
-        self.after: Sources = Edited(before, removed, KnownHosts.of(added, before.hashes))
+        self.after: Sources = Edited(
+            before, removed, KnownHosts.of(added, before.hashes), before.documents
+        )
         # What is taken out and put back, as on a line that loses one of its names, moves nothing.
         old, new = ({a: e for e in side for a in atoms(e, before)} for side in (removed, added))
         self._changed = {

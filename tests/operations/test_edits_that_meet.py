@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from sshart import InputError, audit_files, plan_add, plan_fixes, plan_remove, plan_revoke
+from sshart import InputError, audit_files, check, plan_add, plan_fixes, plan_remove, plan_revoke
 from sshart.audit import revival
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
@@ -142,3 +142,68 @@ def test_two_hard_links_are_one_file(known, tmp_path):
 def test_a_remedy_does_not_name_stdin():
     result = sshart("audit", "-F", "none", "--format", "json", "-", stdin=f"h {A}\nh {A}\n")
     assert shlex.split(result.json["findings"][0]["remedy"])[-1] == "FILE"
+
+
+def test_revoking_a_certified_key_says_who_loses(keyring, servers, known, tmp_path):
+    authority = keyring(name="ca")
+    pair = keyring.certified(keyring(), authority, "-h", "-n", f"{HOST},elsewhere.invalid")
+    write(known, f"@cert-authority {HOST} {authority.public}")
+    config = config_for(tmp_path, servers.sshd_command(pair), known)
+    assert ssh_verdict(config, HOST) == "trusted"
+    assert "shows a certificate" in plan_revoke(keyring().public, config=config).notes[0]
+    plan = plan_revoke(pair.certificate_path.read_text(), config=config)
+    assert [(shift.name, shift.gains) for shift in plan.shifts] == [(HOST, False)]
+    plan.apply()
+    assert ssh_verdict(config, HOST) != "trusted"
+
+
+def test_a_revocation_reaches_a_hosts_file_that_is_yet_to_be(keyring, servers, known, tmp_path):
+    system = write(tmp_path / "system", f"{HOST} {keyring().public}")
+    lines = [f"GlobalKnownHostsFile {system}", f"Host {HOST}", f"UserKnownHostsFile {known}.own"]
+    lines += ["Host lab.invalid", f"UserKnownHostsFile {known}.%h"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
+    assert ssh_verdict(config, HOST) == "trusted"
+    plan = plan_revoke(keyring().public, config=config)
+    plan.apply()
+    assert ssh_verdict(config, HOST) != "trusted"
+    assert f"{known}.%h: run this again with --known-hosts" in plan.notes[0]
+
+
+def test_a_pin_goes_before_the_revoked_key_of_a_later_file(keyring, servers, known, tmp_path):
+    stale = f"{HOST} {fresh_key(1, types.ECDSA[256])}"
+    system = write(tmp_path / "system", f"{HOST} {A}", stale, f"@revoked * {A}")
+    command = servers.sshd_command(keyring(), keyring("ecdsa"))
+    config = config_for(tmp_path, command, known, f"GlobalKnownHostsFile {system}")
+    (result,) = check([HOST], expect=keyring().public, pin=True, config=config)
+    assert (ssh_verdict(config, HOST), result.advice) == ("trusted", "")
+    assert not any(f"{system}:1" in note for note in result.notes)
+
+
+def test_a_remedy_that_pins_goes_by_ssh_config(keyring, servers, known, tmp_path):
+    write(known, f"[{HOST}]:2222 {A}", f"{HOST} {B}", f"@revoked * {A}")
+    lines = ["Host web", f"HostName {HOST}", "Port 2222"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
+    (finding,) = audit_files([known], config=config).findings
+    words = shlex.split(finding.command.replace("FINGERPRINT", shlex.quote(keyring().public)))
+    assert words[2:5] == ["-F", str(config), "web"]
+    assert (sshart(*words[1:]).code, ssh_verdict(config, "web")) == (0, "trusted")
+
+
+def test_a_remedy_pins_no_other_name_than_its_lines(keyring, servers, known, tmp_path):
+    write(known, f"old.invalid {A}", f"{HOST} {keyring().public}")
+    lines = ["Host old.invalid", f"HostName {HOST}"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
+    (finding,) = audit_files([known], live=True, config=config).findings
+    assert (finding.line, shlex.split(finding.command)[2:5]) == (1, ["-F", "none", "old.invalid"])
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+def test_a_live_audit_holds_a_host_to_its_own_files(keyring, servers, known, tmp_path, is_right):
+    write(known, f"@cert-authority *.invalid {A}")
+    own = write(tmp_path / "own", f"{HOST} {keyring().public if is_right else B}")
+    lines = ["Host web", f"HostName {HOST}", f"UserKnownHostsFile {own}"]
+    config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
+    assert ssh_verdict(config, "web") == ("trusted" if is_right else "changed")
+    assert audit_files(live=True, config=config).findings == []
+    findings = audit_files([known, own], live=True, config=config).findings
+    assert [finding.file for finding in findings] == [str(own)] * (not is_right)
