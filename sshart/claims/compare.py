@@ -25,19 +25,17 @@ def compare(
     left, right = _as_claim(left), _as_claim(right)
     claims = _named_by(left, right), _named_by(right, left)
     pairing = pair_hosts(*claims)
-    if pairing is None:
-        result = compare_keys(*claims)
-        if result.verdict is Agreement.MATCH:
-            _refuse_unclear_owners(*claims)
-            _refuse_unclear_owners(*claims[::-1])
-        return result
-    for host, ours, theirs in pairing.pairs:
+    for host, ours, theirs in pairing.pairs if pairing else ():
         if [item.value for item in ours.items] != [item.value for item in theirs.items]:
             result = compare_keys(ours, theirs)
             if result.verdict is Agreement.MISMATCH:
                 return _noting(result, f"they differ for {printable(host)}")
     result = compare_keys(*claims)
-    return _with_hosts(result, pairing, claims) if result.verdict is Agreement.MATCH else result
+    if result.verdict is not Agreement.MATCH:
+        return result
+    _refuse_unclear_owners(*claims)
+    _refuse_unclear_owners(*claims[::-1])
+    return _with_hosts(result, pairing, claims) if pairing else result
 
 
 def _named_by(claim: Claim, other: Claim) -> Claim:

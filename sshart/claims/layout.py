@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sshart.claims.words import HASH_WORD, TYPE_WORD, is_surely_host
+from sshart.claims.words import AGES, HASH_WORD, TYPE_WORD, is_surely_host
 
 NAME = r"(?:\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@/+]))"
 _FIELD = (
@@ -12,7 +12,9 @@ _FIELD = (
 )
 _FIELDS = re.compile(_FIELD)
 _WORDS = re.compile(rf"(?<![\w@/.+-]){NAME}")
-_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({NAME})""")
+# What follows a word in a sentence, rather than in a row.
+PROSE = r" (?P<next>[a-z]++) [a-z]++[ :]"
+_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({NAME})(?!{PROSE})""")
 # What `ssh-keygen -l` prints for a line of known_hosts.
 _LISTED = re.compile(r"[0-9]{3} [A-Z0-9]{3,6}:\S+ ([\w.,-]+) \([A-Z0-9-]+\)")
 _BRACKETS = re.compile(rf"{_FIELD}|[\[\]{{}}]")
@@ -123,7 +125,8 @@ def _names_in(line: str) -> list[str]:
         words.append(first[1])
     if listed := _LISTED.search(line):
         words += listed[1].split(",")
-    return as_names([*words, *filter(is_surely_host, _WORDS.findall(line))])
+    words += (word for word in _WORDS.findall(line) if word.lower() in AGES or is_surely_host(word))
+    return as_names(words)
 
 
 def as_names(words: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from sshart.claims.items import ANY_HOST, Claimed, Placed, Role
-from sshart.claims.words import is_surely_host
+from sshart.claims.words import AGES, is_surely_host
 from sshart.fingerprint import Fingerprint
 
 _HEADINGS = {
@@ -29,7 +29,9 @@ def with_owners(plain: str, text: str, found: Sequence[Placed]) -> tuple[list[Pl
     revoked = {items[at].value for at, role in roles.items() if role is Role.REVOKED}
     roles.update({at: Role.REVOKED for at in items if items[at].value in revoked})
     labels: dict[int, set[str]] = {at: set() for at in items if at not in roles}
-    has_rivals = _has_rivals(map(items.__getitem__, labels))
+    # Two keys of one type are for a rotation, or for two hosts.
+    columns = _most_of_a_type(map(items.__getitem__, labels))
+    has_rivals = columns > 1
     # A layout counts only if it has a name for every key, and tells some of them apart.
     for layout in layouts if has_rivals else ():
         common = set.intersection(*(layout[at] for at in labels))
@@ -39,7 +41,11 @@ def with_owners(plain: str, text: str, found: Sequence[Placed]) -> tuple[list[Pl
     unclear: set[str] = set()
     if len(labels) > 1 and not _are_hosts(labels):
         named = {item.hosts for _, item in found}
-        unclear = _label_by_order(plain, text, labels, named)
+        unclear = _label_by_order(plain, text, labels, named, columns)
+        if _is_rotation(labels) and not _are_hosts(labels):
+            labels = {at: set() for at in labels}
+        # Where only some keys have a host, the words beside the others may be no names at all.
+        unclear.update(filter(is_surely_host, set().union(*labels.values())))
     are_hosts = has_rivals and _are_hosts(labels)
     owned = {at: items[at]._replace(role=role) for at, role in roles.items()}
     for at, names in labels.items():
@@ -53,8 +59,9 @@ def with_owners(plain: str, text: str, found: Sequence[Placed]) -> tuple[list[Pl
 
 def left_behind(plain: str, text: str, found: Sequence[Placed], kept: Sequence[Placed]) -> set[str]:
     """The hosts of logs that were joined into one, and so passed for earlier boots of the last."""
-    places = [at for at, item in _ownerless(found).items() if item.types]
-    latest = {placed.at for placed in kept}
+    items = {at: item for at, item in _ownerless(found).items() if item.types}
+    values = {item.value for _, item in kept if isinstance(item, Claimed)}
+    places, latest = list(items), {at for at, item in items.items() if item.value in values}
     if latest.issuperset(places):
         return set()
     from sshart.claims.series import series_in
@@ -62,7 +69,7 @@ def left_behind(plain: str, text: str, found: Sequence[Placed], kept: Sequence[P
     names: set[str] = set()
     for series in series_in(plain, text, places):
         current = {name for at, name in zip(places, series.owners, strict=False) if at in latest}
-        names |= set(series.owners) - current
+        names |= set(series.owners) - current if series.leads else set()
     return names
 
 
@@ -79,14 +86,16 @@ def _are_hosts(labels: dict[int, set[str]]) -> bool:
 
 
 def _label_by_order(
-    plain: str, text: str, labels: dict[int, set[str]], named: set[str]
+    plain: str, text: str, labels: dict[int, set[str]], named: set[str], columns: int
 ) -> set[str]:
     """Add the names that the layout has not placed. Returns those that are still left over."""
     from sshart.claims.series import series_in
 
     placed = set().union(*labels.values())
     every = {
-        series for series in series_in(plain, text, list(labels)) if not series.names <= placed
+        series
+        for series in series_in(plain, text, list(labels), columns)
+        if not series.names <= placed
     }
     # A name that one series gives to this key, and another to that, is not settled.
     uses = Counter(name for series in every if series.owners for name in series.names)
@@ -96,19 +105,28 @@ def _label_by_order(
                 names.add(owner)
     placed = placed.union(named, *labels.values())
     unclear = set().union(*(series.names for series in every)) - placed
-    if any(sum(map(is_surely_host, series.names - placed)) > 1 for series in every):
+    # One host may well have several addresses.
+    domains = {name for name in unclear if is_surely_host(name) and not name[-1].isdigit()}
+    if any(len(series.names & domains) > 1 for series in every):
         unclear.add(ANY_HOST)
     return unclear
 
 
-def _has_rivals(items: Iterable[Claimed]) -> bool:
-    """Two keys of one type are for a rotation, or for two hosts."""
-    by_hash: dict[str, dict[tuple[str, ...], object]] = defaultdict(dict)
+def _is_rotation(labels: dict[int, set[str]]) -> bool:
+    """Whether `old` and `new` tell the keys apart, and no other word has keys of both."""
+    ages: dict[str, set[str]] = defaultdict(set)
+    for names in labels.values():
+        for name in names:
+            ages[name] |= names & AGES
+    return all(names & AGES for names in labels.values()) and all(
+        len(a) == 1 for a in ages.values()
+    )
+
+
+def _most_of_a_type(items: Iterable[Claimed]) -> int:
+    values: dict[tuple[str, tuple[str, ...]], set[object]] = defaultdict(set)
     for value, _, types, *_ in items:
-        firsts = by_hash[value.hash if isinstance(value, Fingerprint) else ""]
-        # A digest without a type may be of any.
-        if firsts.setdefault(types, value) != value or (
-            () in firsts and len({*firsts.values()}) > 1
-        ):
-            return True
-    return False
+        values[value.hash if isinstance(value, Fingerprint) else "", types].add(value)
+    # A digest without a type may be of any.
+    counts = (len(some | values.get((hash, ()), set())) for (hash, _), some in values.items())
+    return max(counts, default=0)

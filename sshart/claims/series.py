@@ -7,15 +7,19 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from sshart.claims.layout import NAME, as_names
+from sshart.claims.layout import PROSE, as_names
 from sshart.claims.plain import blanked
 from sshart.claims.words import is_surely_host
 
-_WORD = re.compile(rf"(?<![\w/.+-]){NAME}")
+# A link's words are passed over; those of a path or an sftp:// address are not.
+_WORD = re.compile(
+    r"https?://[^\s\"]*+|(?<![\w.+-])(?P<name>\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@+]))"
+)
+_KEY_OF = re.compile(r"(?:[_.-](?:ssh|host|public|pub|key|fingerprint)){1,4}\Z")
 _DIGEST = re.compile(r"[\w+/:=]{0,300}+(?: \S{1,255} \([A-Z0-9-]+\))?")
 # Read backwards from a name: the marks before it on its line, and the word before those.
 _BEFORE = re.compile(r"([^\w\r\n]*)(\w*)")
-_AFTER = re.compile(r"[ \t]{0,40}([^\w\s]?)")
+_AFTER = re.compile(rf"{PROSE}|[ \t]{{0,40}}(?P<mark>[^\w\s]?)")
 _BREAK = re.compile(r"[\r\n]")
 _SHORT_COMMENT = re.compile(r"[ \t>]*#(?!.*AAAA).{1,80}")
 _REACH = 1500
@@ -25,34 +29,42 @@ class Series(NamedTuple):
     names: frozenset[str]
     # For each place, its name. Empty where the order does not tell.
     owners: tuple[str, ...] = ()
+    leads: bool = False
 
 
 class _Mention(NamedTuple):
     at: int
     name: str
-    # What stands around it. The names of a series have the same.
+    # What stands around it, then its form. The names of a series have the same.
     setting: tuple[str, ...]
 
 
-def series_in(plain: str, text: str, places: Sequence[int]) -> Iterator[Series]:
-    """`text` is the original, whose comments may be headings."""
+def series_in(plain: str, text: str, places: Sequence[int], columns: int = 0) -> Iterator[Series]:
+    """`text` is the original, whose comments may be headings.
+
+    So many `columns` of names above the keys may each stand for one of a type's keys.
+    """
     plain = blanked(plain, (next(_DIGEST.finditer(plain, at)).span() for at in places))
     groups: dict[tuple[str, ...], list[_Mention]] = defaultdict(list)
     for mention in sorted([*_near_places(plain, places), *_in_comments(plain, text)]):
-        groups[mention.setting].append(mention)
-        if "@" not in mention.setting[0] and is_surely_host(mention.name):
-            groups["address" if mention.name[-1].isdigit() else "domain",].append(mention)
-    share_a_line = any(not _BREAK.search(plain, *pair) for pair in pairwise(places))
+        # A list may give one host by its name and the next by its address.
+        groups[*mention.setting[:-1], mention.setting[-1] and "host"].append(mention)
+        if mention.setting[-1] and not {"@", "/"} & set(mention.setting[0]):
+            groups[mention.setting[-1:]].append(mention)
     for setting, mentions in groups.items():
-        gaps = _by_gap(plain, mentions, places)
+        gaps, is_loose = _by_gap(plain, mentions, places), len(setting) == 1
+        gaps = gaps if is_loose else _without_constants(gaps)
         names = frozenset(name for each in gaps.values() for name in each)
         if len(names) < 2:
             continue
         if len(gaps) > 1 and any(0 < gap < len(places) for gap in gaps):
-            # Hosts in different settings may be owners, or only mentioned.
-            yield Series(names, _owners(gaps, len(places)) if len(setting) > 1 else ())
-        # A column for each. In JSON, names under different fields are rather one host's.
-        elif share_a_line and len(gaps.get(0, ())) > 1 and (len(setting) > 1 or "{" not in plain):
+            leading = {name for gap in gaps if gap < len(places) for name in gaps[gap]}
+            if not is_loose:
+                yield Series(names, _owners(gaps, len(places)), 0 in gaps)
+            elif 0 not in gaps or len(leading) > 1:
+                yield Series(names)  # hosts in different settings may be owners, or only mentioned
+        # In JSON, names under different fields are rather one host's.
+        elif len(gaps.get(0, ())) == columns > 1 and not (is_loose and "{" in plain):
             yield Series(names)
 
 
@@ -79,13 +91,15 @@ def _mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
     for word in _WORD.finditer(text, start, end + 300):
         if word.start() >= end:
             return
-        for name in as_names([word[0].removesuffix(".pub")]):
+        for name in as_names([_KEY_OF.sub("", word["name"].strip("_"))] if word["name"] else []):
             lead = text[max(0, word.start() - 40) : word.start()]
             marks, field = next(_BEFORE.finditer(lead[::-1])).groups()
             is_named = marks.strip(" \t\"'") in ("", ":", "=") and not field.isdigit()
             before = "".join(marks.split())[:2] if field or marks.strip() else marks
-            after = next(_AFTER.finditer(text, word.start() + len(word[0].rstrip("."))))[1]
-            yield _Mention(word.start(), name, (before, field if is_named else "", after))
+            after = next(_AFTER.finditer(text, word.start() + len(word[0].rstrip("."))))
+            form = ("address" if name[-1].isdigit() else "domain") if is_surely_host(name) else ""
+            setting = before, field if is_named else "", after["next"] or after["mark"], form
+            yield _Mention(word.start(), name, setting)
 
 
 def _by_gap(plain: str, mentions: list[_Mention], places: Sequence[int]) -> dict[int, set[str]]:
@@ -97,7 +111,10 @@ def _by_gap(plain: str, mentions: list[_Mention], places: Sequence[int]) -> dict
     for gap, outwards in ((0, -1), (len(places), 1)):
         if gap in found:
             found[gap] = list(_on_one_line(plain, found[gap][::outwards]))
-    gaps = {gap: {mention.name for mention in each} for gap, each in found.items()}
+    return {gap: {mention.name for mention in each} for gap, each in found.items()}
+
+
+def _without_constants(gaps: dict[int, set[str]]) -> dict[int, set[str]]:
     everywhere = set.intersection(*gaps.values()) if len(gaps) > 1 else set()
     return {gap: names - everywhere for gap, names in gaps.items() if names - everywhere}
 

@@ -13,6 +13,7 @@ TYPE_WORD = re.compile(
     r"(?P<sk_after>-sk)?)(?![a-z])"
 )
 HASH_WORD = re.compile(r"(?i:md5|sha[ _-]?(?:1|256|384|512))(?![0-9])")
+AGES = frozenset({"old", "previous", "former", "current", "new", "next"})
 
 _SURE_NAME = (
     r"\[[^\]\s]+\]:[0-9]{1,5}|(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9a-f:]*::[0-9a-f:]*"

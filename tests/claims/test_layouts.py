@@ -45,11 +45,16 @@ LAYOUTS = {
     "toml": each('[{host}]\nkey = "{key}"\n\n'),
     "prompts": each("root@{host}:~# ssh-keygen -lf key.pub\n256 {digest} root@image (ED25519)\n"),
     "tail": each("==> {host}.pub <==\n{key}\n\n"),
+    "grep": each("hosts/{host}/ssh_host_ed25519_key.pub:{key}\n"),
+    "urls": each("Server: sftp://sam@{host}:22\nFingerprint: {digest}\n"),
+    "terraform": each('{host}_host_key = "{digest}"\n'),
     "quoted": each("> {host} {key}\n"),
     "any field": lambda pairs: json.dumps([{"vmLabel": h, "print": printed(k)} for h, k in pairs]),
 }
 UNCLEAR = {
     "columns": "| Type | {0} | {1} |\n|---|---|---|\n| ED25519 | {2} | {3} |",
+    "loop": "$ for h in {0} {1}; do show $h; done\n{2}\n{3}",
+    "jump host": "Bastion {0}: see below\n{2}\n\nApp {1} (via {0}):\n{3}",
     "one sentence": "Hi, {0} has {2} and {1} has {3}.",
     "names on both sides": "Host: gate.invalid\nKey: {2}\nHost: {0}\nKey: {3}\nHost: {1}",
     "joined logs": "".join(
@@ -90,8 +95,9 @@ def test_keys_of_unclear_hosts_pin_nothing(fleet, tmp_path, layout):
     swapped = UNCLEAR[layout].format(*names, *map(printed, keys[::-1]))
     (result,) = check(names[:1], expect=swapped, pin=True, config=config)
     assert (result.status, (tmp_path / "known").exists()) == ("cannot-tell", False)
+    right = UNCLEAR[layout].format(*names, *map(printed, keys))
     with pytest.raises(InputError, match="which is whose"):
-        compare(swapped, each("{host} {key}\n")(zip(names, keys, strict=True)))
+        compare(right, each("{host} {key}\n")(zip(names, keys, strict=True)))
     assert compare(swapped, keys[0]).verdict == "match"
 
 
@@ -158,6 +164,11 @@ def test_the_report_of_a_check_is_no_claim(fleet, form):
         "Hi,\nweb.invalid:\nold: {old}\nnote: until May\nnew: {new}\nFrom: ops.example.org",
         "## web.invalid\n\n### Old\n{old}\n\n### New\n{new}\n\nMail ops@example.org",
         '{{"name": "web.invalid", "dns": "vm1.example.org", "keys": ["{old}", "{new}"]}}',
+        "Old key for web.invalid is {old}\nNew key: {new}",
+        "Hi,\nweb was rebuilt, the old key was {old}\nand the new one is {new}",
+        "web has this key until Monday: {old}\nAfterwards it has: {new}",
+        "The old key on web.invalid was {old}\nThe new key, live on Monday at noon, is {new}",
+        'fqdn = "web.invalid"\nkey = "{old}"\nlan_ip = "10.0.0.5"\nkey2 = "{new}"\nip = "10.0.0.6"',
         "Primary {old}\nFallback {new}",
         "2026-01-01 {old}\n2026-02-03 {new}",
         "{old} web-old.example.org\n{new} web-new.example.org",
@@ -167,7 +178,23 @@ def test_the_report_of_a_check_is_no_claim(fleet, form):
 def test_a_rotation_is_for_one_host(fleet, text):
     config, (key, _) = fleet
     for old, new in ((key, fresh_key(1)), (fresh_key(1), key)):
-        assert check(["web.invalid"], expect=text.format(old=old, new=new), config=config)[0].ok
+        # What follows a key is its comment, but what follows a fingerprint may be its host.
+        for spelt in (str,) if "web-old" in text else (str, printed):
+            claim = text.format(old=spelt(old), new=spelt(new))
+            assert check(["web.invalid"], expect=claim, config=config)[0].ok
+
+
+def test_two_hashes_in_a_row_are_not_two_hosts(fleet):
+    config, (key, _) = fleet
+    md5 = keygen("-E", "md5", "-lf", "-", stdin=key).out.split()[1]
+    claim = f"Connect to web.invalid or alt.invalid.\n\n| ED25519 | {md5} | {printed(key)} |"
+    assert check(["web.invalid"], expect=claim, config=config)[0].ok
+
+
+def test_a_key_beside_no_host_may_be_the_named_hosts_next(fleet):
+    config, (key, other) = fleet
+    claim = f"The key of web.invalid is for now\n{printed(other)}\nMonday:\n{printed(key)}"
+    assert check(["web.invalid"], expect=claim, config=config)[0].status == "cannot-tell"
 
 
 @pytest.mark.parametrize(
