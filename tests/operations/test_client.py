@@ -256,7 +256,7 @@ def test_a_key_saved_to_a_file_never_loaded_replaces_the_old(tmp_path, name):
     client = sshart.SSHClient()
     client.get_host_keys().add("web", "ssh-ed25519", as_paramiko(new))
     client.save_host_keys(path)
-    left = [f"db {old}"] if "db" in name else []
+    left = [f"db {old}"] if name == "web,db" else []
     assert path.read_bytes() == write(tmp_path / "right", *REST, *left, f"web {new}").read_bytes()
 
 
