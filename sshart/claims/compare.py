@@ -39,7 +39,7 @@ def compare(
 
 
 def _named_by(claim: Claim, other: Claim) -> Claim:
-    if not claim.unclear and not any(item.label for item in claim.items):
+    if not any(item.label for item in claim.items):
         return claim
     names = [name for item in other.items for name in (item.hosts or item.label).split(",") if name]
     return claim.named_among(names)

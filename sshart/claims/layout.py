@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 
 from sshart.claims.words import AGES, HASH_WORD, TYPE_WORD, is_surely_host
 
-NAME = r"(?:\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@/+]))"
+_NAME = r"(?:\[[^\]\s]{1,255}\]:[0-9]{1,5}|\w[\w.-]{0,254}+(?![@/+]))"
 _FIELD = (
     r"(?i:(?<![a-z])(?:host|hostname|name|target|server|fqdn|address|ip))"
-    rf"""["']?[ \t]{{0,40}}[:=][ \t]{{0,40}}["']?(?P<value>{NAME})"""
+    rf"""["']?[ \t]{{0,40}}[:=][ \t]{{0,40}}["']?(?P<value>{_NAME})"""
 )
 _FIELDS = re.compile(_FIELD)
-_WORDS = re.compile(rf"(?<![\w@/.+-]){NAME}")
+_WORDS = re.compile(rf"(?<![\w@/.+-]){_NAME}")
 # What follows a word in a sentence, rather than in a row.
 PROSE = r" (?P<next>[a-z]++) [a-z]++[ :]"
-_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({NAME})(?!{PROSE})""")
+_FIRST_WORD = re.compile(rf"""[\s|*>"'-]*+({_NAME})(?!{PROSE})""")
 # What `ssh-keygen -l` prints for a line of known_hosts.
 _LISTED = re.compile(r"[0-9]{3} [A-Z0-9]{3,6}:\S+ ([\w.,-]+) \([A-Z0-9-]+\)")
 _BRACKETS = re.compile(rf"{_FIELD}|[\[\]{{}}]")
-_NAME_OF_VALUE = re.compile(rf"""({NAME})["']?\s*[:=]\s*["']?\Z""")
+_NAME_OF_VALUE = re.compile(rf"""({_NAME})["']?\s*[:=]\s*["']?\Z""")
 _LINES = re.compile(r"[^\r\n]+|[\r\n](?=[\r\n])")
 _PICTURE_ROW = re.compile(r"\s*(?:\+-.*-\+|\|.{17}\|(?:\s+\|.{17}\|)*)\s*")
 _ANY_KEY = re.compile(r"(?i)[0-9]+|(?:ssh|host|public|pub|[_-])*+(?:keys?|fingerprints?)")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from sshart.claims.items import ANY_HOST, Claimed, Placed, Role
-from sshart.claims.words import AGES, is_surely_host
+from sshart.claims.words import AGES, host_form, is_surely_host
 from sshart.fingerprint import Fingerprint
 
 _HEADINGS = {
@@ -60,6 +60,8 @@ def with_owners(plain: str, text: str, found: Sequence[Placed]) -> tuple[list[Pl
 def left_behind(plain: str, text: str, found: Sequence[Placed], kept: Sequence[Placed]) -> set[str]:
     """The hosts of logs that were joined into one, and so passed for earlier boots of the last."""
     items = {at: item for at, item in _ownerless(found).items() if item.types}
+    if not items:
+        return set()
     values = {item.value for _, item in kept if isinstance(item, Claimed)}
     places, latest = list(items), {at for at, item in items.items() if item.value in values}
     if latest.issuperset(places):
@@ -106,7 +108,7 @@ def _label_by_order(
     placed = placed.union(named, *labels.values())
     unclear = set().union(*(series.names for series in every)) - placed
     # One host may well have several addresses.
-    domains = {name for name in unclear if is_surely_host(name) and not name[-1].isdigit()}
+    domains = {name for name in unclear if host_form(name) == "domain"}
     if any(len(series.names & domains) > 1 for series in every):
         unclear.add(ANY_HOST)
     return unclear

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sshart.claims.layout import PROSE, as_names
 from sshart.claims.plain import blanked
-from sshart.claims.words import is_surely_host
+from sshart.claims.words import host_form
 
 # A link's words are passed over; those of a path or an sftp:// address are not.
 _WORD = re.compile(
@@ -35,8 +35,9 @@ class Series(NamedTuple):
 class _Mention(NamedTuple):
     at: int
     name: str
-    # What stands around it, then its form. The names of a series have the same.
-    setting: tuple[str, ...]
+    # The marks before it, the field that it is the value of, and what follows it.
+    setting: tuple[str, str, str]
+    form: str
 
 
 def series_in(plain: str, text: str, places: Sequence[int], columns: int = 0) -> Iterator[Series]:
@@ -45,14 +46,15 @@ def series_in(plain: str, text: str, places: Sequence[int], columns: int = 0) ->
     So many `columns` of names above the keys may each stand for one of a type's keys.
     """
     plain = blanked(plain, (next(_DIGEST.finditer(plain, at)).span() for at in places))
-    groups: dict[tuple[str, ...], list[_Mention]] = defaultdict(list)
+    # A series has one setting. A loose one has only one form, and no setting.
+    groups: dict[tuple[tuple[str, ...], str], list[_Mention]] = defaultdict(list)
     for mention in sorted([*_near_places(plain, places), *_in_comments(plain, text)]):
         # A list may give one host by its name and the next by its address.
-        groups[*mention.setting[:-1], mention.setting[-1] and "host"].append(mention)
-        if mention.setting[-1] and not {"@", "/"} & set(mention.setting[0]):
-            groups[mention.setting[-1:]].append(mention)
-    for setting, mentions in groups.items():
-        gaps, is_loose = _by_gap(plain, mentions, places), len(setting) == 1
+        groups[mention.setting, mention.form and "host"].append(mention)
+        if mention.form and not {"@", "/"} & set(mention.setting[0]):
+            groups[(), mention.form].append(mention)
+    for (setting, _), mentions in groups.items():
+        gaps, is_loose = _by_gap(plain, mentions, places), not setting
         gaps = gaps if is_loose else _without_constants(gaps)
         names = frozenset(name for each in gaps.values() for name in each)
         if len(names) < 2:
@@ -97,9 +99,8 @@ def _mentions(text: str, start: int, end: int) -> Iterator[_Mention]:
             is_named = marks.strip(" \t\"'") in ("", ":", "=") and not field.isdigit()
             before = "".join(marks.split())[:2] if field or marks.strip() else marks
             after = next(_AFTER.finditer(text, word.start() + len(word[0].rstrip("."))))
-            form = ("address" if name[-1].isdigit() else "domain") if is_surely_host(name) else ""
-            setting = before, field if is_named else "", after["next"] or after["mark"], form
-            yield _Mention(word.start(), name, setting)
+            setting = before, field if is_named else "", after["next"] or after["mark"]
+            yield _Mention(word.start(), name, setting, host_form(name))
 
 
 def _by_gap(plain: str, mentions: list[_Mention], places: Sequence[int]) -> dict[int, set[str]]:

@@ -59,6 +59,13 @@ def is_surely_host(word: str) -> bool:
     return any(len(name) < _LONGEST_NAME and _SURE_HOST.fullmatch(name) for name in names)
 
 
+def host_form(word: str) -> str:
+    """For what is surely a host, "address" or "domain"."""
+    if not is_surely_host(word):
+        return ""
+    return "address" if word[-1].isdigit() else "domain"
+
+
 def is_options(text: str) -> bool:
     """Whether what stands before a key is an authorized_keys line's options."""
     return bool(_OPTION.search(text))

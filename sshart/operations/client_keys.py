@@ -114,13 +114,13 @@ class HostKeys(paramiko.HostKeys):
         """Only what changed in memory is changed in the file that it was loaded from."""
         refuse_unfit(document)
         draft, entries = Draft(document), self.entries()
-        filed = self._filed.get(os.path.realpath(document.name), [])
-        loaded = {atom for entry in filed for atom in _atoms(entry)}
+        filed = self._filed.get(os.path.realpath(document.name))
+        loaded = {atom for entry in filed or () for atom in _atoms(entry)}
         gone = loaded - {atom for entry in entries for atom in _atoms(entry)}
         for entry in document.entries if gone else ():
             if names := [atom[1] for atom in _atoms(entry) if atom in gone]:
                 draft.take_names_off(entry, names, _RULE)
-        if os.path.realpath(document.name) not in self._filed:
+        if filed is None:
             for entry, name in _replaced(document, entries):
                 draft.take_names_off(entry, [name], _RULE)
         present = loaded | {atom for entry in document.entries for atom in _atoms(entry)}

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from sshart.audit.commands import direct_check_command
@@ -35,6 +35,14 @@ class _Stop(NamedTuple):
     target: Target
     # False where neither the inventory nor ssh_config leads to the name.
     is_configured: bool
+    # The real paths of the usual files that ssh_config takes from this host.
+    unread: frozenset[str] = frozenset()
+
+    def entries(self, known: KnownHosts) -> list[Entry]:
+        entries = known.trusting(self.name)
+        return [
+            e for e in entries if not self.unread or os.path.realpath(e.file) not in self.unread
+        ]
 
 
 class _First(NamedTuple):
@@ -53,13 +61,13 @@ def sight_servers(
     jobs: int,
     watch: Watch,
 ) -> list[Sighting]:
-    tour = _Tour(survey, Scanner(ssh, timeout), shelf)
-    stops = _stops(survey, directory, tour.entries_for)
+    stops = _stops(survey, ssh, directory)
     if len(stops) > MAX_TARGETS:
         raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
     names = (name for stop in stops for name in (stop.name, split_name(stop.name)[0]))
     shelf.hashes.try_names(names)
     ssh.expect([stop.target for stop in stops])
+    tour = _Tour(survey, Scanner(ssh, timeout), shelf)
     firsts = watch.each(tour.ask_as_ssh, stops, jobs)
     # Only now is it known which pinned keys some address has proved already.
     done = watch.each(lambda stop: tour.sighting(stop, firsts[stop]), list(firsts), jobs)
@@ -68,19 +76,19 @@ def sight_servers(
     return [done[stop] for stop in stops if stop in done]
 
 
-def _stops(
-    survey: Survey, directory: Directory, entries_for: Callable[[str, Settings], list[Entry]]
-) -> list[_Stop]:
+def _stops(survey: Survey, ssh: Ssh, directory: Directory) -> list[_Stop]:
     """One for each name in the files, and for each known host that a line applies to."""
     known, reached = survey.known, set()
     stops: dict[Hashable, _Stop] = {}
     likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
     for settings in (*directory.inventory, *directory.resolve(likely)):
-        if name := next((n for n in settings.identity.names if entries_for(n, settings)), None):
+        unread = _unread(ssh, settings)
+        ways = (_Stop(name, settings.target, True, unread) for name in settings.identity.names)
+        if stop := next((way for way in ways if way.entries(known)), None):
             # Two nodes may share a name, and two names a server but not their rules.
             options = frozenset(item for item in settings.options.items() if item[0] != "host")
-            stops.setdefault((settings.identity, options), _Stop(name, settings.target, True))
-            reached.add(name)
+            stops.setdefault((settings.identity, options), stop)
+            reached.add(stop.name)
     filed = {}
     for entry in known.granting:
         for name in known.names(entry):
@@ -93,6 +101,15 @@ def _stops(
             ):
                 filed[name] = _Stop(name, Target(host, port), False)
     return [*stops.values(), *filed.values()]
+
+
+def _unread(ssh: Ssh, settings: Settings) -> frozenset[str]:
+    if settings.failure or ssh.default_settings.failure:
+        return frozenset()
+    usual, own = (ssh.paths(each).known_hosts for each in (ssh.default_settings, settings))
+    if usual == own:
+        return frozenset()
+    return frozenset(map(os.path.realpath, usual)).difference(map(os.path.realpath, own))
 
 
 class _Tour:
@@ -109,30 +126,12 @@ class _Tour:
         self._proved: set[PublicKey] = set()
         self._answers: dict[Hashable, tuple[HostKey, str]] = {}
 
-    def entries_for(self, name: str, settings: Settings) -> list[Entry]:
-        """Without those in the usual files, if ssh_config gives this host others."""
-        entries = self._survey.known.trusting(name)
-        unread = self._unread(settings) if entries else ()
-        return [e for e in entries if not unread or os.path.realpath(e.file) not in unread]
-
-    def _unread(self, settings: Settings) -> set[str]:
-        ssh = self._scanner.ssh
-        if settings.failure or ssh.default_settings.failure:
-            return set()
-        usual, own = (ssh.paths(each).known_hosts for each in (ssh.default_settings, settings))
-        return (
-            set()
-            if usual == own
-            else {*map(os.path.realpath, usual)} - {*map(os.path.realpath, own)}
-        )
-
     def ask_as_ssh(self, stop: _Stop) -> _First:
         ssh = self._scanner.ssh
         settings = ssh.settings(stop.target) if stop.is_configured else as_filed(ssh, stop.target)
         files = ssh.paths(settings).known_hosts
         # Where ssh reads all the audited files, its verdict rests on whatever else it reads too.
-        unread = self._unread(settings) if stop.is_configured else set()
-        is_ssh_own = self._audited - unread <= set(map(os.path.realpath, files))
+        is_ssh_own = self._audited - stop.unread <= set(map(os.path.realpath, files))
         known = self._shelf.known(self._as_audited(files)) if is_ssh_own else self._as_named
         witness = Witness(ssh, self._lists, settings, known, has_command=is_ssh_own)
         visit = Visit(self._scanner, settings, as_ssh=True)
@@ -141,7 +140,7 @@ class _Tour:
         return _First(visit, check, witness.for_order.now, self._command(stop, settings))
 
     def sighting(self, stop: _Stop, first: _First, *, may_connect: bool = True) -> Sighting:
-        entries, check = self._entries(stop, first.visit.settings), first.check
+        entries, check = stop.entries(self._survey.known), first.check
         unseen: dict[PublicKey, PublicKey | None] = {}
         stand_ins: dict[PublicKey, str] = {}
         trouble = Failure(check.reason, check.advice) if check.is_undecided else None
@@ -185,13 +184,8 @@ class _Tour:
         names = {os.path.realpath(file): file for file in self._files}
         return [names.get(os.path.realpath(file), file) for file in files]
 
-    def _entries(self, stop: _Stop, settings: Settings) -> list[Entry]:
-        if stop.is_configured:
-            return self.entries_for(stop.name, settings)
-        return self._survey.known.trusting(stop.name)
-
     def _command(self, stop: _Stop, settings: Settings) -> str:
-        ssh, file = self._scanner.ssh, self._entries(stop, settings)[0].file
+        ssh, file = self._scanner.ssh, stop.entries(self._survey.known)[0].file
         # Through ssh_config, the name may lead to a host that is filed under another.
         if not stop.is_configured and ssh.settings(stop.target).identity.name != stop.name:
             return direct_check_command(file, stop.name)
