@@ -59,7 +59,8 @@ class Directory:
 
     def resolve(self, targets: Sequence[Target]) -> list[Settings]:
         self._ssh.expect(targets)
-        list(concurrently(self._ssh.settings, targets, 2 * (os.cpu_count() or 1)))
+        if len(targets) > 1:
+            list(concurrently(self._ssh.settings, targets, 2 * (os.cpu_count() or 1)))
         return list(map(self._ssh.settings, targets))
 
     def reveal(self, known: KnownHosts) -> None:

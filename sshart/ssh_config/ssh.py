@@ -33,6 +33,7 @@ class Ssh:
         self.seconds = max(timeout, _LEAST_SECONDS)
         self._release: tuple[int, int] | None = None
         self._outline = cache(Outline)
+        self._expected: set[Target] = set()
         self._shared_outline: Outline | None = None
         self._guard = threading.Lock()
         self._turns: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
@@ -57,7 +58,9 @@ class Ssh:
 
     def expect(self, targets: Sequence[Target]) -> None:
         """Learn from the first target which of the others need not be asked about."""
-        if len(targets) > 2 and not (first := self.settings(targets[0])).failure:
+        # Targets that come one at a time count too, as for the remedies of an audit.
+        self._expected.update(targets)
+        if targets and len(self._expected) > 2 and not (first := self.settings(targets[0])).failure:
             self._shared_outline = self.outline(first)
             self._answers.setdefault(self._likeness(first.target), first)
 

@@ -9,6 +9,7 @@ from sshart import InputError, audit_files, check, plan_add, plan_fixes, plan_re
 from sshart.audit import revival
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
+from sshart.ssh_config import ssh
 from tests.support import LEAKED, fixture_key, fresh_key, sshart, write
 from tests.support.canned import asked_for, verdict_on
 from tests.support.openssh import ssh_verdict
@@ -207,3 +208,12 @@ def test_a_live_audit_holds_a_host_to_its_own_files(keyring, servers, known, tmp
     assert audit_files(live=True, config=config).findings == []
     findings = audit_files([known, own], live=True, config=config).findings
     assert [finding.file for finding in findings] == [str(own)] * (not is_right)
+
+
+def test_remedies_for_like_hosts_share_sshs_answer(known, monkeypatch):
+    runs, run_program = [], ssh.run_program
+    monkeypatch.setattr(ssh, "run_program", lambda *a, **k: runs.append(a) or run_program(*a, **k))
+    lines = (f"[h{n}.invalid]:2222 {A}\nh{n}.invalid {fresh_key(n + 2)}" for n in range(30))
+    findings = audit_files([write(known, *lines, f"@revoked * {A}")], config=os.devnull).findings
+    assert sum(finding.command.startswith("sshart check") for finding in findings) == 30
+    assert 0 < len(runs) <= 5
