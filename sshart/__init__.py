@@ -1,22 +1,30 @@
 """SSH key fingerprints, pictures and known_hosts verdicts, exactly as OpenSSH gives them.
 
-The public API is listed in api.py, and loaded on first use so that the command starts quickly.
+__init__.pyi lists the public names, for type checkers and for this module alike. Each is imported
+on first use, so that drawing one picture does not wait for paramiko.
 """
 
-from typing import TYPE_CHECKING
+import os
+import sys
+from importlib import import_module
 
-if TYPE_CHECKING:
-    from sshart.api import *  # noqa: F403
-else:
 
-    def __getattr__(name: str) -> object:
-        from importlib import import_module
+def _modules_by_name() -> dict[str, str]:
+    with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), encoding="utf-8") as stub:
+        imports = [line.split() for line in stub if line.startswith("from ")]
+    return {name: module for _, module, _, name, *_ in imports}
 
-        api = import_module("sshart.api")
-        if name != "__all__" and name not in api.__all__:
-            raise AttributeError(f"module 'sshart' has no attribute {name!r}")
-        globals()[name] = getattr(api, name)
-        return globals()[name]
 
-    def __dir__() -> list[str]:
-        return __getattr__("__all__")
+def __getattr__(name: str) -> object:
+    modules = _modules_by_name()
+    if name == "__all__":
+        return sorted(modules)
+    if name not in modules:
+        raise AttributeError(f"module 'sshart' has no attribute {name!r}")
+    value = getattr(import_module(modules[name]), name)
+    setattr(sys.modules[__name__], name, value)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(_modules_by_name())

@@ -1,14 +1,16 @@
 """Exceptions. Each means that a request could not be served; a bad line is a result instead."""
 
 from sshart.causes import Cause
+from sshart.remedy import Remedy
 
 
 class SshartError(Exception):
     """A cause, and where there is one a hint at what to do next."""
 
-    def __init__(self, message: str, hint: str = "") -> None:
+    def __init__(self, message: str, hint: str | Remedy = "") -> None:
         super().__init__(message)
-        self.hint = hint
+        self.remedy = Remedy(hint) if isinstance(hint, str) else hint
+        self.hint = str(self.remedy)
 
 
 class InputError(SshartError):

@@ -2,6 +2,7 @@
 
 import codecs
 import unicodedata
+from collections.abc import Sequence
 from json import detect_encoding
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _UNPRINTABLE_CATEGORIES = frozenset({"Cc", "Cn", "Cs", "Zl", "Zp"})
 _ODD_SPACES = dict.fromkeys(map(ord, "\xa0\u2002\u2003\u2007\u2009\u202f\u3000\udca0"), " ")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\udcfe\udcff"))
 _MAIL_DAMAGE: dict[int, str | None] = {**_ODD_SPACES, **_INVISIBLE}
+_MAX_LISTED = 3
 _SAMPLE_SIZE = 1024
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\xab\xbb"
 
@@ -113,3 +115,11 @@ def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
 # An error handler for encoding: what a terminal lacks is shown in octal, as ssh-keygen does.
 OCTAL_ESCAPES = "sshart-octal"
 codecs.register_error(OCTAL_ESCAPES, _escape_unencodable)
+
+
+def some_of(words: Sequence[str]) -> str:
+    """`a`, `a and b`, `a, b and c`, or `a, b, c and 2 more`."""
+    if len(words) > _MAX_LISTED:
+        words = [*words[:_MAX_LISTED], f"{len(words) - _MAX_LISTED:,} more"]
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

@@ -6,8 +6,8 @@ from benchmarks.keys import public_key
 from benchmarks.timing import SSHART, duration, require
 
 from sshart import compare, parse_claim, read_claim
-from sshart.claims.hosts import HostNames, expectations
-from sshart.claims.items import Claimed
+from sshart.claims.claim import Claimed
+from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.matching import hold
 from sshart.keys.entries import parse_key
 from sshart.known_hosts.names import HashedName

@@ -1,9 +1,19 @@
-"""What the command of a finding does, as data."""
+"""What a remedy does, as data, and the command that does it."""
 
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
+from sshart.known_hosts.names import DEFAULT_PORT
+from sshart.remedy import Placeholder, Remedy, as_argument
+from sshart.ssh_config.targets import Target
+
+# The fingerprint is left for the user to fill in: the server's own word is no evidence.
+FINGERPRINT = Placeholder("FINGERPRINT")
+PIN_OPTIONS = ("--expect", FINGERPRINT, "--pin")
+LIST_COMMAND = ("sshart", "hosts", "list")
+VERIFY = "get the fingerprint from the server's console or its owner"
 
 
 class ActionKind(StrEnum):
@@ -27,6 +37,8 @@ class Route(NamedTuple):
     targets: tuple[str, ...]
     # The value of -F. It is "none" where ssh_config would lead to another name.
     config: str | None = "none"
+    # The values of -o.
+    options: tuple[str, ...] = ()
 
 
 class Action(NamedTuple):
@@ -43,3 +55,69 @@ class Action(NamedTuple):
 
 
 NO_ACTION = Action()
+
+
+def remedy_for(advice: str, action: Action) -> Remedy | None:
+    """The advice, with the `hosts` or `check` command that carries out an action."""
+    match action:
+        case Action(ActionKind.REMOVE_NAMES, file, names):
+            purpose = "remove that name" if len(names) == 1 else "remove those names"
+            return Remedy(advice, remove_command([file], names), purpose)
+        case Action(ActionKind.REMOVE_KEY, file, names, key):
+            command = remove_command([file], names, str(key.fingerprint()) if key else FINGERPRINT)
+            return Remedy(advice, command, "remove this key" if key else "remove the stale key")
+        case Action(ActionKind.REVOKE, file, key=key) if key:
+            command = ("sshart", "hosts", "revoke", *file_options([file]), str(key.fingerprint()))
+            return Remedy(advice, command, "revoke it")
+        case Action(ActionKind.PIN, file, route=route) if route:
+            command = (*check_command([file], route), *PIN_OPTIONS)
+            return Remedy(advice, command, "pin the server's key")
+        case Action(ActionKind.PIN_PUBLISHED, file, names):
+            command = ("sshart", "hosts", "add", "--published", names[0], "--replace")
+            return Remedy(
+                advice, (*command, *file_options([file])), "pin the published keys instead"
+            )
+    return None
+
+
+def file_options(files: Iterable[str]) -> list[str]:
+    """`--known-hosts` for each file that has a name."""
+    return [word for file in files if file for word in ("--known-hosts", as_argument(file))]
+
+
+def fix_command(file: str) -> tuple[str, ...]:
+    """Makes the safe fixes to one file."""
+    return "sshart", "audit", "--fix", as_argument(file)
+
+
+def remove_command(files: Sequence[str], names: Sequence[str], key: str = "") -> tuple[str, ...]:
+    """Removes names, or one key of theirs. `-F none` keeps ssh_config from changing the names."""
+    words = ["sshart", "hosts", "remove", "-F", "none", *file_options(files)]
+    if key:
+        words += ["--key", key]
+    if any(name.startswith("-") for name in names):
+        words.append("--")
+    return (*words, *names)
+
+
+def target_word(target: Target, *, config_sets_ports: bool) -> str:
+    """A target as it is typed. Port 22 is spelt out where ssh_config might give it another."""
+    host = str(target)
+    if target.port == DEFAULT_PORT and config_sets_ports:
+        host = f"[{target.host}]:{DEFAULT_PORT}"
+    return f"{target.user}@{host}" if target.user else host
+
+
+def check_command(files: Sequence[str], route: Route, command: str = "check") -> tuple[str, ...]:
+    """`check` or `trust`, with these files or, if none is named, with those that ssh reads."""
+    words = ["sshart", command, *(("-F", route.config) if route.config else ())]
+    words += [word for option in route.options for word in ("-o", option)]
+    return (*words, *route.targets, *file_options(files))
+
+
+def signing_command(names: Sequence[str], old: PublicKey | None = None) -> tuple[str, ...]:
+    """Has a CA issue a host certificate for these names, and for those of the one it replaces."""
+    if old and old.certificate and old.certificate.kind == "host":
+        names = list(dict.fromkeys([*names, *old.certificate.principals]))
+    words = ["ssh-keygen", "-s", Placeholder("CA_KEY"), "-h", "-I", names[0], "-n", ",".join(names)]
+    return (*words, "-V", "+52w", Placeholder("HOST_KEY.pub"))

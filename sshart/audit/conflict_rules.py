@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sshart.audit.actions import NO_ACTION, Action, ActionKind
-from sshart.audit.commands import Command
-from sshart.audit.findings import Detection, Related, Shown
+from sshart.audit.findings import MAX_RELATED, Finding, Related, Shown
 from sshart.audit.survey import Survey, per_survey
-from sshart.audit.wording import MAX_RELATED
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_host_name, is_literal
+from sshart.remedy import Remedy
 from sshart.text import plural
 
 BROAD_PATTERN = "broad-pattern"
@@ -26,7 +25,7 @@ class _Conflict(NamedTuple):
     names: list[str]
 
 
-def broad_patterns(survey: Survey) -> Iterator[Detection]:
+def broad_patterns(survey: Survey) -> Iterator[Finding]:
     """Keys and CAs that are trusted for every host."""
     for entry in filter(_is_broad, survey.known.granting):
         holder = "whoever holds this CA's key" if entry.marker else "whoever holds this key"
@@ -34,18 +33,22 @@ def broad_patterns(survey: Survey) -> Iterator[Detection]:
         message = f"ssh lets {holder} pose as any host: the pattern is {hosts}"
         if overridden := _overridden(survey).get(entry):
             message += f", which covers {_with_own_keys(survey, overridden)}"
-        yield Detection(entry.file, entry.line, message, "narrow the pattern, as in *.example.org")
+        yield Finding(
+            entry.file, entry.line, message, Remedy("narrow the pattern, as in *.example.org")
+        )
 
 
-def conflicts(survey: Survey) -> Iterator[Detection]:
+def conflicts(survey: Survey) -> Iterator[Finding]:
     """Two keys of one type for one host. A wildcard line is reported once for all its hosts."""
     by_later_line: dict[Entry, _Conflict] = {}
     for name, entries in _accepted_keys(survey).items():
         own = entries if not is_literal(name) else [e for e in entries if is_literal(e.hosts)]
-        first_of_type: dict[str, Entry] = {}
+        firsts: list[Entry] = []
         for entry in _one_per_key(own):
-            first = first_of_type.setdefault(entry.key.name, entry)
-            if first is not entry:
+            first = next((other for other in firsts if _compete(survey, other, entry)), None)
+            if first is None:
+                firsts.append(entry)
+            else:
                 conflict = by_later_line.setdefault(entry, _Conflict(first, entry, []))
                 if conflict.first.key == first.key:
                     conflict.names.append(name)
@@ -58,49 +61,48 @@ def conflicts(survey: Survey) -> Iterator[Detection]:
             yield _under_wildcard(survey, wildcard, overridden)
 
 
-def _between_lines(survey: Survey, conflict: _Conflict) -> Detection:
+def _between_lines(survey: Survey, conflict: _Conflict) -> Finding:
     first, later, names = conflict
     unseen = survey.unseen_keys.get(names[0], ())
     stale = next((entry for entry in (first, later) if entry.key in unseen), None)
-    action, command = NO_ACTION, None
+    action, command, purpose = NO_ACTION, tuple[str, ...](), ""
     if stale:
         advice = f"the one on line {stale.line} is stale, unless it is the next of a rotation"
         action = Action(ActionKind.REMOVE_KEY, stale.file, tuple(names), stale.key)
     elif survey.live_results is None and is_host_name(names[0]):
         advice = "find out which is current, and remove the other"
-        command = Command("ask the servers", survey.audit_command("--live"))
+        command, purpose = survey.audit_command("--live"), "ask the servers"
     else:
         advice = "find out which is current"
         action = Action(ActionKind.REMOVE_KEY, later.file, tuple(names))
-    return Detection(
+    return Finding(
         later.file,
         later.line,
         f"{survey.describe(names[0])} has two {later.key.label} keys; ssh accepts either",
-        advice,
+        Remedy(advice, command, purpose),
         action,
-        command,
-        related=[Related.to(first, "the other key")],
-        pair=(Shown(first.place, first.key), Shown(later.place, later.key)),
-        hosts=names,
+        related=(Related.to(first, "the other key"),),
+        pair=(Shown.of(first), Shown.of(later)),
+        hosts=tuple(names),
     )
 
 
-def _under_wildcard(survey: Survey, wildcard: Entry, overridden: Sequence[Entry]) -> Detection:
-    rivals = [entry for entry in overridden if entry.key.name == wildcard.key.name]
-    pair = Shown(rivals[0].place, rivals[0].key), Shown(wildcard.place, wildcard.key)
-    return Detection(
+def _under_wildcard(survey: Survey, wildcard: Entry, overridden: Sequence[Entry]) -> Finding:
+    conflicting = [entry for entry in overridden if entry.key.name == wildcard.key.name]
+    pair = Shown.of(conflicting[0]), Shown.of(wildcard)
+    return Finding(
         wildcard.file,
         wildcard.line,
         f"{survey.describe(wildcard.hosts)} also covers {_with_own_keys(survey, overridden)}; "
         "ssh accepts either key",
-        "leave those hosts out with !NAME, or remove whichever key is stale",
-        related=[Related.to(entry, "another key") for entry in rivals[:MAX_RELATED]],
-        pair=pair if len(rivals) == 1 else None,
+        Remedy("leave those hosts out with !NAME, or remove whichever key is stale"),
+        related=tuple(Related.to(entry, "another key") for entry in conflicting[:MAX_RELATED]),
+        pair=pair if len(conflicting) == 1 else None,
     )
 
 
 def _with_own_keys(survey: Survey, entries: Sequence[Entry]) -> str:
-    fields = {survey.context.hashes.names.get(entry.hosts, entry.hosts) for entry in entries}
+    fields = {survey.known.revealed.get(entry.hosts, entry.hosts) for entry in entries}
     return plural(len(fields), "host with a key of its own", "hosts with keys of their own")
 
 
@@ -120,8 +122,8 @@ def _overridden(survey: Survey) -> dict[Entry, list[Entry]]:
         own_keys = {entry.key.blob for entry in own}
         for entry in _one_per_key(entries):
             if own and entry.key.blob not in own_keys:
-                found[entry] += own
-    return {wildcard: list(dict.fromkeys(lines)) for wildcard, lines in found.items()}
+                found[entry] += [line for line in own if survey.may_be_read_together(line, entry)]
+    return {wildcard: list(dict.fromkeys(lines)) for wildcard, lines in found.items() if lines}
 
 
 @per_survey
@@ -142,7 +144,7 @@ def _accepted_keys(survey: Survey) -> dict[str, list[Entry]]:
     for entry in wildcards:
         lines.setdefault(entry.hosts.lower(), []).append(entry)
     return {
-        name: [e for e in entries if _is_plain(e) and not known.revoking(name, e.key)]
+        name: [e for e in entries if _is_plain(e) and not survey.revoking(name, e)]
         for name, entries in lines.items()
     }
 
@@ -156,3 +158,7 @@ def _one_per_key(entries: Sequence[Entry]) -> list[Entry]:
     for entry in entries:
         firsts.setdefault(entry.key.blob, entry)
     return list(firsts.values())
+
+
+def _compete(survey: Survey, one: Entry, other: Entry) -> bool:
+    return one.key.name == other.key.name and survey.may_be_read_together(one, other)

@@ -50,6 +50,7 @@ class Contents:
         is_service: Callable[[str], bool],
     ) -> None:
         self._is_service = is_service
+        self.files = documents
         self.kinds = dict(kinds)
         # The real files and the values, which have made-up names.
         self.documents: list[Document] = []

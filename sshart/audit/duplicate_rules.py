@@ -4,27 +4,26 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
-from sshart.audit.commands import Command, as_argument
-from sshart.audit.findings import Detection, Related, Repair
+from sshart.audit.findings import MAX_RELATED, Finding, Related, Repair
 from sshart.audit.joined import is_joined
 from sshart.audit.survey import Survey, per_survey
-from sshart.audit.wording import MAX_RELATED, some_of
-from sshart.known_hosts.index import HostIndex
+from sshart.known_hosts.collection import HostIndex
 from sshart.known_hosts.lines import REVOKED, Entry
 from sshart.known_hosts.names import Patterns, as_address, is_hashed, is_literal, split_name
 from sshart.known_hosts.published import forge_for
-from sshart.system.shell import command_line
+from sshart.remedy import Remedy, as_argument
+from sshart.text import some_of
 
 
-def duplicates(survey: Survey) -> Iterator[Detection]:
+def duplicates(survey: Survey) -> Iterator[Finding]:
     """Lines that give a key which earlier lines already give."""
     for entry, earlier in _duplicates(survey).items():
-        yield Detection(
+        yield Finding(
             entry.file,
             entry.line,
             f"this line adds nothing: ssh already has this key for {survey.describe(entry.hosts)}",
-            "delete the line",
-            related=[Related.to(other, "first given here") for other in earlier[:MAX_RELATED]],
+            Remedy("delete the line"),
+            related=tuple(Related.to(other, "first given here") for other in earlier[:MAX_RELATED]),
         )
 
 
@@ -72,8 +71,8 @@ def _granted_fields(survey: Survey) -> set[tuple[str, bytes]]:
 
 def _duplicates_among(survey: Survey, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
     """`entries` have one file, marker and key."""
-    index = HostIndex(entries, survey.context.hashes)
-    first_for = cache(lambda name: index.lookup(name)[0])
+    index = HostIndex(entries, survey.context.hashed_names)
+    first_for = cache(lambda name: index.named(name)[0])
     by_patterns: dict[Hashable, Entry] = {}
     found = {}
     for entry in entries:
@@ -90,7 +89,7 @@ def _duplicates_among(survey: Survey, entries: Sequence[Entry]) -> dict[Entry, l
     return found
 
 
-def shared_keys(survey: Survey) -> Iterator[Detection]:
+def shared_keys(survey: Survey) -> Iterator[Finding]:
     """Unrelated hosts that have the same keys. They get one note, however many keys they share."""
     by_hosts: dict[frozenset[str], list[list[Entry]]] = defaultdict(list)
     for entries in survey.known.by_key.values():
@@ -110,13 +109,15 @@ def shared_keys(survey: Survey) -> Iterator[Detection]:
         real_files = dict.fromkeys(f for f in files if f not in survey.contents.origins)
         find = ["sshart", "show", "--find", str(second.key.fingerprint())]
         find += map(as_argument, real_files)
-        yield Detection(
+        advice = "if they are clones and not one machine, give each its own host keys"
+        yield Finding(
             second.file,
             second.line,
             f"{hosts} share {keys}, so ssh cannot tell them apart",
-            "if they are clones and not one machine, give each its own host keys",
-            command=Command("list the lines", command_line(find)),
-            related=[Related.to(other, "the same key") for other in [first, *others][:MAX_RELATED]],
+            Remedy(advice, tuple(find), "list the lines"),
+            related=tuple(
+                Related.to(other, "the same key") for other in [first, *others][:MAX_RELATED]
+            ),
         )
 
 

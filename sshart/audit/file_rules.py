@@ -3,27 +3,26 @@
 import stat
 from collections.abc import Iterator
 
-from sshart.audit.actions import NO_ACTION, Action, ActionKind
-from sshart.audit.commands import VERIFY, Command, as_argument
-from sshart.audit.findings import Detection
+from sshart.audit.actions import NO_ACTION, VERIFY, Action, ActionKind
+from sshart.audit.findings import Finding
 from sshart.audit.joined import is_joined
 from sshart.audit.key_file_rules import SAVE_AS_UTF8
 from sshart.audit.line_rules import WITHHELD
-from sshart.audit.revival import revivals
+from sshart.audit.restoring import restorations
 from sshart.audit.survey import Survey
 from sshart.keys.damage import KEYSCAN_COMMENT
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.kind import Kind, has_ssh_own_name
-from sshart.system.shell import command_line
+from sshart.remedy import Remedy, as_argument
 
 
-def file_encoding(survey: Survey) -> Iterator[Detection]:
+def file_encoding(survey: Survey) -> Iterator[Finding]:
     """Files whose encoding hides lines from ssh."""
     for document in survey.hosts_files:
         if document.recoding:
-            revival = revivals(survey)[document.name]
+            restoration = restorations(survey)[document.name]
             advice, action = SAVE_AS_UTF8, Action(ActionKind.FIX, document.name)
-            if revival.withheld and not revival.lines:
+            if restoration.withheld and not restoration.lines:
                 advice, action = f"{advice}; {WITHHELD}", NO_ACTION
             yield _about(document, document.recoding.cause, advice)._replace(action=action)
     for document in survey.contents.documents:
@@ -32,7 +31,7 @@ def file_encoding(survey: Survey) -> Iterator[Detection]:
             yield _about(document, message, "decode it, as `base64 -d` does")
 
 
-def file_permissions(survey: Survey) -> Iterator[Detection]:
+def file_permissions(survey: Survey) -> Iterator[Finding]:
     """known_hosts and authorized_keys files that others can write."""
     for document in survey.documents:
         kind, mode = survey.kinds[document.name], document.mode or 0
@@ -42,12 +41,12 @@ def file_permissions(survey: Survey) -> Iterator[Detection]:
             who = "anyone" if mode & stat.S_IWOTH else "its group"
             effect = "sshd may refuse it" if kind is Kind.AUTHORIZED_KEYS else "ssh still trusts it"
             message = f"{who} can write this file (mode {mode:o}), and {effect}"
-            chmod = command_line(["chmod", "go-w", as_argument(document.name)])
-            detection = _about(document, message, "let only its owner write it")
-            yield detection._replace(command=Command("change its mode", chmod))
+            chmod = ["chmod", "go-w", as_argument(document.name)]
+            finding = _about(document, message, "let only its owner write it")
+            yield finding.running("change its mode", chmod)
 
 
-def files_without_entries(survey: Survey) -> Iterator[Detection]:
+def files_without_entries(survey: Survey) -> Iterator[Finding]:
     """Named files in which nothing was found to audit. ssh's own files may well be empty."""
     if not survey.context.are_files_named:
         return
@@ -82,5 +81,5 @@ def _is_used_as_it_is(survey: Survey, name: str) -> bool:
     return has_ssh_own_name(name) or is_sshd_own_name or not survey.context.are_files_named
 
 
-def _about(document: Document, message: str, advice: str) -> Detection:
-    return Detection(document.name, 1, message, advice, is_about_file=True)
+def _about(document: Document, message: str, advice: str) -> Finding:
+    return Finding(document.name, 1, message, Remedy(advice), is_about_file=True)

@@ -1,15 +1,20 @@
-"""What an audit returns, and what its rules hand in."""
+"""What an audit returns."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from sshart.audit.actions import NO_ACTION, Action
-from sshart.audit.commands import Command
+from sshart.audit.actions import NO_ACTION, Action, ActionKind
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.lines import Entry
+from sshart.remedy import Remedy
+
+# A finding lists at most this many other lines.
+MAX_RELATED = 5
+# The one rule whose notes leave an audit without a verdict.
+UNREACHABLE = "unreachable"
 
 
 class Severity(StrEnum):
@@ -34,60 +39,77 @@ class Related(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """A key to be drawn, with a caption."""
+    """A key to be drawn: that of a line or, without a file, the one that the server showed."""
 
-    caption: str
     key: PublicKey
+    file: str = ""
+    line: int = 0
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Shown":
+        """The key on that line."""
+        return cls(entry.key, entry.file, entry.line)
+
+    @property
+    def caption(self) -> str:
+        """`file:line`, or `served`."""
+        return f"{self.file}:{self.line}" if self.file else "served"
 
 
 class Finding(NamedTuple):
-    """One problem, with its place and its remedy."""
+    """One problem: a rule, a place and a remedy.
 
-    rule: str
+    A check gives what it knows, and its `Rule` fills in the rest.
+    """
+
     file: str
     line: int
     message: str
-    # The advice, what the command does, and the command, as one sentence.
-    remedy: str
+    # Unless it has a command, it gets that of the action, or one that opens the line in an editor.
+    next_step: Remedy
+    # What the command does to known_hosts.
+    action: Action = NO_ACTION
     related: tuple[Related, ...] = ()
     # Two keys to be drawn side by side.
     pair: tuple[Shown, Shown] | None = None
-    severity: Severity = Severity.NOTE
-    # For a shell. A word in capitals, such as FINGERPRINT, is for the user to fill in.
-    command: str = ""
-    # Whether --fix mends it.
-    is_fixable: bool = False
-    # The host field of its line, where that is safe to show.
-    host: str = ""
+    # The names that it is about, by default those on its line. A wildcard pattern is given as it
+    # is written, and so is a hashed field whose name is unknown.
+    hosts: tuple[str, ...] = ()
     # True if it says nothing of the entry on its line, which is then line 1.
     is_about_file: bool = False
-    # The names that it is about, as ssh looks them up. A wildcard pattern is given as it is
-    # written, and so is a hashed field whose name is unknown.
-    hosts: tuple[str, ...] = ()
-    # What the command does to known_hosts.
-    action: Action = NO_ACTION
-    # The parts of the remedy before the command. `purpose` completes "To ..., run".
-    advice: str = ""
-    purpose: str = ""
+    rule: str = ""
+    severity: Severity = Severity.NOTE
+    # The host field of its line, where that is safe to show.
+    host: str = ""
 
+    @property
+    def remedy(self) -> str:
+        """The advice, what the command does, and the command, as one sentence."""
+        return str(self.next_step)
 
-class Detection(NamedTuple):
-    """What a rule's check reports. The rule makes a Finding of it."""
+    @property
+    def advice(self) -> str:
+        """The remedy's first part."""
+        return self.next_step.text
 
-    file: str
-    line: int
-    message: str
-    advice: str
-    action: Action = NO_ACTION
-    # For a remedy that is no action. With neither, the command opens the line in an editor.
-    command: Command | None = None
-    related: Sequence[Related] = ()
-    pair: tuple[Shown, Shown] | None = None
-    # By default, the names on the line.
-    hosts: Sequence[str] = ()
-    # By default, the rule's.
-    severity: Severity | None = None
-    is_about_file: bool = False
+    @property
+    def purpose(self) -> str:
+        """What the command does. It completes "To ..., run"."""
+        return self.next_step.purpose
+
+    @property
+    def command(self) -> str:
+        """For a shell. A word in capitals, such as FINGERPRINT, is for the user to fill in."""
+        return self.next_step.command_line
+
+    @property
+    def is_fixable(self) -> bool:
+        """Whether --fix mends it."""
+        return self.action.kind is ActionKind.FIX
+
+    def running(self, purpose: str, command: Sequence[str]) -> "Finding":
+        """A copy whose remedy ends with this command."""
+        return self._replace(next_step=Remedy(self.advice, tuple(command), purpose))
 
 
 class Repair(NamedTuple):
@@ -120,8 +142,13 @@ class Audit(NamedTuple):
     interrupted: bool = False
     # For a name in the files, the other names on ssh_config's Host lines that lead to it.
     aliases: Mapping[str, tuple[str, ...]] = {}
-    # The `hosts tidy` command for these files. Empty if it would have little to do.
-    tidy_command: str = ""
+    # Going through the findings with `hosts tidy`. It is empty if that would have little to do.
+    tidy: Remedy = Remedy()
+
+    @property
+    def tidy_command(self) -> str:
+        """That command, for a shell."""
+        return self.tidy.command_line
 
     def hosts_of(self, entry: Entry) -> str:
         """An entry's host field, with the name in place of a hash where that is known."""
@@ -132,3 +159,12 @@ class Audit(NamedTuple):
         """How many findings there are of each severity."""
         counted = Counter(finding.severity for finding in self.findings)
         return {severity: counted[severity] for severity in Severity}
+
+    @property
+    def ok(self) -> bool:
+        """Whether `sshart audit` would exit 0: no error, no warning, and no host left unasked."""
+        is_open = (f.severity is not Severity.NOTE or f.rule == UNREACHABLE for f in self.findings)
+        return not self.interrupted and not any(is_open)
+
+    def __bool__(self) -> bool:
+        return self.ok

@@ -1,13 +1,14 @@
 """Lines that were several, until a newline was lost or turned into something else."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys.damage import KEY_START, KEYSCAN_COMMENT
 from sshart.keys.lines import read_key
-from sshart.known_hosts.document import plain_line
+from sshart.known_hosts.document import Document, entries_in, plain_line
 from sshart.known_hosts.lines import Entry, Skipped, parse_line
 from sshart.known_hosts.names import lookup_name, names_host
 
@@ -97,3 +98,11 @@ def _key_length(type_name: str, text: str) -> int | None:
             continue
         return length
     return None
+
+
+def joined_entries(document: Document) -> Iterator[Entry]:
+    """The entries that splitting the file's joined lines would give."""
+    for number, record in enumerate(document.records, 1):
+        is_plain = isinstance(record, Entry) and not record.comment
+        if not is_plain and is_joined(document.line(number), record):
+            yield from entries_in(split_joined(document.line(number)) or [], document.name, number)

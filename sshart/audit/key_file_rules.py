@@ -2,8 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
-from sshart.audit.commands import Command, as_argument
-from sshart.audit.findings import Detection, Related, Severity
+from sshart.audit.findings import Finding, Related, Severity
 from sshart.audit.survey import Survey
 from sshart.causes import Cause
 from sshart.keys.authorized_keys import AuthorizedKey
@@ -12,7 +11,7 @@ from sshart.keys.key import format_time
 from sshart.keys.key_options import KeyOption, expiry_time, has_dead_client_pattern
 from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.lines import Entry, Skipped
-from sshart.system.shell import command_line
+from sshart.remedy import Remedy, as_argument
 from sshart.trust.judge import expiry
 
 SAVE_AS_UTF8 = "save the file as UTF-8 without a byte-order mark"
@@ -34,36 +33,36 @@ _OF_ENCODING = (Cause.UTF16, Cause.BYTE_ORDER_MARK)
 _OWN_RULES = (Cause.BAD_OPTION, Cause.JOINED, *_OF_ENCODING)
 
 
-def damaged_keys(survey: Survey) -> Iterator[Detection]:
+def damaged_keys(survey: Survey) -> Iterator[Finding]:
     """Lines that give no key, or none that sshd would use."""
     for line in survey.contents.loose_damage:
         if line.cause not in _OWN_RULES:
             yield _damaged(survey, line)
     for file, authorized in _authorized(survey):
         if authorized.key.certificate:
-            yield Detection(
+            yield Finding(
                 file,
                 authorized.line,
                 "sshd passes over this line: it never matches a certificate here",
-                "put the plain key here, or the CA's key with the option cert-authority",
+                Remedy("put the plain key here, or the CA's key with the option cert-authority"),
             )
 
 
-def bad_options(survey: Survey) -> Iterator[Detection]:
+def bad_options(survey: Survey) -> Iterator[Finding]:
     """Lines of authorized_keys whose options let nobody in."""
     for line in survey.contents.loose_damage:
         if line.cause is Cause.BAD_OPTION:
             yield _damaged(survey, line)
 
 
-def misencoded_keys(survey: Survey) -> Iterator[Detection]:
+def misencoded_keys(survey: Survey) -> Iterator[Finding]:
     """Lines of authorized_keys that their encoding hides from sshd."""
     for line in survey.contents.loose_damage:
         if line.cause in _OF_ENCODING:
             yield _damaged(survey, line)
 
 
-def joined_keys(survey: Survey) -> Iterator[Detection]:
+def joined_keys(survey: Survey) -> Iterator[Finding]:
     """Lines of authorized_keys that hold several keys."""
     for line in survey.contents.loose_damage:
         if line.cause is Cause.JOINED:
@@ -72,31 +71,33 @@ def joined_keys(survey: Survey) -> Iterator[Detection]:
     for file, lines in survey.contents.authorized.items():
         for authorized in lines:
             if KEY_START.search(authorized.comment):
-                yield Detection(file, authorized.line, message, _ADVICE[Cause.JOINED])
+                yield Finding(file, authorized.line, message, Remedy(_ADVICE[Cause.JOINED]))
 
 
-def dead_client_patterns(survey: Survey) -> Iterator[Detection]:
+def dead_client_patterns(survey: Survey) -> Iterator[Finding]:
     """Lines of authorized_keys whose from= does not mean what it seems to."""
     for file, authorized in _authorized(survey):
         if has_dead_client_pattern(authorized.options):
-            yield Detection(
+            yield Finding(
                 file,
                 authorized.line,
                 "sshd never matches one of the patterns in from",
-                "join them with commas and no spaces, and write a range as 10.0.0.0/8",
+                Remedy("join them with commas and no spaces, and write a range as 10.0.0.0/8"),
             )
 
 
-def expired_entries(survey: Survey) -> Iterator[Detection]:
+def expired_entries(survey: Survey) -> Iterator[Finding]:
     """Lines of authorized_keys whose expiry-time has passed."""
     for file, authorized in _authorized(survey):
         end = expiry_time(authorized.options)
         if end and end < survey.context.now:
             message = f"sshd passes over this line: it expired on {format_time(int(end))}"
-            yield Detection(file, authorized.line, message, "remove it, or extend its expiry-time")
+            yield Finding(
+                file, authorized.line, message, Remedy("remove it, or extend its expiry-time")
+            )
 
 
-def authorized_twice(survey: Survey) -> Iterator[Detection]:
+def authorized_twice(survey: Survey) -> Iterator[Finding]:
     """Keys that an earlier line lets in with the same options, or with none.
 
     sshd takes the first line that fits, so a later one with other options may still matter.
@@ -107,16 +108,16 @@ def authorized_twice(survey: Survey) -> Iterator[Detection]:
         if KeyOption("cert-authority") not in options:
             first = min(first, firsts.get((file, key, ()), first))
         if first < number:
-            yield Detection(
+            yield Finding(
                 file,
                 number,
                 "this line adds nothing: sshd already accepts this key",
-                "delete the line",
-                related=[Related(file, first, "first given here")],
+                Remedy("delete the line"),
+                related=(Related(file, first, "first given here"),),
             )
 
 
-def certificates_out_of_date(survey: Survey) -> Iterator[Detection]:
+def certificates_out_of_date(survey: Survey) -> Iterator[Finding]:
     """Certificates in files that have ended, have not begun, or end soon."""
     now, within = survey.context.now, survey.context.expires_within
     for entry in survey.contents.loose_keys:
@@ -137,19 +138,17 @@ def certificates_out_of_date(survey: Survey) -> Iterator[Detection]:
             yield _to_renew(entry, f"{subject} {when}; from then on {judge} refuses it")
 
 
-def _to_renew(entry: Entry, message: str) -> Detection:
-    show = command_line(["sshart", "show", "-L", as_argument(entry.file)])
-    command = Command("see its names and its CA", show)
-    return Detection(
-        entry.file, entry.line, message, "have the CA issue a new one", command=command
-    )
+def _to_renew(entry: Entry, message: str) -> Finding:
+    show = ("sshart", "show", "-L", as_argument(entry.file))
+    remedy = Remedy("have the CA issue a new one", show, "see its names and its CA")
+    return Finding(entry.file, entry.line, message, remedy)
 
 
-def _damaged(survey: Survey, line: Skipped) -> Detection:
+def _damaged(survey: Survey, line: Skipped) -> Finding:
     is_for_sshd = survey.kinds[line.file] is Kind.AUTHORIZED_KEYS
     effect = "sshd passes over this line" if is_for_sshd else "this key cannot be read"
     advice = _ADVICE.get(line.cause, "copy the key again")
-    return Detection(line.file, line.line, f"{effect}: {line.reason}", advice)
+    return Finding(line.file, line.line, f"{effect}: {line.reason}", Remedy(advice))
 
 
 def _authorized(survey: Survey) -> Iterator[tuple[str, AuthorizedKey]]:

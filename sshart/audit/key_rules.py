@@ -1,19 +1,23 @@
-"""Rules about one entry's key: leaked, retired, weak or revoked."""
+"""Rules about one entry's key: leaked, retired, weak, revoked, or not what a forge publishes."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
 
 from sshart.audit.actions import Action, ActionKind
 from sshart.audit.bad_keys import BadKey, bad_keys
-from sshart.audit.findings import Detection, Related, Repair
+from sshart.audit.findings import Finding, Related, Repair
 from sshart.audit.joined import is_joined
-from sshart.audit.revival import revivals
+from sshart.audit.restoring import restorations
 from sshart.audit.survey import Survey, per_survey
 from sshart.fingerprint import digest_all
 from sshart.keys.key import PublicKey
 from sshart.keys.types import DSA, RSA
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import REVOKED, Entry
 from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, split_name
+from sshart.known_hosts.published import Forge, forges
+from sshart.remedy import Remedy
+from sshart.text import some_of
 from sshart.trust.effect import (
     READS_ALL,
     READS_LEAST,
@@ -24,9 +28,10 @@ from sshart.trust.effect import (
 )
 
 _MIN_RSA_BITS = 2048
+NOT_PUBLISHED = "not-published"
 
 
-def leaked_keys(survey: Survey) -> Iterator[Detection]:
+def leaked_keys(survey: Survey) -> Iterator[Finding]:
     """Keys whose private half has been published."""
     for entry, bad in _known_bad(survey):
         if not bad.is_leaked:
@@ -35,25 +40,25 @@ def leaked_keys(survey: Survey) -> Iterator[Detection]:
             names = tuple(survey.known.patterns(entry))
             action = Action(ActionKind.REVOKE, entry.file, names, entry.key)
             message = f"the key for {survey.describe(entry.hosts)} {_badness(bad)}"
-            yield Detection(
+            yield Finding(
                 entry.file,
                 entry.line,
                 message,
-                "stop trusting it, and pin the server's new key",
+                Remedy("stop trusting it, and pin the server's new key"),
                 action,
             )
         else:
             yield _unsound(survey, entry, _badness(bad), "")
 
 
-def retired_keys(survey: Survey) -> Iterator[Detection]:
+def retired_keys(survey: Survey) -> Iterator[Finding]:
     """Keys that their owners have withdrawn."""
     for entry, bad in _known_bad(survey):
         if not bad.is_leaked:
             yield _unsound(survey, entry, _badness(bad), "remove it, and pin the new key")
 
 
-def weak_keys(survey: Survey) -> Iterator[Detection]:
+def weak_keys(survey: Survey) -> Iterator[Finding]:
     """DSA keys, and RSA keys that are short or malformed."""
     for entry in _in_force(survey):
         if weakness := _weakness(entry.key):
@@ -61,7 +66,7 @@ def weak_keys(survey: Survey) -> Iterator[Detection]:
             yield _unsound(survey, entry, weakness, advice)
 
 
-def revoked_keys(survey: Survey) -> Iterator[Detection]:
+def revoked_keys(survey: Survey) -> Iterator[Finding]:
     """Entries whose key a @revoked line revokes for their hosts."""
     for key in survey.known.revoked_keys:
         for entry in survey.known.holders(key):
@@ -75,11 +80,11 @@ def revoked_keys(survey: Survey) -> Iterator[Detection]:
             advice = "remove it, and pin the new key"
             related = [Related.to(next(iter(revoking.values())), "revoked here")]
             yield to_remove(survey, entry, list(revoking), message, advice)._replace(
-                related=related
+                related=tuple(related)
             )
 
 
-def listed_as_revoked(survey: Survey) -> Iterator[Detection]:
+def listed_as_revoked(survey: Survey) -> Iterator[Finding]:
     """Keys that a revocation list among the audited files revokes."""
     for file, revokes in survey.contents.revocation_lists.items():
         for entry in _in_force(survey):
@@ -107,14 +112,18 @@ def _must_stay(survey: Survey, entry: Entry) -> bool:
     Without any line for `[host]:port`, ssh would fall back on the keys of `host`.
     """
     # While --fix holds a line back, this one may be the only sign that ssh knows that line's host.
-    if survey.has_withheld or any(revival.withheld for revival in revivals(survey).values()):
+    if survey.has_withheld or any(
+        restoration.withheld for restoration in restorations(survey).values()
+    ):
         return True
     known, gains_trust = survey.as_read, _gains_without_leaked(survey)
     for pattern in filter(may_have_a_port, known.patterns(entry)):
         if is_host_name(pattern):
             if gains_trust(pattern):
                 return True
-        elif any(may_share_a_host(pattern, known, known.rivals().of_any_type(entry.key))):
+        elif any(
+            may_share_a_host(pattern, known, (e for e in known.granting if e.key != entry.key))
+        ):
             return True
     return is_joined(survey.text(entry), entry)
 
@@ -123,8 +132,9 @@ def _must_stay(survey: Survey, entry: Entry) -> bool:
 def _gains_without_leaked(survey: Survey) -> Callable[[str], bool]:
     """Whether a name gains trust once every leaked key is gone. Two may be its only two lines."""
     leaked = {entry.key for entry, bad in _known_bad(survey) if bad.is_leaked}
-    gone = [entry for key in leaked for entry in survey.as_read.holders(key)]
-    effect = Effect(survey.as_read, gone, [])
+    before = survey.as_read
+    left = [entry for entry in before.entries if entry.marker == REVOKED or entry.key not in leaked]
+    effect = Effect(before, KnownHosts(names=before.hashed_names, entries=left))
 
     # A file may have thousands of copies of one name's line.
     @cache
@@ -152,7 +162,7 @@ def _revocations(survey: Survey, entry: Entry) -> dict[str, Entry]:
     """For each of the line's names that its key is revoked for, the first line that revokes it."""
     revocations = {}
     for pattern in survey.known.patterns(entry):
-        lines = survey.known.revoking(pattern, entry.key)
+        lines = survey.revoking(pattern, entry)
         if not is_literal(pattern):
             # A line that matches a wildcard's text need not cover all of its hosts.
             lines = [line for line in lines if line.hosts in ("*", entry.hosts)]
@@ -165,12 +175,13 @@ def _revocations(survey: Survey, entry: Entry) -> dict[str, Entry]:
 def _in_force(survey: Survey) -> list[Entry]:
     """The keys that are not revoked for all their hosts, with those of the other files."""
     known = survey.known
-    revoked_fields = {(e.hosts, e.key) for e in known.entries if e.marker == REVOKED}
+    revoked_fields = {(e.file, e.hosts, e.key) for e in known.entries if e.marker == REVOKED}
     revoked = {
         entry
         for key in known.revoked_keys
         for entry in known.holders(key)
-        if (entry.hosts, entry.key) in revoked_fields or _is_revoked_by_name(survey, entry)
+        if (entry.file, entry.hosts, entry.key) in revoked_fields
+        or _is_revoked_by_name(survey, entry)
     }
     loose = [entry for entry in survey.contents.loose_keys if entry.marker != REVOKED]
     if not revoked:
@@ -195,23 +206,18 @@ def _known_bad(survey: Survey) -> list[tuple[Entry, BadKey]]:
     entries = _in_force(survey)
     digests = digest_all([entry.key.blob for entry in entries], "sha256")
     listed = bad_keys()
-    pairs = [(e, listed[d]) for e, d in zip(entries, digests, strict=True) if d in listed]
-    for entry, bad in pairs:
-        survey.context.hashes.try_on([entry.hosts], bad.host)
-    return pairs
+    return [(e, listed[d]) for e, d in zip(entries, digests, strict=True) if d in listed]
 
 
-def _unsound(survey: Survey, entry: Entry, fault: str, advice: str) -> Detection:
+def _unsound(survey: Survey, entry: Entry, fault: str, advice: str) -> Finding:
     if not entry.hosts:
-        message = f"the {entry.key.label} key {entry.key.fingerprint()} {fault}"
-        return Detection(entry.file, entry.line, message, "replace it with a new key")
+        message = f"the {entry.key.described} {fault}"
+        return Finding(entry.file, entry.line, message, Remedy("replace it with a new key"))
     message = f"the key for {survey.describe(entry.hosts)} {fault}"
     return to_remove(survey, entry, list(survey.known.patterns(entry)), message, advice)
 
 
-def to_remove(
-    survey: Survey, entry: Entry, names: list[str], message: str, advice: str
-) -> Detection:
+def to_remove(survey: Survey, entry: Entry, names: list[str], message: str, advice: str) -> Finding:
     """A finding whose remedy takes the entry's key from these names, or replaces it."""
     action = Action(ActionKind.REMOVE_KEY, entry.file, tuple(names), entry.key)
     for name in names:
@@ -222,7 +228,7 @@ def to_remove(
             route = survey.context.route_to(name, None)
             action = Action(ActionKind.PIN, entry.file, (name,), route=route)
             break
-    return Detection(entry.file, entry.line, message, advice, action, hosts=names)
+    return Finding(entry.file, entry.line, message, Remedy(advice), action, hosts=tuple(names))
 
 
 def _would_fall_back(survey: Survey, name: str, key: PublicKey) -> bool:
@@ -259,3 +265,45 @@ def _weakness(key: PublicKey) -> str | None:
     if key.bits < _MIN_RSA_BITS:
         return f"is RSA of {key.bits:,} bits, under {_MIN_RSA_BITS:,}, and ssh still accepts it"
     return None
+
+
+def unpublished_keys(survey: Survey) -> Iterator[Finding]:
+    """Lines that name a forge, and give it a key or a CA that it does not publish."""
+    for forge in forges():
+        names_by_line: dict[Entry, list[str]] = {}
+        for name in forge.hosts:
+            for entry in _entries_naming(survey, name):
+                if _is_unpublished(survey, entry, name, forge):
+                    names_by_line.setdefault(entry, []).append(name)
+        for entry, names in names_by_line.items():
+            what = "CA" if entry.marker else f"{entry.key.label} key"
+            yield Finding(
+                entry.file,
+                entry.line,
+                f"this {what} for {some_of(names)} is not among {forge.origin}",
+                Remedy("someone may have posed as the host, unless that page has the key today"),
+                Action(
+                    ActionKind.REMOVE_KEY if entry.marker else ActionKind.PIN_PUBLISHED,
+                    entry.file,
+                    tuple(names),
+                    entry.key,
+                ),
+                hosts=tuple(names),
+            )
+
+
+def _entries_naming(survey: Survey, name: str) -> Iterator[Entry]:
+    """In known_hosts, and in any other text. Wildcards are left to their own rules."""
+    yield from (entry for entry in survey.known.named(name) if name in survey.known.patterns(entry))
+    for entry, hosts in survey.contents.seeming_hosts.items():
+        if entry.marker != REVOKED and name in hosts.lower().split(","):
+            yield entry
+
+
+def _is_unpublished(survey: Survey, entry: Entry, name: str, forge: Forge) -> bool:
+    """Keys that are revoked, leaked or retired are left to their own rules."""
+    return (
+        (bool(entry.marker) or entry.key not in forge.keys)
+        and entry.key.fingerprint().digest not in bad_keys()
+        and not survey.revoking(name, entry)
+    )

@@ -1,17 +1,26 @@
-"""Rules about the lines of known_hosts that ssh cannot read."""
+"""Rules about the lines of known_hosts that ssh cannot read or never matches, or that it lacks."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from sshart.audit.actions import NO_ACTION, Action, ActionKind
-from sshart.audit.findings import Detection, Repair
+from sshart.audit.actions import NO_ACTION, VERIFY, Action, ActionKind
+from sshart.audit.findings import Finding, Repair
 from sshart.audit.joined import is_joined
-from sshart.audit.revival import JOINED, revivals
+from sshart.audit.restoring import JOINED, restorations
 from sshart.audit.survey import Survey
 from sshart.causes import Cause
 from sshart.keys.damage import is_foreign_key
 from sshart.keys.lines import next_field
-from sshart.known_hosts.lines import Entry, Skipped, name_after_key
+from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, Skipped, name_after_key
+from sshart.known_hosts.names import (
+    MAX_PATTERN,
+    HashedName,
+    has_overlong_pattern,
+    is_hashed,
+    why_never,
+)
+from sshart.remedy import Remedy
 from sshart.text import tidy
 
 _PRIVATE_KEY = re.compile("- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY")
@@ -20,9 +29,11 @@ _ADVICE = {
     Cause.FINGERPRINT: "pin the host with `sshart check HOST --expect FINGERPRINT --pin`",
     Cause.ENCODED: "decode it, as `base64 -d` does",
 }
+# Names that need no closer look.
+_ORDINARY = re.compile(r"[A-Za-z0-9_.-]{1,255}(,[A-Za-z0-9_.-]{1,255})*")
 
 
-def joined_lines(survey: Survey) -> Iterator[Detection]:
+def joined_lines(survey: Survey) -> Iterator[Finding]:
     """Lines that hold several entries."""
     for name, document in survey.known.documents.items():
         for number, record in enumerate(document.records, 1):
@@ -36,22 +47,25 @@ def joined_lines(survey: Survey) -> Iterator[Detection]:
                 message = "ssh reads the first entry on this line, and takes the next for a comment"
             else:
                 message = "ssh takes these entries for part of ssh-keyscan's comment"
-            revival, advice = revivals(survey)[name], "start each entry on a line of its own"
-            if number in revival.withheld:
+            restoration, advice = (
+                restorations(survey)[name],
+                "start each entry on a line of its own",
+            )
+            if number in restoration.withheld:
                 advice += f"; {WITHHELD}"
-            is_split = number in revival.lines and JOINED in revival.lines[number][1]
+            is_split = number in restoration.lines and JOINED in restoration.lines[number][1]
             action = Action(ActionKind.FIX, name) if is_split else NO_ACTION
-            yield Detection(name, number, message, advice, action)
+            yield Finding(name, number, message, Remedy(advice), action)
 
 
-def ssh1_keys(survey: Survey) -> Iterator[Detection]:
+def ssh1_keys(survey: Survey) -> Iterator[Finding]:
     """Entries in the format of SSH-1."""
     for line in survey.skipped:
         if line.cause is Cause.SSH1:
             yield _skipped(survey, line, "delete the line")
 
 
-def missing_hosts(survey: Survey) -> Iterator[Detection]:
+def missing_hosts(survey: Survey) -> Iterator[Finding]:
     """Keys with no host name before them."""
     for line in survey.skipped:
         if line.cause is not Cause.MISSING_HOST or is_joined(survey.text(line), line):
@@ -63,7 +77,7 @@ def missing_hosts(survey: Survey) -> Iterator[Detection]:
             yield _skipped(survey, line, "put the host's name before the key, or remove the line")
 
 
-def unreadable_lines(survey: Survey) -> Iterator[Detection]:
+def unreadable_lines(survey: Survey) -> Iterator[Finding]:
     """The skipped lines that no other rule explains."""
     inside = _inside_private_keys(survey)
     for line in survey.skipped:
@@ -72,11 +86,11 @@ def unreadable_lines(survey: Survey) -> Iterator[Detection]:
         if has_own_rule or line in inside:
             continue
         if _starts_private_key(survey, line):
-            yield Detection(
+            yield Finding(
                 line.file,
                 line.line,
                 "ssh skips this line, and those after it: a private key was pasted here",
-                "delete it, and replace that key if others could read this file",
+                Remedy("delete it, and replace that key if others could read this file"),
             )
         elif _is_for_a_newer_ssh(text):
             yield _skipped(survey, line, "delete the line, unless a newer client uses it")
@@ -96,11 +110,11 @@ def comment_out(survey: Survey, record: Entry | Skipped) -> Repair | None:
     return None if is_joined(text, record) else Repair((f"# {text}",))
 
 
-def _skipped(survey: Survey, line: Skipped, advice: str) -> Detection:
+def _skipped(survey: Survey, line: Skipped, advice: str) -> Finding:
     message = f"ssh skips this line: {line.reason}"
     if _is_meant_to_revoke(survey.text(line)):
         message, advice = f"{message}; so nothing is revoked", "write: @revoked * TYPE KEY"
-    return Detection(line.file, line.line, message, advice)
+    return Finding(line.file, line.line, message, Remedy(advice))
 
 
 def _inside_private_keys(survey: Survey) -> set[Skipped]:
@@ -129,3 +143,81 @@ def _is_meant_to_revoke(text: str) -> bool:
 
 def _is_for_a_newer_ssh(text: str) -> bool:
     return is_foreign_key(next_field(re.sub(r"^@\S+\s+", "", tidy(text)))[1])
+
+
+class _UnmatchableField(NamedTuple):
+    """Why ssh never matches a host field, or some of its names."""
+
+    cause: str
+    advice: str
+    # The names at fault, where the line has sound ones too.
+    names: tuple[str, ...] = ()
+
+
+def never_matches(survey: Survey) -> Iterator[Finding]:
+    """Lines, and names on them, that no lookup by ssh can match."""
+    for entry in survey.entries:
+        if entry.key.certificate and not entry.marker:
+            yield Finding(
+                entry.file,
+                entry.line,
+                "ssh never matches a certificate here; the line only makes every key look changed",
+                Remedy(f"pin the plain key, or its CA on a {AUTHORITY} line"),
+            )
+        elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _unmatchable(survey, entry)):
+            subject = "one of this line's names" if fault.names else "this line"
+            action = NO_ACTION
+            if fault.names and entry.marker != REVOKED:
+                action = Action(ActionKind.REMOVE_NAMES, entry.file, fault.names)
+            yield Finding(
+                entry.file,
+                entry.line,
+                f"ssh never matches {subject}: {fault.cause}",
+                Remedy(f"{fault.advice}, or remove {'that name' if fault.names else 'the line'}"),
+                action,
+            )
+
+
+def drop_if_dead(survey: Survey, entry: Entry) -> Repair | None:
+    """Comment out a line that can match no host at all."""
+    fault = _unmatchable(survey, entry)
+    return comment_out(survey, entry) if fault and not fault.names else None
+
+
+def _unmatchable(survey: Survey, entry: Entry) -> _UnmatchableField | None:
+    if is_hashed(entry.hosts):
+        if survey.known.is_unnamed(entry) and not HashedName.parse(entry.hosts):
+            return _UnmatchableField("the hashed name is malformed", "pin the host again")
+        return None
+    if has_overlong_pattern(entry.hosts):
+        cause = f"a name here is longer than {MAX_PATTERN - 1:,} bytes"
+        return _UnmatchableField(cause, "shorten it")
+    patterns = survey.known.patterns(entry)
+    if not patterns:
+        cause = "negations only take names away, and none is left"
+        return _UnmatchableField(cause, "add the names to match")
+    faults = {
+        name: fault
+        for name in patterns
+        if (fault := why_never(name)) and not survey.context.is_alias(name)
+    }
+    if not faults:
+        return None
+    cause, advice = next(iter(faults.values()))
+    return _UnmatchableField(cause, advice, tuple(faults) if len(faults) < len(patterns) else ())
+
+
+def missing_entries(survey: Survey) -> Iterator[Finding]:
+    """Hosts of the inventory for which the files have no key."""
+    if not survey.hosts_files:
+        return
+    for wanted in survey.context.inventory():
+        if not any(map(survey.known.trusting, wanted.names)):
+            yield Finding(
+                wanted.file,
+                wanted.line,
+                f"{wanted.names[0]} has no entry",
+                Remedy(f"if it is gone, take it off the list; else {VERIFY}"),
+                wanted.pin,
+                hosts=tuple(wanted.names[:1]),
+            )

@@ -1,18 +1,93 @@
 """Rules that hold each entry against its server, through the same verdict as `check`."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from sshart.audit.actions import Action, ActionKind
-from sshart.audit.commands import VERIFY, Command, signing_command
-from sshart.audit.findings import Detection, Related, Severity, Shown
-from sshart.audit.live_hosts import LiveHost, check_again, live_hosts, pin_action
-from sshart.audit.survey import Survey
-from sshart.audit.wording import MAX_RELATED, some_of
+from sshart.audit.actions import VERIFY, Action, ActionKind, Route, check_command, signing_command
+from sshart.audit.findings import MAX_RELATED, Finding, Related, Severity, Shown
+from sshart.audit.survey import LiveResult, Survey, per_survey
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import AUTHORITY, Entry
 from sshart.known_hosts.names import is_literal
-from sshart.trust.judge import Trust, expiry
+from sshart.remedy import Remedy
+from sshart.status import Status
+from sshart.text import some_of
+from sshart.trust.judge import expiry
+
+
+class LiveHost(NamedTuple):
+    """Names that have the same lines and gave the same result, such as a name and its address."""
+
+    # The first name's. The others' differ from it in nothing that a rule looks at.
+    result: LiveResult
+    names: tuple[str, ...]
+    # The names as a message gives them.
+    label: str
+    # The lines that name the host, and then those that cover it by a wildcard.
+    entries: Sequence[Entry]
+    results: Sequence[LiveResult]
+
+    @property
+    def effect(self) -> str:
+        """What ssh does with the host today."""
+        verdict = self.result.verdict
+        return "ssh still connects" if verdict and verdict.ok else "ssh refuses to connect"
+
+
+@per_survey
+def live_hosts(survey: Survey) -> list[LiveHost]:
+    """Empty unless the servers were asked."""
+    alike: dict[Hashable, list[LiveResult]] = defaultdict(list)
+    for result in survey.live_results or ():
+        alike[_outcome(result)].append(result)
+    return [_as_one_host(results) for results in alike.values()]
+
+
+def pin_action(survey: Survey, host: LiveHost) -> Action:
+    """Pinning the host again, under each of its names."""
+    return Action(ActionKind.PIN, host.entries[0].file, host.names, route=_route(survey, host))
+
+
+def checking_again(finding: Finding, survey: Survey, host: LiveHost) -> Finding:
+    """The finding, with the command that checks this host alone."""
+    file = host.entries[0].file if survey.context.are_files_named else ""
+    return finding.running("check it again", check_command([file], _route(survey, host)))
+
+
+def _route(survey: Survey, host: LiveHost) -> Route:
+    """One command takes one -F, so a name that needs another is left for the next audit."""
+    routes = [survey.context.route_to(result.name, result.scan.target) for result in host.results]
+    config = routes[0].config
+    targets = (target for route in routes if route.config == config for target in route.targets)
+    return Route(tuple(dict.fromkeys(targets)), config)
+
+
+def _outcome(result: LiveResult) -> Hashable:
+    certificate = result.key and result.key.certificate
+    return (
+        tuple(result.entries),
+        result.key,
+        None if result.verdict is None else result.verdict.trust,
+        frozenset(result.unseen.items()),
+        result.trouble and (result.scan.outage or result.trouble),
+        result.failed_gateway,
+        tuple(failure for failure in result.scan.failures if failure.forged),
+        # A certificate is made out to a name, so the cause of a refusal differs by name.
+        result.verdict.reason if certificate and result.verdict is not None else None,
+    )
+
+
+def _as_one_host(results: Sequence[LiveResult]) -> LiveHost:
+    first = results[0]
+    first_label, *others = dict.fromkeys(result.scan.name for result in results)
+    return LiveHost(
+        first,
+        names=tuple(dict.fromkeys(result.name for result in results)),
+        label=f"{first_label} (also {some_of(others)})" if others else first_label,
+        entries=sorted(first.entries, key=lambda entry: not is_literal(entry.hosts)),
+        results=results,
+    )
 
 
 class _Replaced(NamedTuple):
@@ -22,31 +97,31 @@ class _Replaced(NamedTuple):
     served: PublicKey
 
 
-def changed_keys(survey: Survey) -> Iterator[Detection]:
+def changed_keys(survey: Survey) -> Iterator[Finding]:
     """Servers that forge a signature, or show other keys than the pinned ones."""
     for host in live_hosts(survey):
         for failure in host.result.scan.failures:
             if failure.forged:
-                detection = _about(host, host.entries[0], f"{host.label}: {failure}", failure.hint)
-                yield detection._replace(command=check_again(survey, host))
+                finding = _about(host, host.entries[0], f"{host.label}: {failure}", failure.hint)
+                yield checking_again(finding, survey, host)
         if not (replaced := _replaced(host)):
             continue
         (entry, served), *others = replaced
         types = list(dict.fromkeys(each.served.label for each in replaced))
         keys = f"another {types[0]} key" if len(types) == 1 else f"other {some_of(types)} keys"
-        yield Detection(
+        yield Finding(
             entry.file,
             entry.line,
             _what_it_shows(host, entry, f"now has {keys}"),
-            f"find out why; if the change was planned, {VERIFY}",
+            Remedy(f"find out why; if the change was planned, {VERIFY}"),
             pin_action(survey, host),
-            related=[Related.to(each.entry, "also replaced") for each in others[:MAX_RELATED]],
-            pair=(Shown(entry.place, entry.key), Shown("served", served)),
+            related=tuple(Related.to(each.entry, "also replaced") for each in others[:MAX_RELATED]),
+            pair=(Shown.of(entry), Shown(served)),
             hosts=host.names,
         )
 
 
-def keys_not_served(survey: Survey) -> Iterator[Detection]:
+def keys_not_served(survey: Survey) -> Iterator[Finding]:
     """Pinned keys that the server does not show, though it shows no unknown key in their place."""
     for host in live_hosts(survey):
         replaced, verdict = {each.entry for each in _replaced(host)}, host.result.verdict
@@ -66,11 +141,11 @@ def keys_not_served(survey: Survey) -> Iterator[Detection]:
             yield _about(host, entry, message, advice)._replace(action=removal)
 
 
-def keys_not_pinned(survey: Survey) -> Iterator[Detection]:
+def keys_not_pinned(survey: Survey) -> Iterator[Finding]:
     """Hosts that ssh refuses since it is shown a type of key that is not pinned."""
     for host in live_hosts(survey):
         key, verdict = host.result.key, host.result.verdict
-        if key is None or verdict is None or verdict.trust not in (Trust.CHANGED, Trust.UNKNOWN):
+        if key is None or verdict is None or verdict.trust not in (Status.CHANGED, Status.UNKNOWN):
             continue
         pinned_types = {entry.key.name for entry in host.entries if not entry.marker}
         if pinned_types and key.type.name not in pinned_types:
@@ -78,7 +153,7 @@ def keys_not_pinned(survey: Survey) -> Iterator[Detection]:
             yield _to_pin(survey, host, host.entries[0], message)
 
 
-def expiring_certificates(survey: Survey) -> Iterator[Detection]:
+def expiring_certificates(survey: Survey) -> Iterator[Finding]:
     """Certificates from a trusted CA that end soon. Once ssh refuses one, that is an error."""
     for host in live_hosts(survey):
         result, authority = host.result, _authority_line(host)
@@ -88,23 +163,22 @@ def expiring_certificates(survey: Survey) -> Iterator[Detection]:
         has_expired = _has_expired(host)
         effect = host.effect if has_expired else "from then on ssh refuses it"
         is_refused = has_expired and not (result.verdict and result.verdict.ok)
-        yield Detection(
+        yield Finding(
             authority.file,
             authority.line,
             f"the {result.key.label} certificate of {host.label} {when}; {effect}",
-            "have the CA issue a new one",
-            command=_signing_command(host),
+            Remedy("have the CA issue a new one", _signing_command(host), "sign one"),
             hosts=host.names,
-            severity=Severity.ERROR if is_refused else None,
+            severity=Severity.ERROR if is_refused else Severity.WARNING,
         )
 
 
-def revoked_when_served(survey: Survey, from_files: Sequence[Detection]) -> Iterator[Detection]:
+def revoked_when_served(survey: Survey, from_files: Sequence[Finding]) -> Iterator[Finding]:
     """Revocations that the files alone do not show: RevokedHostKeys, or under a CA or wildcard."""
-    reported = {(detection.file, detection.line) for detection in from_files}
+    reported = {(finding.file, finding.line) for finding in from_files}
     for host in live_hosts(survey):
         verdict = host.result.verdict
-        if verdict is None or verdict.trust is not Trust.REVOKED:
+        if verdict is None or verdict.trust is not Status.REVOKED:
             continue
         revocation = verdict.entry
         key = revocation.key if revocation else host.result.key
@@ -115,34 +189,34 @@ def revoked_when_served(survey: Survey, from_files: Sequence[Detection]) -> Iter
         if revocation and revocation.file in survey.known.documents:
             related.append(Related.to(revocation, "revoked here"))
         entry = (holders or host.entries)[0]
-        yield Detection(
+        yield Finding(
             entry.file,
             entry.line,
             f"ssh refuses {host.label}: {verdict.reason}",
-            f"give the server a new key or certificate; for a key, {VERIFY}",
+            Remedy(f"give the server a new key or certificate; for a key, {VERIFY}"),
             pin_action(survey, host),
-            related=related,
+            related=tuple(related),
             hosts=host.names,
         )
 
 
-def refused_hosts(survey: Survey) -> Iterator[Detection]:
+def refused_hosts(survey: Survey) -> Iterator[Finding]:
     """Each refusal that no other rule explains."""
     for host in live_hosts(survey):
         verdict = host.result.verdict
-        if verdict is None or verdict.trust in (Trust.TRUSTED, Trust.REVOKED, Trust.CANNOT_TELL):
+        if verdict is None or verdict.trust in (Status.TRUSTED, Status.REVOKED, Status.CANNOT_TELL):
             continue
         entry = next((each for each in host.entries if each == verdict.entry), host.entries[0])
         message = f"ssh refuses {host.label}: {verdict.reason}"
-        if verdict.trust is not Trust.BAD_CERTIFICATE:
+        if verdict.trust is not Status.BAD_CERTIFICATE:
             if not _unseen(host):
                 yield _to_pin(survey, host, entry, message)
         elif not (_has_expired(host) and _authority_line(host)):
-            detection = _about(host, entry, message, "have the CA issue a new certificate")
-            yield detection._replace(command=_signing_command(host))
+            finding = _about(host, entry, message, "have the CA issue a new certificate")
+            yield finding.running("sign one", _signing_command(host))
 
 
-def unreachable_hosts(survey: Survey) -> Iterator[Detection]:
+def unreachable_hosts(survey: Survey) -> Iterator[Finding]:
     """Hosts that could not be checked. Only one that gave no answer at all may be removed."""
     for host in live_hosts(survey):
         trouble, entry = host.result.trouble, host.entries[0]
@@ -155,15 +229,15 @@ def unreachable_hosts(survey: Survey) -> Iterator[Detection]:
             advice = "if the host is gone for good, remove it"
             yield _about(host, entry, message, advice)._replace(action=removal)
         else:
-            detection = _about(host, entry, message, trouble.hint or "look into it")
-            yield detection._replace(command=check_again(survey, host))
+            finding = _about(host, entry, message, trouble.hint or "look into it")
+            yield checking_again(finding, survey, host)
 
 
-def _about(host: LiveHost, entry: Entry, message: str, advice: str) -> Detection:
-    return Detection(entry.file, entry.line, message, advice, hosts=host.names)
+def _about(host: LiveHost, entry: Entry, message: str, advice: str) -> Finding:
+    return Finding(entry.file, entry.line, message, Remedy(advice), hosts=host.names)
 
 
-def _to_pin(survey: Survey, host: LiveHost, entry: Entry, message: str) -> Detection:
+def _to_pin(survey: Survey, host: LiveHost, entry: Entry, message: str) -> Finding:
     return _about(host, entry, message, VERIFY)._replace(action=pin_action(survey, host))
 
 
@@ -175,7 +249,7 @@ def _unseen(host: LiveHost) -> list[Entry]:
     """
     unseen = [e for e in host.entries if not e.marker and e.key in host.result.unseen]
     own, verdict = [entry for entry in unseen if is_literal(entry.hosts)], host.result.verdict
-    if own or verdict is None or verdict.trust is not Trust.CHANGED:
+    if own or verdict is None or verdict.trust is not Status.CHANGED:
         return own
     return [entry for entry in unseen if entry == verdict.entry]
 
@@ -190,10 +264,10 @@ def _replaced(host: LiveHost) -> list[_Replaced]:
 
 
 def _what_it_shows(host: LiveHost, entry: Entry, what: str) -> str:
-    # A name that was itself asked has no stand-in, so every name must have one for it to count.
-    stand_ins = [result.stand_ins.get(entry.key) for result in host.results]
-    if all(stand_ins):
-        what = f"seems to be the same server as {stand_ins[0]}, which {what}"
+    # A name that was itself asked has no entry there, and every name must have one for it to count.
+    asked_instead = [result.asked_instead.get(entry.key) for result in host.results]
+    if all(asked_instead):
+        what = f"seems to be the same server as {asked_instead[0]}, which {what}"
     return f"{host.label} {what}; {host.effect}"
 
 
@@ -212,7 +286,7 @@ def _authority_line(host: LiveHost) -> Entry | None:
     return None
 
 
-def _signing_command(host: LiveHost) -> Command:
+def _signing_command(host: LiveHost) -> tuple[str, ...]:
     identities = [result.scan.identity for result in host.results]
     names = list(dict.fromkeys(identity.alias or identity.host for identity in identities))
-    return Command("sign one", signing_command(names))
+    return signing_command(names, host.result.key if _authority_line(host) else None)

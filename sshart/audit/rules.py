@@ -12,23 +12,18 @@ from sshart.audit import (
     key_rules,
     line_rules,
     live_rules,
-    name_rules,
 )
-from sshart.audit.actions import Action, ActionKind
-from sshart.audit.commands import Command, command_for, edit_command
-from sshart.audit.findings import Detection, Finding, Repair, Severity
+from sshart.audit.actions import Action, ActionKind, remedy_for
+from sshart.audit.findings import UNREACHABLE, Finding, Repair, Severity
+from sshart.audit.key_rules import NOT_PUBLISHED, unpublished_keys
 from sshart.audit.line_rules import comment_out
-from sshart.audit.places import in_real_file
-from sshart.audit.published_rules import NOT_PUBLISHED, unpublished_keys
-from sshart.audit.revival import ENCODING, JOINED
-from sshart.audit.survey import Survey
-from sshart.known_hosts.kind import Kind
-from sshart.known_hosts.lines import Entry, Skipped
+from sshart.audit.restoring import ENCODING, JOINED
+from sshart.audit.survey import Survey, in_real_file
+from sshart.remedy import Remedy, editor_command
 
-UNREACHABLE = "unreachable"
 EXPIRING = "certificate-expiring"
 
-Check: TypeAlias = Callable[[Survey], Iterable[Detection]]
+Check: TypeAlias = Callable[[Survey], Iterable[Finding]]
 
 
 class Rule(NamedTuple):
@@ -38,7 +33,7 @@ class Rule(NamedTuple):
     severity: Severity
     summary: str
     check: Check
-    # Given the line of a finding. Repairs that bring entries back are planned in revival.py.
+    # Given the line of a finding. Repairs that bring entries back are planned in restoring.py.
     repair: Callable[[Survey, Any], Repair | None] | None = None
     # --fix takes one stage at a time, so that no line goes for another that is itself about to.
     stage: int = 0
@@ -47,50 +42,41 @@ class Rule(NamedTuple):
 
     def findings(self, survey: Survey) -> Iterator[Finding]:
         """Run the check, and give each result its names, its action and its command."""
-        for detection in self.check(survey):
-            yield self._finding(survey, detection)
+        for finding in self.check(survey):
+            yield self._finding(survey, finding)
 
-    def _finding(self, survey: Survey, detection: Detection) -> Finding:
-        record = None if detection.is_about_file else survey.record(detection.file, detection.line)
-        if record and self._can_repair(survey, record):
-            detection = detection._replace(action=Action(ActionKind.FIX, record.file))
-        detection = in_real_file(survey, detection)
-        command = self._command(survey, detection)
-        hosts = tuple(detection.hosts or survey.names_on(record))
-        return Finding(
-            self.slug,
-            detection.file,
-            detection.line,
-            detection.message,
-            remedy=f"{detection.advice}; to {command.purpose}, run: {command.text}",
-            related=tuple(detection.related),
-            pair=detection.pair,
-            severity=detection.severity or self.severity,
-            command=command.text,
-            is_fixable=detection.action.kind is ActionKind.FIX,
-            host=survey.safe_host(record) if record else ",".join(hosts),
-            is_about_file=detection.is_about_file,
+    def _finding(self, survey: Survey, finding: Finding) -> Finding:
+        record = None if finding.is_about_file else survey.record(finding.file, finding.line)
+        if (
+            record
+            and self.repair
+            and survey.is_editable(record.file)
+            and self.repair(survey, record)
+        ):
+            finding = finding._replace(action=Action(ActionKind.FIX, record.file))
+        finding = in_real_file(survey, finding)
+        hosts = finding.hosts or tuple(survey.names_on(record))
+        return finding._replace(
+            rule=self.slug,
+            # A check may find a case worse than is usual for its rule.
+            severity=Severity.ERROR if finding.severity is Severity.ERROR else self.severity,
+            next_step=self._remedy(survey, finding),
             hosts=hosts,
-            action=detection.action,
-            advice=detection.advice,
-            purpose=command.purpose,
+            host=survey.safe_host(record) if record else ",".join(hosts),
         )
 
-    def _command(self, survey: Survey, detection: Detection) -> Command:
-        if detection.action.kind is ActionKind.FIX:
-            return Command(self.fix_purpose, survey.fix_command)
-        if command := command_for(detection.action) or detection.command:
-            return command
-        purpose = "edit the file" if detection.is_about_file else "edit the line"
-        return Command(purpose, edit_command(detection.file, detection.line))
-
-    def _can_repair(self, survey: Survey, record: Entry | Skipped) -> bool:
-        if self.repair is None or survey.kinds[record.file] is not Kind.KNOWN_HOSTS:
-            return False
-        return self.repair(survey, record) is not None
+    def _remedy(self, survey: Survey, finding: Finding) -> Remedy:
+        if finding.is_fixable:
+            return Remedy(finding.advice, survey.fix_command, self.fix_purpose)
+        if remedy := remedy_for(finding.advice, finding.action):
+            return remedy
+        if finding.next_step.command:
+            return finding.next_step
+        purpose = "edit the file" if finding.is_about_file else "edit the line"
+        return Remedy(finding.advice, editor_command(finding.file, finding.line), purpose)
 
 
-def _revoked(survey: Survey) -> list[Detection]:
+def _revoked(survey: Survey) -> list[Finding]:
     from_files = list(key_rules.revoked_keys(survey))
     from_files += key_rules.listed_as_revoked(survey)
     return [*from_files, *live_rules.revoked_when_served(survey, from_files)]
@@ -138,8 +124,8 @@ RULES = {rule.slug: rule for rule in (
     Rule("entry-expired", _WARNING, "An authorized key whose expiry-time has passed",
          key_file_rules.expired_entries),
     Rule("never-matches", _WARNING, "A name that ssh never looks up",
-         _each(name_rules.never_matches, key_file_rules.dead_client_patterns),
-         name_rules.drop_if_dead),
+         _each(line_rules.never_matches, key_file_rules.dead_client_patterns),
+         line_rules.drop_if_dead),
     Rule("ssh1-key", _WARNING, "An SSH-1 entry", line_rules.ssh1_keys, comment_out),
     Rule("duplicate", _WARNING, "A line that adds nothing",
          _each(duplicate_rules.duplicates, key_file_rules.authorized_twice),
@@ -148,7 +134,7 @@ RULES = {rule.slug: rule for rule in (
     Rule("key-not-pinned", _NOTE, "A key that ssh needs, and that is not pinned",
          live_rules.keys_not_pinned),
     Rule("missing-entry", _NOTE, "A host of the inventory that has no entry",
-         name_rules.missing_entries),
+         line_rules.missing_entries),
     Rule("shared-key", _NOTE, "One key under unrelated names", duplicate_rules.shared_keys),
 )}
 # fmt: on

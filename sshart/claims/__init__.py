@@ -1,1 +1,1 @@
-"""What a person was handed as proof of a key, and whether two such claims agree."""
+"""What a person was handed as proof of a key, and whether some keys meet it. See docs/claims.md."""

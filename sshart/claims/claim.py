@@ -1,77 +1,125 @@
-"""A claim: whatever a person was handed to say which key is right."""
+"""A claim: the keys that someone expects, each with its line and any host."""
 
-from contextlib import suppress
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import NamedTuple
 
 from sshart.art.picture import Picture
-from sshart.claims.items import Claimed, Doubt, Origin, Remark
 from sshart.errors import InputError
-from sshart.fingerprint import (
-    Fingerprint,
-    MistypedFingerprint,
-    is_hex,
-    last_character_error,
-    parse_with_slips,
-)
+from sshart.fingerprint import Fingerprint, MistypedFingerprint
+from sshart.keys.dns_record import SshfpRecord
 from sshart.keys.key import PublicKey
-
-__all__ = ["Claim", "ClaimKind", "Claimed", "parse_claim"]
-
-_LONGEST_FINGERPRINT = 1000
-# The lengths of the words of two to four MD5s in hex, without and with colons.
-_SEVERAL_MD5S = [[size] * count for size in (32, 47) for count in (2, 3, 4)]
-# A key's first row would pass for a SHA-384 and be printed. In PKCS#8 it is all of an Ed25519 key.
-_STARTS_OF_KEYS = (b"\x30\x2e\x02\x01", b"\0\0\0\x0bssh", b"\0\0\0\7ssh")
+from sshart.text import plural
 
 
 class ClaimKind(StrEnum):
     """The kind decides which of a claim's keys count for a host. See docs/claims.md."""
 
-    # Every key is in a record that names its host.
-    NAMED = "named"
-    # Nothing but keys, or a console log whose blocks of host keys agree.
+    # Nothing but keys, or a log whose cloud-init blocks agree.
     BARE = "bare"
-    # Any other text. sshart does not guess whose its keys are.
+    # Records that each name a host.
+    NAMED = "named"
+    # Anything else. sshart does not guess whose its keys are.
     OTHER = "other"
+
+
+class Origin(Enum):
+    """Where a text came from, as far as its own words show."""
+
+    # Nothing in the text speaks against it.
+    HANDED_OVER = "handed over"
+    # A client printed it about the very connection that is in doubt.
+    CONNECTION = "connection"
+
+
+class Claimed(NamedTuple):
+    """One key, as fully as the claim tells it."""
+
+    value: PublicKey | Fingerprint | Picture
+    title: str = ""
+    # The plain types that it may have: three for a mere "ECDSA", none if the text does not say.
+    types: tuple[str, ...] = ()
+    # As the host field of a known_hosts line. Only the keys of a named claim have one.
+    hosts: str = ""
+    # Counted from 1. It is 0 for a key that was not read from a text.
+    line: int = 0
+    # What EC2 shows for a key that it made. Only the private half gives it.
+    ec2_fingerprint: Fingerprint | None = None
+    # The number that an SSHFP record gives for the key's type.
+    sshfp_type: int | None = None
+    # Whether a fingerprint was written in hex rather than base64.
+    is_hex: bool = False
+    # False for a word that only looks like a digest. It may be a password, and is never shown.
+    is_labelled: bool = True
+
+    @classmethod
+    def of(
+        cls, value: PublicKey | Fingerprint | Picture, hosts: str = "", line: int = 0
+    ) -> "Claimed":
+        """The item for a value. A key brings its own title and type."""
+        if isinstance(value, PublicKey):
+            return cls(value, value.title, (value.type.name,), hosts, line)
+        return cls(value, hosts=hosts, line=line)
+
+    @classmethod
+    def of_record(cls, record: SshfpRecord, hosts: str = "") -> "Claimed":
+        """The item for an SSHFP record, which must have a whole fingerprint."""
+        assert record.fingerprint is not None
+        types = tuple(kind.name for kind in record.key_types)
+        return cls(
+            record.fingerprint, types=types, hosts=hosts, sshfp_type=record.algorithm, is_hex=True
+        )
+
+    @property
+    def identity(self) -> bytes | Fingerprint | Picture:
+        """What two items share if they spell one key in one way. A certificate is its key."""
+        return self.value.blob if isinstance(self.value, PublicKey) else self.value
+
+
+class Doubt(NamedTuple):
+    """A part that could not be read, and so might have named any key of its hosts."""
+
+    error: InputError
+    hosts: str = ""
+    line: int = 0
+    # It is a sound key of a type that OpenSSH lacks, so it is none of the keys that matter.
+    is_harmless: bool = False
+
+
+class Placed(NamedTuple):
+    """A key or a doubt, and the span of the plain text that it was read from."""
+
+    start: int
+    end: int
+    found: Claimed | Doubt
 
 
 class Claim(NamedTuple):
     """The keys, fingerprints or pictures of a text, and what the text's form says about them."""
 
     items: tuple[Claimed, ...]
+    kind: ClaimKind = ClaimKind.BARE
+    # What messages call the text.
+    name: str = "the claim"
     # For each host, the first shortened fingerprint or damaged key.
     doubts: tuple[Doubt, ...] = ()
     source: Origin = Origin.HANDED_OVER
-    # What messages call the text.
-    name: str = "the claim"
-    # Keys that the text does not claim but might still give as a host's: those in comments, those
-    # that it also revokes, and unlabelled words that look like a digest. They may be secrets.
-    asides: tuple[Claimed, ...] = ()
-    # Whether the text says anything beside its keys and their records.
-    has_remarks: bool = False
-    # Whether its names can only be hosts, as in known_hosts. Those of rows may be mere labels.
-    has_sure_names: bool = True
-    # Whether it is a lone table whose rows differ in nothing but key, type and date.
-    is_uniform_table: bool = False
-    # With `users`, each key that a log gives for a login, as often as it stands there.
-    logins: tuple[Claimed, ...] = ()
-    # In a named claim, the comments, cells and fields that could name a host. They may be secrets.
-    remarks: tuple[Remark, ...] = ()
-    # Whether it was read from a file, rather than typed out.
-    is_file: bool = False
+    # Whether a named claim has anything beside its records: a title, a comment, another field.
+    has_extras: bool = False
+    # Whether it is known_hosts, SSHFP or PuTTY's cache, in which a name can only be a host's.
+    is_host_file: bool = False
+    # Why it can give no match, and on which line: a struck-out key, or a word such as "revoked".
+    warning: str = ""
+    warning_line: int = 0
+    # The text itself. It may hold a password, so only a terminal is shown any of it.
+    text: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Claim {self.name!r}: {self.kind}, {plural(len(self.items), 'item')}>"
 
     @classmethod
     def of(cls, value: PublicKey | Fingerprint | Picture) -> "Claim":
         """The bare claim of one value."""
         return cls((Claimed.of(value),))
-
-    @property
-    def kind(self) -> ClaimKind:
-        """Named, bare or other."""
-        if any(item.hosts for item in self.items):
-            return ClaimKind.NAMED
-        return ClaimKind.OTHER if self.has_remarks else ClaimKind.BARE
 
     @property
     def doubt(self) -> InputError | None:
@@ -82,32 +130,3 @@ class Claim(NamedTuple):
     def is_mistyped(self) -> bool:
         """Whether it has a fingerprint that no key can have."""
         return any(isinstance(item.value, MistypedFingerprint) for item in self.items)
-
-
-def parse_claim(text: str, name: str = "the claim", *, users: bool = False) -> Claim:
-    """Keys and fingerprints in the text; pictures only if it holds nothing better.
-
-    Keys that a log gives for users are left out, unless `users`.
-    """
-    if whole := _whole_fingerprint(text):
-        claim = Claim((Claimed(whole, line=1, is_hex=is_hex(text)),), name=name)
-    else:
-        # A lone fingerprint need not pay for compiling the patterns.
-        from sshart.claims.reading import read_text_claim
-
-        claim = read_text_claim(text, name, users=users)
-    # Such a claim is looked for in files, where "not found" would hide the slip.
-    if users and claim.is_mistyped:
-        raise last_character_error()
-    return claim
-
-
-def _whole_fingerprint(text: str) -> Fingerprint | None:
-    """The text as one fingerprint in a loose spelling."""
-    # Several MD5s in hex would pass for one longer digest.
-    if len(text) < _LONGEST_FINGERPRINT and list(map(len, text.split())) not in _SEVERAL_MD5S:
-        with suppress(InputError):
-            fingerprint = parse_with_slips(text)
-            if not fingerprint.digest.startswith(_STARTS_OF_KEYS):
-                return fingerprint
-    return None

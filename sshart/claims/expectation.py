@@ -1,159 +1,152 @@
-"""What one claim expects of one host, and how far some keys meet that."""
+"""Which keys of a claim count for a host, and whether one of them will do or all are needed."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from sshart.claims.claim import Claim
-from sshart.claims.index import ItemIndex, is_strong
-from sshart.claims.items import Claimed, Role
+from sshart.claims.claim import Claim, Claimed, ClaimKind, Origin
+from sshart.claims.key_index import KeyIndex
 from sshart.errors import InputError
-from sshart.keys.key import PublicKey
-from sshart.keys.types import DSA, type_named
+from sshart.known_hosts.collection import HostIndex
+from sshart.known_hosts.hashed_names import HashedNames, Spread, names_behind
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal, shown, split_name
+from sshart.text import printable, some_of
 
-_NO_ITEMS = ItemIndex(())
 
+class HostNames(NamedTuple):
+    """The names of one target."""
 
-class Pair(NamedTuple):
-    """An item of a claim, and a key of the server or of the other side."""
+    # With and without its port: those that ssh looks up, and then the one that the user typed.
+    names: Sequence[str]
+    # Its HostKeyAlias.
+    alias: str | None = None
 
-    claimed: Claimed
-    served: Claimed
+    @property
+    def tiers(self) -> list[list[str]]:
+        """The names in the order in which they count: the alias, the typed one, the HostName."""
+        # As in ssh, a name without its port counts only where nothing is said of the port.
+        portless = {host for name in self.names if (host := split_name(name)[0]) != name}
+        backwards = self.names[::-1]
+        alias = [self.alias] if self.alias else []
+        return [
+            [*alias, *(name for name in backwards if name not in portless)],
+            [name for name in backwards if name in portless],
+        ]
 
 
 class Expectation(NamedTuple):
     """The keys that a claim gives for one host."""
 
-    keys: ItemIndex
-    # The text does not say whose its keys are, so it matches only a host that has them all.
+    keys: KeyIndex
+    # Whether the host must hold them all, DSA aside. Otherwise one will do.
     needs_all: bool = False
-    # What else such a text has that may be a key.
-    asides: ItemIndex = _NO_ITEMS
+    # Whether it counts only if the host also meets the run's other claims that name no host.
+    is_shared: bool = False
+    # Why it can give no match, whatever the host holds.
+    withheld: str = ""
     # A part of the text that could not be read, and may have been for this host.
     doubt: InputError | None = None
     name: str = "the claim"
-    note: str = ""
     why_empty: str = "the claim does not name this host"
-    # Whether the claim has records under this host's name, or only under other names.
-    is_by_own_name: bool = False
-    is_by_other_name: bool = False
 
     @classmethod
-    def of_all(cls, claim: Claim, items: Iterable[Claimed]) -> "Expectation":
-        """A host must have all of these items of the claim."""
-        return cls(ItemIndex(items), True, ItemIndex(claim.asides), claim.doubt, claim.name)
-
-    def overlap(self, served: Sequence[Claimed]) -> "Overlap":
-        """How far these keys meet it."""
-        return Overlap(self, served)
-
-    def names(self, key: PublicKey) -> bool:
-        """Whether it names the key, by a whole digest or by the key itself."""
-        return bool(self.overlap([Claimed.of(key)]).pairs)
-
-    def may_be_any_type(self, item: Claimed) -> bool:
-        """A type that was read from prose may be wrong, and so may an SSHFP record's number."""
-        if isinstance(item.value, PublicKey):
-            return False
-        return not item.types or self.needs_all or item.sshfp_type is not None
-
-
-class Overlap:
-    """An expectation beside some keys. The work grows with those keys, not with the claim."""
-
-    def __init__(self, expectation: Expectation, served: Sequence[Claimed]) -> None:
-        self.expectation = expectation
-        self._served = served
-        index = expectation.keys
-        naming = [(key, index.naming(key)) for key in served]
-        self._held = {item.identity for _, items in naming for item in items}
-        # The keys that it names, each with the items that do.
-        self.pairs: list[Pair] = []
-        self._unnamed: list[Pair] = []
-        self._rivals: dict[tuple[tuple[str, ...], bool], Claimed | None] = {}
-        for key, items in naming:
-            if not items:
-                rival = self._rival(key.types, is_strong_only=False)
-            elif any(map(is_strong, items)) or not key.types or expectation.needs_all:
-                rival = None
-            else:
-                # A matching MD5 or SHA-1 does not outweigh a different SHA-256 or key of that type.
-                # Where all keys are needed, that one is missed anyway, and may be another host's.
-                rival = self._rival(key.types, is_strong_only=True)
-            if rival:
-                self._unnamed.append(Pair(rival, key))
-            else:
-                self.pairs += (Pair(item, key) for item in items)
-
-    def _rival(self, types: tuple[str, ...], *, is_strong_only: bool) -> Claimed | None:
-        """An item of the claim that is not held, and may be of one of these types."""
-        if (types, is_strong_only) not in self._rivals:
-            rivals = (
-                item
-                for its_types, items in self.expectation.keys.by_types.items()
-                if not types or not set(its_types).isdisjoint(types)
-                for item in items
-                if item.identity not in self._held and (is_strong(item) or not is_strong_only)
-            )
-            self._rivals[types, is_strong_only] = next(rivals, None)
-        return self._rivals[types, is_strong_only]
-
-    @cached_property
-    def unheld(self) -> list[Claimed]:
-        """For each type, one item that none of the keys answers."""
-        firsts = (
-            next((item for item in items if item.identity not in self._held), None)
-            for items in self.expectation.keys.by_types.values()
+    def of(cls, claim: Claim, items: Iterable[Claimed], *, needs_all: bool) -> "Expectation":
+        """These items of the claim."""
+        withheld = claim.warning and f"line {claim.warning_line} of {claim.name} {claim.warning}"
+        return cls(
+            KeyIndex(items), needs_all, withheld=withheld, doubt=claim.doubt, name=claim.name
         )
-        return [item for item in firsts if item]
 
-    @cached_property
-    def aside_pairs(self) -> list[Pair]:
-        """The keys that only something beside the claim's items names. None counts as a match."""
-        asides = self.expectation.asides
-        return [Pair(item, key) for key in self._served for item in asides.naming(key)]
 
-    @property
-    def has_unheld_asides(self) -> bool:
-        """Whether the text has something more that may be the host's key."""
-        held = {pair.claimed for pair in self.aside_pairs}
-        return any(item not in held for item in self.expectation.asides.items)
+class _HostField(NamedTuple):
+    hosts: str
 
-    @cached_property
-    def counted(self) -> list[Pair]:
-        """The pairs that make a match, unless something contradicts them."""
-        if not self.expectation.needs_all:
-            return self.pairs
-        # Servers have dropped their DSA keys, and many pages still list one.
-        lacks_some = any(item.types != (DSA.name,) for item in self.unheld)
-        is_met = not (lacks_some or self.has_unheld_asides or self.expectation.doubt)
-        return self.pairs if is_met else []
 
-    @property
-    def is_partial(self) -> bool:
-        """Whether the host has some of the keys of a text that does not say whose they are."""
-        has_aside = any(pair.claimed.role is not Role.REVOKED for pair in self.aside_pairs)
-        return bool(self.pairs or has_aside) and not self.counted
+class KeysByHost:
+    """The records of a named claim."""
 
-    @property
-    def clashes(self) -> list[Pair]:
-        """Each key that the claim does not name although it names one of that type, with that."""
-        return [] if self.expectation.needs_all else self._unnamed
+    def __init__(self, claim: Claim, hashed_names: HashedNames) -> None:
+        self._claim = claim
+        self._revealed = hashed_names.names
+        self.items: dict[str, list[Claimed]] = defaultdict(list)
+        for item in claim.items:
+            self.items[item.hosts].append(item)
+        self._doubts = {each.hosts: each.error for each in claim.doubts if not each.is_harmless}
+        self._index = HostIndex(map(_HostField, {**self.items, **self._doubts}), hashed_names)
+        # A field with thousands of names is asked about for each of them.
+        self._parse = cache(Patterns.parse)
+        self.names_in = cache(self._names_in)
 
-    @property
-    def misfit(self) -> Pair | None:
-        """A pair of which one is an SSHFP record whose type number does not fit the other."""
-        for pair in self.pairs:
-            for record, key in (pair, pair[::-1]):
-                numbers = {type_named(name).sshfp for name in key.types}
-                if numbers and record.sshfp_type not in (None, *numbers):
-                    return Pair(*pair)
-        return None
+    def _names_in(self, field: str) -> Collection[str]:
+        """A field's plain names, or the name behind its hash if that is known."""
+        if is_hashed(field):
+            return [self._revealed[field]] if field in self._revealed else []
+        return dict.fromkeys(filter(is_literal, self._parse(field).wanted))
 
-    def is_lost(self, unfetched: Sequence[str]) -> bool:
-        """Whether it is a mismatch, for the same cause, whatever the keys of these types are."""
-        # The digest of a record may yet turn out to be that of another type's key.
-        if self.expectation.keys.has_sshfp:
-            return False
-        # A mere "ECDSA" is answered by a key on any curve.
-        return any(set(pair.claimed.types).isdisjoint(unfetched) for pair in self.clashes)
+    def fields_for(self, host: HostNames) -> tuple[str, ...]:
+        """The fields for the first of the host's names that has any. A wildcard comes last.
+
+        Those of its other names are not added: several hosts may share an address.
+        """
+        for tier in host.tiers:
+            found = {name: self._covering(name, host) for name in tier}
+            own = (tuple(f for f in found[name] if name in self.names_in(f)) for name in tier)
+            if fields := next(filter(None, (*own, *found.values())), None):
+                return fields
+        return ()
+
+    def expectation(self, fields: Sequence[str]) -> Expectation:
+        """What the records with these fields expect of their host."""
+        items = (item for field in fields for item in self.items.get(field, ()))
+        doubt = next((self._doubts[field] for field in fields if field in self._doubts), None)
+        expectation = Expectation.of(self._claim, items, needs_all=self._claim.has_extras)
+        return expectation._replace(doubt=doubt)
+
+    def _covering(self, name: str, host: HostNames) -> tuple[str, ...]:
+        """A field that leaves out any of the host's names is not for it."""
+        return tuple(
+            field
+            for (field,) in self._index.named(name)
+            if "!" not in field or not any(map(self._parse(field).excludes, host.names))
+        )
+
+
+def refuse_servers_word(claim: Claim) -> None:
+    """Raise InputError if the claim only repeats what a server said."""
+    if claim.source is Origin.CONNECTION:
+        raise InputError(
+            "the claim is a client's own warning, prompt or log: its fingerprint came from the "
+            "connection in doubt, so a match would prove nothing",
+            "get the fingerprint by another way: the provider's console log, the server's owner, "
+            "or `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` at its console. If the text is "
+            "the owner's after all, give the fingerprint alone",
+        )
+
+
+def expectations(
+    claim: Claim, hosts: Sequence[HostNames], spread: Spread = map
+) -> list[Expectation]:
+    """What the claim expects of each of these hosts, which are all the targets of a run."""
+    if claim.kind is not ClaimKind.NAMED:
+        # Keys that are given for several hosts at once could be swapped among them.
+        is_shared = len({host.names[0] for host in hosts}) > 1
+        needs_all = is_shared or claim.kind is ClaimKind.OTHER
+        whole = Expectation.of(claim, claim.items, needs_all=needs_all)
+        return [whole._replace(is_shared=is_shared)] * len(hosts)
+    fields = {item.hosts for item in claim.items} | {doubt.hosts for doubt in claim.doubts}
+    names = list(dict.fromkeys(name for host in hosts for name in host.names))
+    revealed = names_behind(list(filter(is_hashed, fields)), names, spread)
+    records = KeysByHost(claim, HashedNames(revealed))
+    expectation_for = cache(lambda own: records.expectation(own) if own else _for_others(claim))
+    return [expectation_for(records.fields_for(host)) for host in hosts]
+
+
+def _for_others(claim: Claim) -> Expectation:
+    """What a named claim expects of a host that it does not name. That is never a match."""
+    hosts = list(dict.fromkeys(shown(item.hosts)[:80] for item in claim.items))
+    why = f"{claim.name} has keys for {printable(some_of(hosts))}, and none under this host's name"
+    if claim.is_host_file:
+        return Expectation(KeyIndex(()), why_empty=why)
+    # A name in a row, a table or JSON may be a mere label, such as `primary`. A person can tell.
+    return Expectation.of(claim, claim.items, needs_all=True)._replace(withheld=why)

@@ -1,20 +1,24 @@
 """Every key in any text. A key's base64 names its own type, so no layout need be known."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
 from typing import NamedTuple
 
 from sshart.causes import Cause
+from sshart.claims import ec2, sshfp
+from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.fingerprints import find_fingerprints
 from sshart.claims.plain import blanked, containers, line_start, plain_text, without_comment_lines
-from sshart.claims.words import host_before, host_of_value, is_options, is_surely_host
-from sshart.errors import KeyFormatError
+from sshart.claims.putty import cached_keys
+from sshart.claims.router import router_keys
+from sshart.errors import InputError, KeyFormatError
 from sshart.keys.decode import decode_key
+from sshart.keys.entries import parse_keys
 from sshart.keys.key import PublicKey
-from sshart.keys.types import BY_NAME
+from sshart.keys.types import BY_NAME, RSA
 from sshart.keys.wire import decode_base64
-
-AUTHORITY, REVOKED = "@cert-authority", "@revoked"
+from sshart.text import tidy
 
 _BASE64 = "[A-Za-z0-9+/]"
 _TYPE_NAME = "|".join(map(re.escape, sorted(BY_NAME, key=len, reverse=True)))
@@ -42,12 +46,9 @@ _NEXT_PIECE = re.compile(
 )
 _WORD = re.compile("(?:[A-Z]?[a-z]*|[A-Z]*)[0-9]*")
 _MAX_PIECES = 400
-_QUOTES = {'"': '"', "'": "'", "`": "`", "\u201c": "\u201d", "\u2018": "\u2019"}
-_OPENING_QUOTE = re.compile(f"(?<![^\\s:,=\\[({{>])[{''.join(_QUOTES)}]")
-_COMMENTS = {end: re.compile(f"[^\r\n{end}]*") for end in ("", *_QUOTES.values())}
-_COMMENT_MARK = re.compile(r"(?:^|\s)#\s")
-# What stands between .pub files that lost their newlines, or between the keys of a list.
-_BETWEEN_KEYS = re.compile(r"\S+@\S+|and|or|\W*")
+# What stands before a key on a known_hosts line, even inside quotes.
+_HOST_FIELD = re.compile(r"(?:(@cert-authority|@revoked)\s+)?([\w\[\]*?!.,:-]++)?[\s\"':=]*+\Z")
+_REACH = 400
 
 
 class FoundKey(NamedTuple):
@@ -58,95 +59,85 @@ class FoundKey(NamedTuple):
     # Why there is no key. It never quotes the text.
     problem: str = ""
     marker: str = ""
+    # The word before it, which may be a host field.
     hosts: str = ""
-    cause: Cause | None = None
-
-
-class KeyInText(NamedTuple):
-    """A key in plain text, from its type's name to the end of its base64."""
-
-    start: int
-    end: int
-    comment_end: int
-    # Where its host field starts, or else `start`.
-    field_start: int
-    key: PublicKey | KeyFormatError
-    marker: str
-    # What looks like a host field before it. Only a parser can tell that it is one.
-    hosts: str
-    has_options: bool
-    # It stands in another key's comment, or else a newline was lost.
-    in_comment: bool
-    # Its last row may be a word that only happens to fill a truncated key.
-    ends_in_word: bool
-    in_prose: bool
 
 
 def find_keys(text: str) -> list[FoundKey]:
     """In order, and without those that are commented out or inside a private key."""
     plain = without_comment_lines(plain_text(text))
     secret = [span for span in containers(plain) if "PRIVATE" in plain[span[0] : span[0] + 40]]
-    found, line, counted = [], 0, 0
-    for seen in keys_in_text(blanked(plain, secret)):
-        line += plain.count("\n", counted, seen.start)
-        counted = seen.start
-        if isinstance(seen.key, PublicKey):
-            found.append(FoundKey(line, seen.key, "", seen.marker, seen.hosts))
-        else:
-            problem = str(seen.key)
-            found.append(FoundKey(line, None, problem, seen.marker, seen.hosts, seen.key.cause))
-    return found
+    keys = []
+    for start, _, found in with_lines(plain, keys_in_text(blanked(plain, secret))):
+        before = plain[line_start(plain, start, max(0, start - _REACH)) : start]
+        marker, hosts = next(_HOST_FIELD.finditer(before)).groups("")
+        if isinstance(found, Doubt):
+            keys.append(FoundKey(found.line, None, str(found.error)))
+        elif isinstance(found.value, PublicKey):
+            keys.append(FoundKey(found.line, found.value, "", marker, hosts.rstrip(":")))
+    return keys
 
 
-def keys_in_text(plain: str) -> Iterator[KeyInText]:
-    """Each key that no # on its line comments out, in order."""
-    done = comment_end = hidden_end = 0
-    entry: KeyInText | None = None
+def search(plain: str) -> list[Placed]:
+    """All the keys and fingerprints of a text, in order. Nothing here says whose they are.
+
+    The exceptions are SSHFP records and PuTTY's entries, whose own syntax names a host.
+    """
+    # Each step hides what it has read from the next, so that no part of a key passes for a digest.
+    spans = containers(plain)
+    found = [placed for start, end in spans for placed in _contained(plain, start, end)]
+    rest = blanked(plain, spans)
+    for reader in (keys_in_text, cached_keys, router_keys):
+        keys = list(reader(rest))
+        found += keys
+        rest = blanked(rest, ((each.start, each.end) for each in keys))
+    records = list(sshfp.records(rest))
+    found += (Placed(each.start, each.end, each.found) for each in records if each.found)
+    found += find_fingerprints(blanked(rest, ((each.start, each.end) for each in records)))
+    return with_lines(plain, found)
+
+
+def keys_in_text(plain: str) -> Iterator[Placed]:
+    """Each key in base64, from its type's name on, even if it is wrapped over several lines."""
+    done = 0
     for at in _possible_starts(plain):
-        if at < done or at < hidden_end:
+        if at < done:
             continue
         start = _type_before(plain, at, done)
         if start == at and not _HEAD.match(plain, at):
             continue
-        first = line_start(plain, start, done)
-        lead, closing = _inside_quotes(plain[first:start])
-        if "#" in lead and _COMMENT_MARK.search(lead):
-            done = hidden_end = _comment_end(plain, at, closing)
-            continue
         key, done, ends_in_word = _read(plain, at)
-        words = lead.split()
-        marker = next((word for word in words if word in (AUTHORITY, REVOKED)), "")
-        hosts = host_before(words) if words else host_of_value(plain[first:start])
-        if start == at and not marker and not is_surely_host(hosts):
-            hosts = ""
-        has_options = not hosts and is_options(lead)
-        if has_options and "cert-authority" in lead:
-            marker = AUTHORITY
-        in_comment = False
-        if at < comment_end and entry:
-            hosts = hosts if entry.hosts or marker else ""
-            in_comment = not hosts and not _BETWEEN_KEYS.fullmatch(lead.strip())
-        if done >= comment_end:
-            has_comment = start < at and plain[done : done + 1] in " \t"
-            closing = closing or ('"' if plain[first - 1] == "\r" else "")
-            comment_end = _comment_end(plain, done, closing) if has_comment else done
-            entry = None
-        seen = KeyInText(
-            start=start,
-            end=done,
-            comment_end=comment_end,
-            field_start=plain.rfind(hosts, first, start),
-            key=key,
-            marker=marker,
-            hosts=hosts,
-            has_options=has_options,
-            in_comment=in_comment,
-            ends_in_word=ends_in_word,
-            in_prose=bool(words) and not (hosts or has_options),
-        )
-        if entry is None and (hosts or has_options or not words):
-            entry = seen
-        yield seen
+        yield Placed(start, done, Claimed.of(key) if isinstance(key, PublicKey) else Doubt(key))
+        if ends_in_word and isinstance(key, PublicKey):
+            cause = "the key is truncated, or wrapped over several lines with a word for its last"
+            yield Placed(done, done, Doubt(InputError(cause)))
+
+
+def with_lines(plain: str, found: Iterable[Placed]) -> list[Placed]:
+    """In order, each with the number of its line."""
+    numbered, line, counted = [], 0, 0
+    for placed in sorted(found, key=lambda placed: placed.start):
+        line += plain.count("\n", counted, placed.start)
+        counted = placed.start
+        numbered.append(placed._replace(found=placed.found._replace(line=line)))
+    return numbered
+
+
+def _contained(plain: str, start: int, end: int) -> Iterator[Placed]:
+    """The key of a PEM, RFC 4716 or PuTTY block."""
+    if plain.startswith(("BEGIN CERTIFICATE", "BEGIN PGP PUBLIC KEY"), start):
+        return
+    text = "\n".join(filter(None, map(tidy, re.split("[\r\n]", plain[start:end]))))
+    if text.startswith("BEGIN"):
+        text = f"-----{text}-----\n"
+    entries, problems = parse_keys(text)
+    for entry in entries:
+        made = ec2.of_key_made_by_aws(text) if entry.key.type is RSA else None
+        item = Claimed.of(entry.key)._replace(ec2_fingerprint=made)
+        yield Placed(start, end, item)
+    if not entries:
+        cause = problems[0].cause if problems else Cause.DAMAGED.value
+        yield Placed(start, end, Doubt(InputError(cause)))
 
 
 def _possible_starts(plain: str) -> Iterator[int]:
@@ -167,19 +158,6 @@ def _type_before(plain: str, at: int, floor: int) -> int:
             return at
         word = name[0]
     return floor + len(before) - len(word)
-
-
-def _inside_quotes(lead: str) -> tuple[str, str]:
-    """The part after a quote that is still open, and the mark that will close it."""
-    for quote in reversed(list(_OPENING_QUOTE.finditer(lead))[-3:]):
-        closing, rest = _QUOTES[quote[0]], lead[quote.end() :]
-        if closing not in rest:
-            return rest, closing
-    return lead, ""
-
-
-def _comment_end(plain: str, at: int, closing: str) -> int:
-    return next(_COMMENTS[closing].finditer(plain, at)).end()
 
 
 def _read(plain: str, at: int) -> tuple[PublicKey | KeyFormatError, int, bool]:

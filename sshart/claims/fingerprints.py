@@ -1,20 +1,17 @@
-"""Finding fingerprints among other text, without mistaking anything else for one."""
+"""Finding fingerprints in any spelling among other text."""
 
 import re
 import string
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from heapq import merge
 from urllib.parse import unquote
 
-from sshart.claims.items import Claimed, Doubt, Placed, Role
+from sshart.claims.claim import Claimed, Doubt, Placed
 from sshart.claims.plain import line_end, line_start
 from sshart.claims.sshfp import short_record
-from sshart.claims.vocabulary import WRAPPING, is_key_field
-from sshart.claims.words import HASH_WORD, TYPE_WORD, is_surely_host, only_type
+from sshart.claims.vocabulary import HASH, TYPE, types_named
 from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import HASH_PREFIX, Fingerprint, is_hex, parse_with_slips
-from sshart.keys.types import DSA
 
 _PAIR = "[0-9A-Fa-f]{2}"
 _GROUP_SIZES = (2, 3, 4, 5, 6, 8)
@@ -62,39 +59,91 @@ _CLUES = {
 }
 _REACH = 80
 _BITS = re.compile(r"(?<![\w.:-])([0-9]{3,5})\s{1,9}\Z")
-_LABEL = re.compile(r"\(([A-Z0-9-]{3,30})\)")
-# A listing's comment ends with its line, unless the listing is quoted or lost its newlines.
-_LISTING_END = re.compile(r"""\([A-Z0-9-]{3,30}\)(?=["']|[ ,;]++[0-9]{3,5} \S{20})|\Z""")
-_CALLED_FINGERPRINT = re.compile("(?i)finger ?print|host.?key")
-_CALLED_SECRET = re.compile(
-    r"(?i)(?:priv|secret|seed|passw|token)(?!.*(?:finger|hostkey=|hostpub))"
-    # The private fields of a JSON Web Key.
-    r"""|["'][dk]["']\s*:\s*["']\Z"""
-)
-_OTHER_PROTOCOL = re.compile(r"\b(?:(?:Open)?PGP|GPG|GnuPG|TLS|SSL|HTTPS|X\.509)\b")
-# As `ssh-keygen -L` and sshd's log name the key that signed a certificate.
-_AUTHORITY = re.compile(r"(?:Signing CA:|\) CA) \S+ \Z")
-_FILLER = re.compile(r"(?i)\b(?:is|the|your|our)\b")
-_HEADING = re.compile(r"(?::|\bis)\W*\Z")
 # Such as hostKeyFingerprintSHA256 or /Users/Shared/Keys.
 _WORDS = re.compile(r"(?:[A-Z]{0,6}+[a-z]{2,}+[0-9]{0,5}+|/|(?:SHA|MD|RSA|ECDSA|ED)[0-9]*+)++=?")
 _PROSE_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 _PEM_ROW = re.compile(r"(?<![A-Za-z0-9+/])(?![0-9A-Fa-f]++\b)[A-Za-z0-9+/]{60,76}+(?![\w+/=])")
+# A type counts only right beside its digest, as in `ED25519 key: ...` and `... (ED25519)`.
+_FILLER = rf"(?:[\W_]|{HASH}|[0-9]++|bits?|host|key|fingerprint|is)*+"
+_TYPE_BEFORE = re.compile(rf"(?i)(?<![a-z0-9.-]){TYPE}{_FILLER}\Z")
+_TYPE_AFTER = re.compile(rf"(?i){_FILLER}{TYPE}(?![a-z0-9.])")
+# `ssh-keygen -l` puts the key's comment between the two.
+_LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)(?=[\s\"',;]*+(?:[0-9]{{3,5}} )?\Z)")
+_LABEL = re.compile(rf"(?i)finger ?print|host.?key|(?<![a-z])(?:{TYPE}|{HASH})(?![a-z])")
+_HASH_BEFORE = re.compile(rf"(?i)({HASH})(?![0-9]){_FILLER}\Z")
+# Words before an identifier, a checksum or a secret. The last are a JSON Web Key's private fields.
+_NOT_A_FINGERPRINT = re.compile(
+    r"(?:[a-z]I[Dd]|(?i:(?<![a-z])(?:id|uuid|order|invoice|reference|serial|etag|checksum|commit"
+    r"|number)))\W{1,6}\Z|(?i:priv|secret|seed|passw|token)(?!.*(?i:finger|hostkey=|hostpub))"
+    r"""|["'][dk]["']\s*:\s*["']\Z"""
+)
 
 
-def find_fingerprints(plain: str, *, anywhere: bool = False) -> Iterator[Placed]:
-    """The digests that the text gives as fingerprints. With `anywhere`, none needs a label."""
+def find_fingerprints(plain: str) -> Iterator[Placed]:
+    """Every word that reads as a fingerprint, and a doubt for each that is not whole."""
     for start, end in _lines_with_digests(plain):
-        yield from _DigestLine(plain, start, end, anywhere).read()
+        line = plain[start:end]
+        if len(line) < 200 and (record := short_record(line, start)):
+            yield record
+            continue
+        digests = [match for match in _DIGEST.finditer(line) if _is_random(match)]
+        done = 0
+        for match, limit in zip(digests, [*(m.start() for m in digests[1:]), None], strict=False):
+            before = line[max(done, match.start() - _REACH) : match.start()]
+            after = line[match.end() : limit][: 4 * _REACH]
+            above = plain[max(0, start + match.start() - 3 * _REACH) : start + match.start()]
+            done = match.end()
+            found: Claimed | Doubt | None
+            try:
+                found = _fingerprint(match, before, after, above)
+            except InputError as error:
+                found = Doubt(error.with_traceback(None))
+            if isinstance(found, Claimed):
+                found, used = _with_type(found, before, after)
+                done += used
+            if found:
+                yield Placed(start + match.start(), start + match.end(), found)
 
 
-def find_lookalikes(plain: str) -> Iterator[Placed]:
-    """Every word that reads as a whole fingerprint, whatever the words around it."""
-    for start, end in _lines_with_digests(plain):
-        for match in filter(_is_random, _DIGEST.finditer(plain, start, end)):
-            with suppress(InputError):
-                item = Claimed(Fingerprint.parse(match[0]), is_hex=is_hex(match[0]))
-                yield Placed(*match.span(), item)
+def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> Claimed | None:
+    """None for something else. Raises InputError for what is called a fingerprint, and is none."""
+    if match["url"]:
+        return Claimed(_from_url(unquote(match["in_url"])))
+    word = match[0]
+    if re.match(HASH_PREFIX, word) or match["bubblebabble"] or word.count(":") >= 15:
+        return Claimed(parse_with_slips(word), is_hex=is_hex(word))
+    # The last row of a private key may be just as long as a digest.
+    if _NOT_A_FINGERPRINT.search(before) or _PEM_ROW.search(above):
+        return None
+    is_labelled = bool(_LABEL.search(before + " " + after[:_REACH]))
+    try:
+        value = parse_with_slips(word)
+    except InputError:
+        if is_labelled:
+            raise
+        return None
+    named = _HASH_BEFORE.search(before)
+    if named and (hash := re.sub("[ _-]", "", named[1]).lower()) != value.hash:
+        raise ShortenedError(f"not a whole {hash.upper()} fingerprint: it is shortened")
+    # Other lengths of base64 are mostly rows of some blob, and hex in groups is mostly a dump.
+    is_usual = " " not in word if is_hex(word) else value.hash == "sha256"
+    if not (is_usual or is_labelled) or (len(word) == 64 and value.hash == "sha384" and not named):
+        return None
+    is_headed = bool(_LABEL.search(above[-_REACH:]))
+    return Claimed(value, is_hex=is_hex(word), is_labelled=is_labelled or is_headed)
+
+
+def _with_type(item: Claimed, before: str, after: str) -> tuple[Claimed, int]:
+    """The item with the type that stands beside it, and how much of `after` that took."""
+    bits = _BITS.search(before)
+    if bits and (listed := _LISTED_TYPE.search(after)):
+        title = f"{listed['label']} {bits[1]}"
+        return item._replace(title=title, types=types_named(listed, bits[1])), listed.end()
+    if word := _TYPE_BEFORE.search(before):
+        return item._replace(types=types_named(word, bits[1] if bits else "")), 0
+    if word := _TYPE_AFTER.match(after):
+        return item._replace(types=types_named(word)), word.end()
+    return item, 0
 
 
 def _lines_with_digests(plain: str) -> Iterator[tuple[int, int]]:
@@ -112,130 +161,6 @@ def _lines_with_digests(plain: str) -> Iterator[tuple[int, int]]:
                 yield start, end
 
 
-class _DigestLine:
-    """One line that holds digests, with the words around each."""
-
-    def __init__(self, plain: str, start: int, end: int, anywhere: bool) -> None:
-        self._plain, self._start, self._anywhere = plain, start, anywhere
-        self._text = plain[start:end]
-        # Whether types stand after their digests. The first digest of the line shows it.
-        self._types_follow: bool | None = None
-
-    def read(self) -> Iterator[Placed]:
-        """Its fingerprints, and a doubt for each that is not whole."""
-        text = self._text
-        if len(text) < 200 and (record := short_record(text, self._start)):
-            yield record
-            return
-        digests = [match for match in _DIGEST.finditer(text) if _is_random(match)]
-        done = 0
-        for index, match in enumerate(digests, 1):
-            if match.start() < done:
-                continue
-            before = text[max(done, match.start() - _REACH) : match.start()]
-            limit = digests[index].start() if index < len(digests) else len(text)
-            after = text[match.end() : min(limit, match.end() + _REACH)]
-            if "# " in before and re.search(r"\s#\s", before):
-                return
-            done = match.end()
-            start, end = self._start + match.start(), self._start + match.end()
-            bits = _BITS.search(before)
-            is_listing = bits and not after[:1].strip() and not TYPE_WORD.search(before[-30:])
-            try:
-                value = self._value(match, before, after, is_listed=bool(bits))
-            except InputError as error:
-                yield Placed(start, end, Doubt(error.with_traceback(None)))
-                continue
-            if value is None:
-                continue
-            if bits and is_listing:
-                done = next(_LISTING_END.finditer(text, done)).end()
-                item, comment = _listed(value, bits[1], text[match.end() : done])
-            else:
-                item = self._described(value, match, before, after, bits[1] if bits else "")
-                comment = ""
-            item = item._replace(is_hex=is_hex(match[0]))
-            yield Placed(start, end, item, comment, self._start + done)
-
-    def _value(
-        self, match: re.Match[str], before: str, after: str, *, is_listed: bool
-    ) -> Fingerprint | None:
-        if match["url"]:
-            return _from_url(unquote(match["in_url"]))
-        is_foreign = _OTHER_PROTOCOL.search(before) and "ssh" not in before.lower()
-        if is_foreign and is_hex(match[0]) and not match[0].startswith("MD5:"):
-            return None
-        has_prefix = re.match(HASH_PREFIX, match[0])
-        if has_prefix or match["bubblebabble"] or match[0].count(":") >= 15:
-            return parse_with_slips(match[0])
-        at = self._start + match.start()
-        above = self._plain[max(0, at - 3 * _REACH) : at]
-        # The last row of a private key may be just as long as a digest.
-        if _CALLED_SECRET.search(before) or _PEM_ROW.search(above):
-            return None
-        hashes = {re.sub("[ _-]", "", word).lower() for word in HASH_WORD.findall(before)}
-        is_called = _is_named(before) or TYPE_WORD.search(after) or (is_listed and match["pairs"])
-        if not is_called and "hash" in before.lower():
-            is_called = TYPE_WORD.search(self._surroundings(match))
-        is_alone = not re.search(r"\w", before + after)
-        follows_host = is_surely_host(before.strip(WRAPPING + "|{,;:=-"))
-        if not (is_called or is_alone or follows_host or self._anywhere or HASH_WORD.search(after)):
-            return None
-        try:
-            value = parse_with_slips(match[0])
-        except InputError:
-            is_headed = is_alone and _is_named(self._surroundings(match))
-            if is_called or is_headed:
-                raise
-            return None
-        if hashes and value.hash not in hashes:
-            raise ShortenedError(f"not a whole {max(hashes).upper()} fingerprint: it is shortened")
-        is_row = match["bare"] and len(match[0]) == 64 and value.hash == "sha384"
-        is_dump = " " in match[0] and is_hex(match[0]) and not is_called
-        return None if (is_row and not hashes) or is_dump else value
-
-    def _described(
-        self, value: Fingerprint, match: re.Match[str], before: str, after: str, bits: str
-    ) -> Claimed:
-        if match["url"]:
-            before = match["url"].removesuffix(match["in_url"])
-        if self._types_follow is None:
-            self._types_follow = not TYPE_WORD.search(before)
-        types = only_type(after if self._types_follow else before, bits)
-        if not types and not TYPE_WORD.search(before + after):
-            types = only_type(self._surroundings(match))
-        if types == (DSA.name,) and not _is_labelled_dsa(before, after):
-            types = ()
-        role = Role.AUTHORITY if _AUTHORITY.search(before) else Role.HOST
-        return Claimed(value, types=types, role=role)
-
-    def _surroundings(self, match: re.Match[str]) -> str:
-        """The innermost JSON object around a digest, or else the heading above it."""
-        start, end = self._start + match.start(), self._start + match.end()
-        above = self._plain[max(0, start - 10 * _REACH) : start]
-        below = self._plain[end : end + 10 * _REACH]
-        _, opening, head = above.rpartition("{")
-        tail, closing, _ = below.partition("}")
-        # A string with line breaks is a text of its own, and the object says nothing of its lines.
-        is_own_text = "\r" in head or "\r" in tail
-        if opening and closing and "}" not in head and "{" not in tail and not is_own_text:
-            return _DIGEST.sub(" ", f"{head} {tail}")
-        heading = above[: max(0, len(above) - match.start())].rstrip()
-        heading = heading[line_start(heading, len(heading)) :]
-        is_heading = len(heading) < _REACH // 2 or _HEADING.search(heading)
-        return heading if is_heading and not _DIGEST.search(heading) else ""
-
-
-def _is_labelled_dsa(before: str, after: str) -> bool:
-    """A DSA key need not be proved, so a mere mention of DSA nearby must not make one."""
-    label = f"{re.split('[,;{]', before)[-1]} {re.split('[,;}]', after)[0]}"
-    return only_type(label) == (DSA.name,) and is_key_field(_FILLER.sub(" ", label))
-
-
-def _is_named(words: str) -> bool:
-    return any(word.search(words) for word in (TYPE_WORD, HASH_WORD, _CALLED_FINGERPRINT))
-
-
 def _is_random(match: re.Match[str]) -> bool:
     """Whether it may be a digest, rather than a long word, a path or prose after `sha256:`."""
     if match["dictated"]:
@@ -249,16 +174,6 @@ def _is_random(match: re.Match[str]) -> bool:
     if size > 86 or word.isupper() or sum(map(str.isupper, word)) < size / 15:
         return False
     return size in (43, 86) or not _WORDS.fullmatch(word)
-
-
-def _listed(value: Fingerprint, bits: str, rest: str) -> tuple[Claimed, str]:
-    """The item and the comment of a line of `ssh-keygen -l`. `rest` follows the fingerprint."""
-    label = _LABEL.search(rest, max(0, rest.rfind("(")))
-    if label is None:
-        return Claimed(value), rest.strip()
-    comment = (rest[: label.start()] + rest[label.end() :]).strip()
-    item = Claimed(value, f"{label[1]} {bits}", only_type(label[1], bits))
-    return item, "" if comment == "no comment" else comment
 
 
 def _from_url(text: str) -> Fingerprint:

@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sshart.claims.claim import Claim, ClaimKind
-from sshart.claims.expectation import Expectation
-from sshart.claims.hosts import HostNames, expectations, refuse_unsound
-from sshart.claims.index import ItemIndex
-from sshart.claims.items import Claimed, Role
+from sshart.claims.claim import Claim, Claimed, ClaimKind
+from sshart.claims.expectation import Expectation, HostNames, expectations, refuse_servers_word
+from sshart.claims.key_index import KeyIndex
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.text import plural, printable
@@ -27,25 +25,24 @@ def keys_to_add(claim: Claim, targets: Mapping[str, HostNames]) -> KeysToAdd:
     """The keys for each target or, with no target, for each host field of a named claim.
 
     Raises InputError unless every one of them is beyond doubt. A text that does not say whose its
-    keys are serves only if it has one key, or is a lone table whose rows have one subject.
+    keys are serves only if it has just one.
     """
-    refuse_unsound(claim)
+    refuse_servers_word(claim)
     if not targets:
         return _of_its_own_hosts(claim)
     result = KeysToAdd({}, [])
-    expected = expectations(claim, list(targets.values()))
+    # The user has said that the keys are those of every target.
+    expected = [expectations(claim, [names])[0] for names in targets.values()]
     for name, expectation in zip(targets, expected, strict=True):
         _refuse_unsure(claim, expectation, name)
         items = expectation.keys.items
         result.keys[name] = _whole_keys(claim, items, name)
-        index = ItemIndex(map(Claimed.of, result.keys[name]))
+        index = KeyIndex(map(Claimed.of, result.keys[name]))
         if partial := sum(not index.naming(item) for item in items):
             result.notes.append(
                 f"{plural(partial, 'key')} for {printable(name)} left out: "
                 f"{claim.name} has only the fingerprint"
             )
-        if expectation.note:
-            result.notes.append(expectation.note)
     return result
 
 
@@ -60,8 +57,7 @@ def _of_its_own_hosts(claim: Claim) -> KeysToAdd:
             raise doubt.error
     by_field = defaultdict(list)
     for item in claim.items:
-        if item.role is Role.HOST:
-            by_field[item.hosts].append(item)
+        by_field[item.hosts].append(item)
     keys = {field: _whole_keys(claim, items, field) for field, items in by_field.items()}
     return KeysToAdd(keys, [f"{doubt.error}; it is left out" for doubt in claim.doubts])
 
@@ -72,13 +68,16 @@ def _refuse_unsure(claim: Claim, expectation: Expectation, name: str) -> None:
     items = expectation.keys.items
     if not items:
         raise InputError(f"{printable(name)}: {expectation.why_empty}")
-    has_one_subject = len(items) == 1 or claim.is_uniform_table
-    if expectation.needs_all and (claim.asides or not has_one_subject):
-        lines = sorted({item.line for item in (*items, *claim.asides)})
+    hint = f"put that host's keys alone in a file, or {_ASK_THE_SERVER}"
+    if expectation.withheld:
+        raise InputError(expectation.withheld, hint)
+    # Two keys of one type beside other words may be an old one and a new one.
+    most = len(expectation.keys.by_types) if claim.kind is ClaimKind.NAMED else 1
+    if expectation.needs_all and len(items) > most:
         raise InputError(
-            f"{claim.name} has keys on {plural(len(lines), 'line')}, from line {lines[0]}, and "
-            f"does not say which are those of {printable(name)}, in a form that sshart reads",
-            f"put that host's keys alone in a file, or {_ASK_THE_SERVER}",
+            f"{claim.name} has {len(items):,} keys, from line {items[0].line}, and does not say "
+            f"which are those of {printable(name)}, in a form that sshart reads",
+            hint,
         )
 
 

@@ -3,26 +3,28 @@
 For `check` those are the server's keys. For `compare` they are the other side's.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from sshart.art.picture import Picture
-from sshart.claims.agreement import (
-    Agreement,
+from sshart.claims.claim import Claimed
+from sshart.claims.comparison import (
     Comparison,
     ListedKey,
     agreeing_pictures,
     shared_hashes,
     side_by_side,
 )
-from sshart.claims.expectation import Expectation, Overlap, Pair
-from sshart.claims.index import ItemIndex, is_strong, spellings
-from sshart.claims.items import Claimed, Role
+from sshart.claims.expectation import Expectation
+from sshart.claims.key_index import KeyIndex, is_strong, spellings
 from sshart.claims.slips import slip_note
 from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import Fingerprint
-from sshart.keys.types import type_named
+from sshart.keys.key import PublicKey
+from sshart.keys.types import DSA, type_named
+from sshart.status import Status
 from sshart.text import plural
 
 # Keys that are not held are listed up to this many. Those that are held are all listed.
@@ -34,7 +36,7 @@ _MOST_CANDIDATES = 30
 class Held(NamedTuple):
     """The matcher's verdict."""
 
-    verdict: Agreement
+    verdict: Status
     # In words that suit a server.
     reason: str
     # The claimed key is on the left. None where there is no pair to show.
@@ -45,38 +47,115 @@ class Held(NamedTuple):
     doubt: InputError | None = None
 
 
-def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held:
-    """The verdict on a host's keys. Several claims count as one list of the keys that it may have.
+class Pair(NamedTuple):
+    """An item of a claim, and a key of the server or of the other side."""
 
-    Any of their keys may match, unless another contradicts the host's key of its type. A text that
-    does not say whose its keys are adds them to that list only if the host has them all.
-    """
-    overlaps = [expectation.overlap(served) for expectation in expectations]
-    pairs = [pair for overlap in overlaps for pair in overlap.counted]
+    claimed: Claimed
+    served: Claimed
+
+
+class Overlap:
+    """An expectation beside some keys. The work grows with those keys, not with the claim."""
+
+    def __init__(self, expectation: Expectation, served: Sequence[Claimed]) -> None:
+        self.expectation = expectation
+        naming = [(key, expectation.keys.naming(key)) for key in served]
+        self._held = {item.identity for _, items in naming for item in items}
+        self._unheld_of = cache(self._first_unheld)
+        # The keys that it names, each with the items that do.
+        self.pairs: list[Pair] = []
+        # Each key that it does not name although it names one of that type, with that one.
+        self.conflicts: list[Pair] = []
+        for key, items in naming:
+            # A matching MD5 or SHA-1 does not outweigh a different SHA-256 or key of that type.
+            is_sure = bool(items) and (any(map(is_strong, items)) or not key.types)
+            other = None
+            if not (is_sure or expectation.needs_all):
+                other = self._unheld_of(key.types, only_strong=bool(items))
+            if other:
+                self.conflicts.append(Pair(other, key))
+            else:
+                self.pairs += (Pair(item, key) for item in items)
+
+    def _first_unheld(self, types: tuple[str, ...], *, only_strong: bool) -> Claimed | None:
+        """An item that is not held, and may be of one of these types."""
+        for its_types, items in self.expectation.keys.by_types.items():
+            if not types or not set(its_types).isdisjoint(types):
+                for item in items:
+                    if item.identity not in self._held and (is_strong(item) or not only_strong):
+                        return item
+        return None
+
+    @cached_property
+    def unheld(self) -> list[Claimed]:
+        """For each type, one item that none of the keys answers."""
+        firsts = (
+            next((item for item in items if item.identity not in self._held), None)
+            for items in self.expectation.keys.by_types.values()
+        )
+        return [item for item in firsts if item]
+
+    @property
+    def is_met(self) -> bool:
+        """Whether it gives a match, unless a conflict stands against that."""
+        expectation = self.expectation
+        if expectation.withheld or not self.pairs:
+            return False
+        # Servers have dropped their DSA keys, and many pages still list one.
+        lacks_some = any(item.types != (DSA.name,) for item in self.unheld)
+        return not (expectation.needs_all and (lacks_some or expectation.doubt))
+
+    @property
+    def wrong_type_number(self) -> Pair | None:
+        """A pair of which one is an SSHFP record whose type number does not fit the other."""
+        for pair in self.pairs:
+            for record, key in (pair, pair[::-1]):
+                numbers = {type_named(name).sshfp for name in key.types}
+                if numbers and record.sshfp_type not in (None, *numbers):
+                    return Pair(*pair)
+        return None
+
+
+def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held:
+    """The verdict on a host's keys. Any of several claims may match, unless another conflicts."""
+    overlaps = [Overlap(expectation, served) for expectation in expectations]
     for overlap in overlaps:
-        if misfit := overlap.misfit:
-            cause = _misfit_cause(misfit)
-            shown = _shown(Agreement.MISMATCH, misfit)._replace(note=cause, is_misfit=True)
-            return Held(Agreement.MISMATCH, cause, shown)
+        if pair := overlap.wrong_type_number:
+            cause = _wrong_number_cause(pair)
+            shown = _shown(Status.MISMATCH, pair)._replace(note=cause, has_wrong_type_number=True)
+            return Held(Status.MISMATCH, cause, shown)
+    met = _met(overlaps)
+    pairs = [pair for overlap in met for pair in overlap.pairs]
     named = {pair.served.identity for pair in pairs}
-    clashes = [c for overlap in overlaps for c in overlap.clashes if c.served.identity not in named]
-    if pairs and not clashes:
+    conflicts = [c for each in overlaps for c in each.conflicts if c.served.identity not in named]
+    if pairs and not conflicts:
         return _match(pairs)
     for expectation in expectations:
-        if drawn := agreeing_pictures(expectation.keys.pictures, served):
+        if (drawn := agreeing_pictures(expectation.keys.pictures, served)) is not None:
             reason = "only the pictures agree, and different keys can draw one picture"
-            return Held(Agreement.PICTURES_AGREE, reason, drawn)
+            return Held(Status.PICTURES_AGREE, reason, drawn)
     for overlap in overlaps:
-        if overlap.is_partial and not (pairs and clashes):
-            reason = (
-                f"{overlap.expectation.name} does not say which of its keys are this host's, "
-                "in a form that sshart reads"
-            )
-            return Held(Agreement.CANNOT_TELL, reason, listing(overlap))
+        if overlap.pairs and not pairs:
+            return Held(Status.CANNOT_TELL, _why_untold(overlap.expectation), listing(overlap))
     for expectation in expectations:
         if doubt := expectation.doubt or shortened(expectation.keys, served):
-            return Held(Agreement.CANNOT_TELL, str(doubt), doubt=doubt)
-    return _clash(clashes[0], pairs, expectations) if clashes else _no_key(expectations, served)
+            return Held(Status.CANNOT_TELL, str(doubt), doubt=doubt)
+    if conflicts:
+        return _conflict(conflicts[0], pairs, expectations)
+    return _no_key(expectations, served)
+
+
+def _met(overlaps: Sequence[Overlap]) -> list[Overlap]:
+    has_all_shared = all(each.is_met for each in overlaps if each.expectation.is_shared)
+    return [e for e in overlaps if e.is_met and (has_all_shared or not e.expectation.is_shared)]
+
+
+def _why_untold(expectation: Expectation) -> str:
+    if expectation.withheld:
+        return expectation.withheld
+    if expectation.is_shared:
+        return "the expected keys are given for several hosts at once, and this one has only some"
+    return f"the server holds only some of the keys that {expectation.name} may give for it"
 
 
 def next_type(
@@ -90,34 +169,40 @@ def next_type(
 
     With `all_matches`, it is worth it to fetch any key that a claim may name.
     """
-    overlaps = [expectation.overlap(served) for expectation in expectations]
-    if any(overlap.misfit for overlap in overlaps):
+    overlaps = [Overlap(expectation, served) for expectation in expectations]
+    if any(overlap.wrong_type_number for overlap in overlaps):
         return None
-    if len(overlaps) == 1 and overlaps[0].is_lost(listed):
-        return None
-    matched = {name for o in overlaps for pair in o.counted for name in pair.served.types}
+    # One claim's conflict stands, unless another curve or an SSHFP record may yet resolve it.
+    if len(overlaps) == 1 and not expectations[0].keys.has_sshfp:
+        conflicts = overlaps[0].conflicts
+        if any(set(pair.claimed.types).isdisjoint(listed) for pair in conflicts):
+            return None
+    matched = {name for each in _met(overlaps) for pair in each.pairs for name in pair.served.types}
     wanted: set[str] = set()
     takes_any = False
     for expectation, overlap in zip(expectations, overlaps, strict=True):
         pictures = expectation.keys.pictures
-        takes_any |= bool(pictures) and not agreeing_pictures(pictures, served)
+        takes_any |= bool(pictures) and agreeing_pictures(pictures, served) is None
+        wants_each = expectation.needs_all or all_matches
         for item in overlap.unheld:
-            if expectation.needs_all or all_matches or matched.isdisjoint(item.types):
+            if wants_each or matched.isdisjoint(item.types):
                 wanted.update(item.types)
-            if expectation.may_be_any_type(item):
-                takes_any |= bool(item.types) or expectation.needs_all or all_matches or not matched
-        takes_any |= overlap.has_unheld_asides
+            # A type that was read from prose may be wrong, and so may an SSHFP record's number.
+            if not item.types:
+                takes_any |= wants_each or not matched
+            elif isinstance(item.value, Fingerprint):
+                takes_any |= expectation.needs_all or item.sshfp_type is not None
     choices = [name for name in listed if name in wanted] or (listed if takes_any else ())
     return next(iter(choices), None)
 
 
-def shortened(index: ItemIndex, others: Iterable[Claimed]) -> InputError | None:
+def shortened(index: KeyIndex, others: Iterable[Claimed]) -> InputError | None:
     """The first 16 or 20 bytes of a longer digest look like a whole MD5 or SHA-1."""
     hash = next(filter(None, map(index.shortened_hash, others)), None)
     return ShortenedError(f"that {hash.upper()} fingerprint is shortened") if hash else None
 
 
-def _shown(verdict: Agreement, pair: Pair) -> Comparison:
+def _shown(verdict: Status, pair: Pair) -> Comparison:
     return side_by_side(verdict, pair.claimed, pair.served).noting(slip_note(*pair))
 
 
@@ -135,11 +220,11 @@ def _match(pairs: Sequence[Pair]) -> Held:
     *earlier, last = dict.fromkeys(map(_label, matching))
     labels = f"{', '.join(earlier)} and {last}" if earlier else last
     reason = f"the server holds the expected {labels} {'keys' if len(matching) > 1 else 'key'}"
-    return Held(Agreement.MATCH, reason, _shown(Agreement.MATCH, _likeliest(pairs)), matching)
+    return Held(Status.MATCH, reason, _shown(Status.MATCH, _likeliest(pairs)), matching)
 
 
-def _misfit_cause(misfit: Pair) -> str:
-    record, key = misfit if misfit.claimed.sshfp_type is not None else misfit[::-1]
+def _wrong_number_cause(pair: Pair) -> str:
+    record, key = pair if pair.claimed.sshfp_type is not None else pair[::-1]
     meaning = f" ({_label(record)})" if record.types else ""
     right = type_named(key.types[0]).sshfp
     return (
@@ -148,34 +233,41 @@ def _misfit_cause(misfit: Pair) -> str:
     )
 
 
-def _clash(clash: Pair, pairs: Sequence[Pair], expectations: Sequence[Expectation]) -> Held:
+def _conflict(conflict: Pair, pairs: Sequence[Pair], expectations: Sequence[Expectation]) -> Held:
     # Of an old and a new key, the one to show is the one that was only mistyped.
-    rivals = (Pair(item, clash.served) for item in _first_items(expectations))
-    clash = next((pair for pair in rivals if slip_note(*pair)), clash)
-    label = _label(clash.served)
+    others = (Pair(item, conflict.served) for item in _first_items(expectations))
+    conflict = next((pair for pair in others if slip_note(*pair)), conflict)
+    label = _label(conflict.served)
     reason = f"the server's {label} key is not the {label} key that the claim names"
     if pairs:
         reason += f", though its {_label(pairs[0].served)} key matches"
-    return Held(Agreement.MISMATCH, reason, _shown(Agreement.MISMATCH, clash))
+    return Held(Status.MISMATCH, reason, _shown(Status.MISMATCH, conflict))
 
 
 def _first_items(expectations: Sequence[Expectation]) -> list[Claimed]:
-    return [item for each in expectations for item in each.keys.items[:_MOST_CANDIDATES]]
+    return [
+        item
+        for each in expectations
+        for item in each.keys.items[:_MOST_CANDIDATES]
+        if item.is_labelled
+    ]
 
 
 def _no_key(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held:
     items = _first_items(expectations)
-    if not items:
-        return Held(Agreement.MISMATCH, expectations[0].why_empty)
+    if not any(expectation.keys.items for expectation in expectations):
+        return Held(Status.MISMATCH, expectations[0].why_empty)
     reason = "none of the server's keys is the expected one"
+    if not items:
+        return Held(Status.MISMATCH, f"{reason}, and nothing in the text is called a fingerprint")
     types = {name for item in items for name in item.types}
     if all(item.types for item in items) and not any(types & set(key.types) for key in served):
         reason += f": it has no such {' or '.join(dict.fromkeys(map(_label, items)))} key"
     if not served:
-        return Held(Agreement.MISMATCH, reason)
+        return Held(Status.MISMATCH, reason)
     candidates = [Pair(item, key) for item in items for key in served[:_MOST_CANDIDATES]]
     closest = max(candidates, key=_closeness)
-    return Held(Agreement.MISMATCH, reason, _shown(Agreement.MISMATCH, closest))
+    return Held(Status.MISMATCH, reason, _shown(Status.MISMATCH, closest))
 
 
 def _closeness(pair: Pair) -> tuple[bool, ...]:
@@ -193,29 +285,23 @@ def _closeness(pair: Pair) -> tuple[bool, ...]:
 def listing(overlap: Overlap) -> Comparison:
     """The "cannot tell" for a text of which some keys are held, with each key's line."""
     expectation = overlap.expectation
-    pairs = [*overlap.pairs, *overlap.aside_pairs]
-    pairs = [pair for pair in pairs if pair.claimed.role is not Role.REVOKED]
-    comparison = _shown(Agreement.CANNOT_TELL, _likeliest(pairs))
-    total = len(expectation.keys.items) + len(expectation.asides.items)
-    keys = sorted(_listed(expectation, pairs), key=lambda key: key.line)
-    notes = [f"{plural(total - len(keys), 'more key')} not listed"] if total > len(keys) else []
+    held = {pair.claimed: pair.served for pair in overlap.pairs}
+    unheld = islice((item for item in expectation.keys.items if item not in held), MOST_LISTED)
+    keys = [_listed(expectation.name, item, held.get(item)) for item in (*held, *unheld)]
+    more = len(expectation.keys.items) - len(keys)
+    notes = [f"{plural(more, 'more key')} not listed"] if more > 0 else []
     if expectation.doubt:
         notes.append(str(expectation.doubt))
-    return comparison._replace(keys=tuple(keys), note="; ".join(notes))
+    comparison = _shown(Status.CANNOT_TELL, _likeliest(overlap.pairs))
+    return comparison._replace(
+        keys=tuple(sorted(keys, key=lambda k: k.line)), note="; ".join(notes)
+    )
 
 
-def _listed(expectation: Expectation, pairs: Sequence[Pair]) -> Iterator[ListedKey]:
-    held = {pair.claimed: pair.served.hosts for pair in reversed(pairs)}
-    for item, hosts in reversed(held.items()):
-        yield ListedKey(expectation.name, item.line, _fingerprint(item), True, hosts)
-    for item in islice((i for i in expectation.keys.items if i not in held), MOST_LISTED):
-        yield ListedKey(expectation.name, item.line, _fingerprint(item), is_held=False)
-    asides = (i for i in expectation.asides.items if i not in held and i.role is not Role.REVOKED)
-    for item in islice(asides, MOST_LISTED):
-        # A word that only looks like a fingerprint may be a password.
-        fingerprint = None if isinstance(item.value, Fingerprint) else _fingerprint(item)
-        yield ListedKey(expectation.name, item.line, fingerprint, is_held=False)
-
-
-def _fingerprint(item: Claimed) -> Fingerprint:
-    return item.value if isinstance(item.value, Fingerprint) else next(spellings(item, "sha256"))
+def _listed(file: str, item: Claimed, served: Claimed | None) -> ListedKey:
+    value = item.value
+    fingerprint = value if isinstance(value, Fingerprint) else next(spellings(item, "sha256"))
+    if served is None:
+        return ListedKey(file, item.line, fingerprint if item.is_labelled else None, is_held=False)
+    key = served.value if isinstance(served.value, PublicKey) else None
+    return ListedKey(file, item.line, fingerprint, True, served.hosts, key)

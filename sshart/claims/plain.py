@@ -37,7 +37,6 @@ _PUTTY = re.compile(
     r"(?:Private-(?:MAC|Hash): *[0-9a-f]*)?"
 )
 _LINE_END = re.compile(r"[\r\n]|\Z")
-_REACH = 400
 
 
 def plain_text(text: str) -> str:
@@ -112,9 +111,3 @@ def line_start(plain: str, at: int, floor: int = 0) -> int:
 def line_end(plain: str, at: int) -> int:
     """Where the line around `at` ends."""
     return next(_LINE_END.finditer(plain, at)).start()
-
-
-def near(plain: str, at: int) -> tuple[str, str]:
-    """A little of the line before and after an offset."""
-    after = plain[at : at + _REACH]
-    return plain[line_start(plain, at, max(0, at - _REACH)) : at], after[: line_end(after, 0)]

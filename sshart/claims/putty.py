@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from sshart.causes import Cause
-from sshart.claims.items import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Doubt, Placed
 from sshart.claims.vocabulary import host_name
 from sshart.errors import KeyFormatError
 from sshart.keys import types, wire
@@ -16,7 +16,7 @@ from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
 
 _ENTRY = re.compile(
-    r'(?<![^\s"])"?(?P<type>[a-z][a-z0-9-]{2,30})@(?P<port>[0-9]{1,5}):(?P<host>[^\s"]{1,300})'
+    r'(?<![^\s"])"?(?P<type>[a-z][a-z0-9-]{2,40})@(?P<port>[0-9]{1,5}):(?P<host>[^\s"]{1,300})'
     r'(?:"="| |\s+REG_SZ\s+)(?P<numbers>(?:nistp[0-9]{3},)?0x[^\s"]*)"?'
 )
 _CLUE = re.compile(r"@[0-9]{1,5}:")
@@ -48,6 +48,10 @@ def cached_keys(plain: str) -> Iterator[Placed]:
 
 
 def _key(type_name: str, words: list[str]) -> PublicKey:
+    if type_name.startswith("opensshcert-"):
+        raise KeyFormatError(
+            Cause.UNKNOWN_TYPE, "this entry is a certificate, which ssh never pins"
+        )
     curve = words.pop(0) if words[0].startswith("nistp") else ""
     if not all(map(_NUMBER.fullmatch, words)):
         raise _damaged()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sshart.claims.items import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Doubt, Placed
 from sshart.errors import KeyFormatError
 from sshart.keys.containers import read_der
 

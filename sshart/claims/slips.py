@@ -1,8 +1,8 @@
 """Telling a fingerprint that was misheard or mistyped from that of another key."""
 
-from sshart.claims.agreement import shared_hashes
-from sshart.claims.index import spellings
-from sshart.claims.items import Claimed
+from sshart.claims.claim import Claimed
+from sshart.claims.comparison import shared_hashes
+from sshart.claims.key_index import spellings
 from sshart.fingerprint import Fingerprint
 
 _MOST_SLIPS = 2

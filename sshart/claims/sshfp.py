@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sshart.claims.items import Claimed, Doubt, Placed
-from sshart.claims.plain import near
+from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.plain import line_start
 from sshart.errors import ShortenedError
 from sshart.fingerprint import DIGEST_SIZES
 from sshart.keys.dns_record import SSHFP_HASHES, SshfpRecord
@@ -48,7 +48,9 @@ def records(plain: str) -> Iterator[RecordSpan]:
     for record in _RECORD.finditer(plain):
         while origins and origins[-1].start() < record.start():
             origin = origins.pop()[1].rstrip(".")
-        lead = near(plain, record.start())[0]
+        lead = plain[
+            line_start(plain, record.start(), max(0, record.start() - 400)) : record.start()
+        ]
         start = record.start() - len(lead)
         if owners := _UNINDENTED.findall(plain, done, start):
             hosts = _hosts(owners[-1], origin)

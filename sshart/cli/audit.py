@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.audit.findings import Audit, Severity
-from sshart.audit.rules import EXPIRING, RULES, UNREACHABLE
+from sshart.audit.findings import UNREACHABLE, Audit, Severity
+from sshart.audit.rules import EXPIRING, RULES
 from sshart.cli import confirm, fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.operations.audit import audit_files
-from sshart.report.audit_formats import format_audit
+from sshart.report.audits import format_audit
 
 _LEVELS = [severity.value for severity in Severity]
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE]...")
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE|DIR]...")
 @fleet.names
 @click.option("--live", is_flag=True, help="Also hold each entry against its server.")
 @click.option("--fix", is_flag=True, help="Show a diff of the safe fixes, and ask to apply it.")
@@ -72,7 +72,7 @@ def audit(
         raise click.UsageError("stdin cannot be fixed, nor read twice")
     inventory, watch = fleet.host_list(names), fleet.Terminal()
     if fix:
-        from sshart.operations.audit_fix import plan_fixes
+        from sshart.operations.audit import plan_fixes
 
         fixes = plan_fixes(files, names=inventory, ignore=ignore, config=config, watch=watch)
         if fixes:

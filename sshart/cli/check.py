@@ -4,19 +4,23 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.claims.claim import Claim
 from sshart.cli import fleet, options
-from sshart.cli.console import Exit, paint_for, worst, write
+from sshart.cli.console import Exit, exit_for, paint_for, warn, worst, write
+from sshart.errors import InputError
 from sshart.operations.check import check as check_targets
-from sshart.operations.compare import read_claim
-from sshart.operations.sources import names_source, refuse_file_named_as_source
+from sshart.operations.check import every_host
+from sshart.operations.sources import expected_key
 from sshart.report.checks import checks_json, checks_text
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.targets import Target
+from sshart.text import plural
 from sshart.verify.verdict import HostCheck
 
 
 @click.command()
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
+@click.option("--all", "every", is_flag=True, help="Every host of ssh_config and known_hosts.")
 @fleet.known_hosts
 @click.option(
     "--expect",
@@ -34,10 +38,12 @@ from sshart.verify.verdict import HostCheck
     help="The validating resolver for --expect dns. Default: that of the system.",
 )
 @click.option("-q", "--quiet", is_flag=True, help="Print only the hosts that need attention.")
+@options.wait
 @options.expires_within
 @options.hash_choice("The hash for pictures. Default: sha256.", "sha256")
 @fleet.no_art
 @fleet.connecting
+@fleet.ssh_arguments
 @options.output_format("json")
 @options.color
 def check(
@@ -52,40 +58,53 @@ def check(
     expires_within: int | None,
     hash: str,
     no_art: bool,
+    every: bool,
+    wait: int | None,
+    ssh: fleet.SshArguments,
     config: str | None,
     timeout: float,
     jobs: int,
     format: str,
 ) -> Exit:
-    """Tell whether ssh would trust each TARGET, why, and what to do next.
+    """Tell whether ssh would trust each TARGET, why, and what to do next. It never asks.
 
     \b
     Examples:
       sshart check example.org
+      sshart check --all --quiet
       sshart check example.org --expect console.log --pin
       sshart check example.org --expect SHA256:OLD --expect SHA256:NEW
       sshart check --hosts fleet --expect fleet.known_hosts --pin
     """
-    reads_targets = hosts == "-" or "-" in arguments or not (hosts or arguments)
+    reads_targets = hosts == "-" or "-" in arguments or not (hosts or arguments or every)
     inputs = [*expect, *known_hosts, "-" if reads_targets else ""]
     if inputs.count("-") > 1:
         raise click.UsageError("only one input can be read from stdin")
-    targets, watch = fleet.gather_targets(arguments, hosts), fleet.Terminal()
+    watch, unnamed = fleet.Terminal(), 0
+    targets = fleet.gather_targets(arguments, hosts) if arguments or hosts or not every else []
+    targets = ssh.applied_to(targets)
+    if every:
+        if "-" in known_hosts:
+            raise click.UsageError("--all needs known_hosts in a file, and not on stdin")
+        targets, unnamed = every_host(known_hosts, Ssh(config, timeout, ssh.options), targets)
+        _report_unnamed(unnamed, targets, quiet=quiet)
     checks = check_targets(
         targets,
         known_hosts=known_hosts,
-        expect=[_claim(argument) for argument in expect] or None,
+        expect=[expected_key(argument, "--expect") for argument in expect] or None,
         pin=pin,
         keep=keep,
         resolver=resolver,
         expires_within=expires_within,
         config=config,
+        options=ssh.options,
+        wait=wait or 0,
         timeout=timeout,
         jobs=jobs,
         watch=watch,
     )
     if format == "json":
-        write(checks_json(checks, quiet=quiet))
+        write(checks_json(checks, quiet=quiet, unnamed=unnamed if every else None))
     else:
         write(checks_text(checks, hash, paint_for(), art=not no_art, quiet=quiet))
     if watch.interrupted:
@@ -93,15 +112,16 @@ def check(
     return worst(_exit(each, has_horizon=expires_within is not None) for each in checks)
 
 
-def _claim(argument: str) -> Claim | str:
-    """The name of a source is passed on as it is."""
-    refuse_file_named_as_source(argument)
-    return argument if names_source(argument) else read_claim(argument, "--expect")
-
-
 def _exit(result: HostCheck, *, has_horizon: bool) -> Exit:
     if result.is_expiring and has_horizon:
         return Exit.FAILED
-    if result.ok:
-        return Exit.OK
-    return Exit.NO_VERDICT if result.is_undecided else Exit.FAILED
+    return exit_for(result.status)
+
+
+def _report_unnamed(unnamed: int, targets: Sequence[Target], *, quiet: bool) -> None:
+    lines = plural(unnamed, "hashed line")
+    hint = "to include such hosts, list them with --hosts FILE"
+    if not targets:
+        raise InputError(f"ssh_config and known_hosts name no host, but have {lines}", hint)
+    if unnamed and not quiet:
+        warn(f"not checked: {lines}, whose names could not be told", hint)

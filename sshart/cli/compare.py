@@ -5,20 +5,13 @@ import os
 import click
 
 from sshart.claims.claim import Claim
-from sshart.claims.compare import Agreement, Comparison, is_one_hosts
-from sshart.claims.compare import compare as compare_claims
+from sshart.claims.comparison import Comparison
+from sshart.claims.two_claims import compare_claims, is_one_hosts
 from sshart.cli import options
-from sshart.cli.console import Exit, paint_for, write
+from sshart.cli.console import Exit, exit_for, paint_for, write
 from sshart.operations.compare import read_claim
+from sshart.remedy import Placeholder
 from sshart.report.comparison import comparison_json, comparison_text
-from sshart.system.shell import command_line
-
-_EXITS = {
-    Agreement.MATCH: Exit.OK,
-    Agreement.MISMATCH: Exit.FAILED,
-    Agreement.PICTURES_AGREE: Exit.NO_VERDICT,
-    Agreement.CANNOT_TELL: Exit.NO_VERDICT,
-}
 
 
 @click.command()
@@ -45,20 +38,20 @@ def compare(a: str, b: str, format: str) -> Exit:
         write(comparison_json(result))
     else:
         write(comparison_text(result, paint_for(), _next_command(result, {a: left, b: right})))
-    return _EXITS[result.verdict]
+    return exit_for(result.verdict)
 
 
-def _next_command(result: Comparison, claims: dict[str, Claim]) -> str:
+def _next_command(result: Comparison, claims: dict[str, Claim]) -> list[str]:
     """What to run with the fingerprint of one line, if the other side is one host's keys.
 
     Against several hosts' keys, that command would match for any of them.
     """
     if not result.keys:
-        return ""
+        return []
     key = result.line_to_read
     for argument, claim in claims.items():
         if claim.name != key.file and is_one_hosts(claim):
             # A claim that was typed out is not repeated, since it may hold a password.
-            other = argument if os.path.isfile(argument) else "CLAIM"
-            return command_line(["sshart", "compare", str(key.fingerprint), other])
-    return ""
+            other = argument if os.path.isfile(argument) else Placeholder("CLAIM")
+            return ["sshart", "compare", str(key.fingerprint), other]
+    return []

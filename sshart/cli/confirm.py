@@ -7,12 +7,13 @@ from typing import TextIO
 
 import click
 
-from sshart.cli.console import Exit, paint_for, warn, write
+from sshart.cli.console import Exit, encode, paint_for, warn, write
 from sshart.edit.plan import Fix, Plan
 from sshart.errors import InputError
+from sshart.remedy import Remedy
 from sshart.report.edits import edits_text, outcome_text
-from sshart.system.tty import open_terminal
-from sshart.system.watch import Watch
+from sshart.system.threads import Watch
+from sshart.system.tty import open_screen, open_terminal
 from sshart.trust.effect import Shift
 
 _LONGEST_ANSWER = 4096
@@ -28,7 +29,7 @@ def carry_out(plan: Plan, *, yes: bool | None, stdin_is_taken: bool = False) -> 
     if not plan.fixes:
         write(outcome_text(plan, paint_for()))
         if plan.refusals:
-            warn("nothing was changed", plan.hint)
+            warn("nothing was changed", plan.remedy)
         return Exit.FAILED if plan.refusals or plan.shortfalls else Exit.OK
     is_written = offer(
         plan.fixes,
@@ -54,19 +55,24 @@ def offer(
 ) -> bool:
     """Show the changes, and write them if the user agrees. Returns whether they were written."""
     write(edits_text(fixes, shifts, notes, shortfalls, paint_for(stream)), stream)
-    if not yes:
-        answer = ask("Apply these changes? [y/N] ", stdin_is_taken=stdin_is_taken)
-        if answer is None:
-            hint = "" if yes is None else "in a script, add --yes"
-            raise InputError("no answer, so nothing was changed", hint)
-        if not is_yes(answer):
-            warn("nothing was changed")
-            return False
+    if not yes and not agrees("Apply these changes?", yes=yes, stdin_is_taken=stdin_is_taken):
+        return False
     with Watch().shielding():
         for fix in fixes:
             backup = fix.apply()
             warn(f"wrote {fix.file}" + (f"; the file as it was is in {backup}" if backup else ""))
     return True
+
+
+def agrees(question: str, *, yes: bool | None, stdin_is_taken: bool = False) -> bool:
+    """Ask before a change. Raises InputError if there is nobody to answer."""
+    answer = ask(f"{question} [y/N] ", stdin_is_taken=stdin_is_taken)
+    if answer is None:
+        hint = "" if yes is None else "in a script, add --yes"
+        raise InputError("no answer, so nothing was changed", hint)
+    if not is_yes(answer):
+        warn("nothing was changed")
+    return is_yes(answer)
 
 
 def ask(question: str, *, stdin_is_taken: bool = False) -> str | None:
@@ -87,3 +93,23 @@ def ask(question: str, *, stdin_is_taken: bool = False) -> str | None:
 def is_yes(answer: str | None) -> bool:
     """Anything else is a no."""
     return (answer or "").lower() in ("y", "yes")
+
+
+def answer(question: str) -> str:
+    """The line that the user types. Raises InputError if there is nobody to answer."""
+    typed = ask(question)
+    if typed is None:
+        raise InputError("no answer, so nothing was changed")
+    return typed
+
+
+def require_terminal(command: str, in_a_script: Remedy) -> None:
+    """Raise InputError unless a person is there to answer."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise InputError(f"{command} asks questions, so it needs a terminal", in_a_script)
+
+
+def write_to_terminal(text: str) -> None:
+    """Show text that must get into no file, even if stdout and stderr are redirected."""
+    with open_screen() as screen:
+        screen.write(encode(text))

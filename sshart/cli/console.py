@@ -1,14 +1,16 @@
-"""Where output goes, in which encoding, and in colour or not."""
+"""Where output goes, in which encoding, and with colour and progress or not."""
 
 import locale
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import click
 
+from sshart.remedy import Remedy
+from sshart.status import Status
 from sshart.system.tty import takes_escape_codes
 from sshart.text import OCTAL_ESCAPES
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 COLOUR_CHOICE = "sshart.color"
 _WIDEST = 80
+Result = TypeVar("Result")
+
+_ERASE_LINE_ABOVE = "\x1b[A\x1b[2K"
 
 
 class Exit(IntEnum):
@@ -37,6 +42,13 @@ def worst(codes: Iterable[Exit]) -> Exit:
     return max(codes, key=order.index, default=Exit.OK)
 
 
+def exit_for(status: Status) -> Exit:
+    """The exit status for one verdict."""
+    if status.ok:
+        return Exit.OK
+    return Exit.NO_VERDICT if status.is_undecided else Exit.FAILED
+
+
 def encode(text: str) -> bytes:
     """Text in the terminal's encoding, with what that lacks in octal, as ssh-keygen does."""
     # Python takes the C locale for UTF-8, but a terminal that is set so may not.
@@ -54,14 +66,14 @@ def write(output: str | bytes, stream: TextIO | None = None) -> None:
     target.flush()
 
 
-def warn(message: str, hint: str = "") -> None:
+def warn(message: str, hint: str | Remedy = "") -> None:
     """Print a problem on stderr, and then what to do about it."""
-    from sshart.report.layout import Message, lay_out
+    from sshart.report.terminal import Message, lay_out
 
     paint = paint_for(sys.stderr)
     rows = [Message(paint(f"sshart: {message}"))]
     if hint:
-        rows.append(Message(paint(f"hint: {hint}")))
+        rows.append(Message.of("hint:", Remedy(hint) if isinstance(hint, str) else hint, paint))
     write(lay_out(rows, paint), sys.stderr)
 
 
@@ -94,3 +106,17 @@ def _width_of(stream: TextIO) -> int | None:
         columns = 0
     # A terminal that does not know its size reports 0.
     return min(columns or _WIDEST, _WIDEST)
+
+
+def with_progress(results: Iterator[Result], total: int, label: str) -> Iterator[Result]:
+    """Pass the results on, and count them on stderr until the last has come."""
+    if total < 2 or not takes_escape_codes(sys.stderr):
+        yield from results
+        return
+    try:
+        with click.progressbar(
+            results, length=total, label=label, file=sys.stderr, show_pos=True, width=20
+        ) as counted:
+            yield from counted
+    finally:
+        write(_ERASE_LINE_ABOVE, sys.stderr)

@@ -37,7 +37,9 @@ def draw(words: Sequence[str], style: str, title: str | None, steps: bool, forma
         raise claim.doubt
     if claim.is_mistyped:
         raise last_character_error()
-    items = list({item.value: item for item in claim.items}.values())
+    items = list({item.value: item for item in claim.items if item.is_labelled}.values())
+    if not items:
+        raise InputError("nothing in the argument is called a fingerprint")
     fingerprints = [_fingerprint(item, style) for item in items]
     pictures = [
         draw_picture(fingerprint, item.title if title is None else title.strip("[]"), style)

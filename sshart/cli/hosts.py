@@ -1,19 +1,18 @@
 """sshart hosts"""
 
-import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from sshart.cli import confirm, fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
-from sshart.errors import InputError
 from sshart.known_hosts.lines import Skipped
 from sshart.operations import hosts_edit
 from sshart.operations.hosts_view import diff_hosts, list_hosts
+from sshart.remedy import Remedy
 from sshart.ssh_config.ssh import Ssh
-from sshart.text import plural
 
 if TYPE_CHECKING:
     from sshart.claims.claim import Claim
@@ -145,7 +144,7 @@ def add(
 
 
 @hosts.command()
-@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.argument("names", nargs=-1, metavar="[NAME|FILE:LINE]...")
 @click.option("--key", type=options.PATH, metavar="CLAIM", help="Only off the lines with this key.")
 @fleet.hosts
 @_editing
@@ -157,14 +156,13 @@ def remove(
     config: str | None,
     yes: bool,
 ) -> Exit:
-    """Take hosts off their lines, hashed ones too; or, with --key alone, a key off all lines."""
+    """Remove hosts, hashed ones too; a line, as ssh names it; or with --key alone, a key."""
     _one_stdin(key, hosts)
     claim = None if key is None else _claim(key, "--key")
     if hosts:
-        # An empty list must not turn --key into the removal of a key from every host.
         names = [*names, *map(str, fleet.gather_targets((), hosts))]
     plan = hosts_edit.plan_remove(
-        names, key=claim, known_hosts=known_hosts, config=config, watch=fleet.Terminal()
+        names or None, key=claim, known_hosts=known_hosts, config=config, watch=fleet.Terminal()
     )
     return confirm.carry_out(plan, yes=yes, stdin_is_taken="-" in (key, hosts))
 
@@ -182,31 +180,40 @@ def revoke(claim: str, known_hosts: Sequence[str], config: str | None, yes: bool
 
 @hosts.command("hash")
 @click.option(
-    "--delete-backups", is_flag=True, help="Also delete the backups that still show the names."
+    "--delete-backups/--keep-backups",
+    default=True,
+    help="What becomes of the backups that show the names. Default: they are deleted.",
 )
 @_editing
 def hash_(delete_backups: bool, known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
-    """Hash the plain names, as ssh-keygen -H does, and offer to delete backups that show them."""
+    """Hash the plain names, as ssh-keygen -H does, and delete the backups that show them."""
     plan = hosts_edit.plan_hash(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
-    code = confirm.carry_out(plan, yes=yes)
-    backups = hosts_edit.backups_with_names(known_hosts=known_hosts, config=config)
-    if code is not Exit.OK or not backups:
-        return code
-    count = plural(len(backups), "backup still shows", "backups still show")
-    warn(f"{count} host names: {', '.join(backups)}")
-    question = "Delete the backups? Their edits can then not be undone. [y/N] "
-    if delete_backups or (not yes and confirm.is_yes(confirm.ask(question))):
-        hosts_edit.delete_backups(backups)
-        warn(f"deleted {plural(len(backups), 'backup')}")
+    backups = partial(hosts_edit.backups_with_names, known_hosts=known_hosts, config=config)
+    note = "the backups still show the names, and are kept"
+    if delete_backups:
+        note = (
+            "the backups that show the names are deleted, this edit's too, so those edits cannot "
+            "be undone; --keep-backups keeps them"
+        )
+    code = Exit.OK
+    if plan.fixes:
+        code = confirm.carry_out(plan._replace(notes=[*plan.notes, note]), yes=yes)
+    elif plan.refusals or not (delete_backups and backups()):
+        code = confirm.carry_out(plan, yes=yes)
     else:
-        warn("they are kept", "once ssh works, run this again with --delete-backups")
+        write(paint_for()(f"there is nothing to hash, but {note}") + "\n")
+        if not (yes or confirm.agrees("Delete those backups?", yes=yes)):
+            return Exit.FAILED
+    if code is Exit.OK and delete_backups and (showing_names := backups()):
+        hosts_edit.delete_backups(showing_names)
+        warn(f"deleted {', '.join(showing_names)}")
     return code
 
 
 @hosts.command()
 @_editing
 def undo(known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
-    """Take back the latest edit, and then the one before. Lines added since then stay."""
+    """Take back the latest edit, and then the one before. Lines appended since then stay."""
     plan = hosts_edit.plan_undo(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
     return confirm.carry_out(plan, yes=yes)
 
@@ -225,21 +232,20 @@ def tidy(
     timeout: float,
     jobs: int,
 ) -> Exit:
-    """Clean known_hosts in one sitting: a few questions, one preview, one write.
+    """Clean known_hosts in one go: a few questions, one preview, one write.
 
     Enter alone always keeps a key, and `sshart hosts undo` takes it all back.
     """
-    from sshart.cli.tidy import run_sitting
+    from sshart.cli.tidy import ask_and_tidy
     from sshart.operations.hosts_tidy import Tidy
 
-    if not (sys.stdin and sys.stdin.isatty()):
-        hint = "in a script, the safe fixes are made by `sshart audit --fix --yes`"
-        raise InputError("tidy asks questions, so it needs a terminal", hint)
+    script = ("sshart", "audit", "--fix", "--yes")
+    confirm.require_terminal("tidy", Remedy("in a script, the safe fixes are made by:", script))
     inventory, watch = fleet.host_list(names), fleet.Terminal()
-    sitting = Tidy(
+    run = Tidy(
         known_hosts, inventory, Ssh(config, timeout), watch, live=live, timeout=timeout, jobs=jobs
     )
-    return Exit.INTERRUPTED if watch.interrupted else run_sitting(sitting)
+    return Exit.INTERRUPTED if watch.interrupted else ask_and_tidy(run)
 
 
 def _claim(argument: str, name: str) -> "Claim":

@@ -13,8 +13,9 @@ import click
 
 from sshart.cli import options
 from sshart.cli.console import Exit, paint_for, warn
-from sshart.cli.secrets import DiscreetGroup
+from sshart.cli.secret_arguments import DiscreetGroup
 from sshart.errors import SshartError, os_cause
+from sshart.remedy import Remedy
 from sshart.system.shell import expand_home, expand_wildcards
 from sshart.system.tty import use_utf_8
 
@@ -25,6 +26,7 @@ _COMMANDS = {
     "compare": "Whether two fingerprints, keys or pictures are the same key.",
     "scan": "Fetch the host keys of servers, and have them proved.",
     "check": "Whether ssh would trust a server, or it has the expected key.",
+    "trust": "Decide about a host at which ssh has stopped, and pin its key.",
     "audit": "Find and fix problems in known_hosts.",
     "hosts": "List, compare and edit known_hosts, host by host.",
     "regress": "Test sshart, an SSH client or another program against OpenSSH.",
@@ -83,7 +85,7 @@ class _CommandGroup(DiscreetGroup):
         except click.UsageError as error:
             raise _wrapped(error) from None
         except SshartError as error:
-            code = _fail(str(error), error.hint)
+            code = _fail(str(error), error.remedy)
         except MemoryError:
             code = _fail("out of memory")
         except OSError as error:
@@ -101,14 +103,14 @@ def _expand_files(_: click.Context, __: click.Parameter, files: tuple[str, ...])
 
 def _wrapped(error: click.UsageError) -> click.UsageError:
     """click prints its message as one line, which a terminal would break inside a word."""
-    from sshart.report.layout import Message, lay_out
+    from sshart.report.terminal import Message, lay_out
 
     paint, prefix = paint_for(sys.stderr), "Error: "
     rows = [Message(paint(line)) for line in (prefix + error.format_message()).splitlines()]
     return click.UsageError(lay_out(rows, paint).removeprefix(prefix).rstrip(), error.ctx)
 
 
-def _fail(message: str, hint: str = "") -> Exit:
+def _fail(message: str, hint: str | Remedy = "") -> Exit:
     with suppress(OSError):
         warn(message, hint)
     return Exit.UNUSABLE
@@ -123,7 +125,7 @@ def sshart() -> None:
     \b
     Examples:
       sshart show ~/.ssh/id_ed25519.pub
-      sshart check git@example.org
+      sshart trust web.example.org
       sshart audit
 
     Exit status: 0 all is well; 1 a mismatch or a finding; 2 unusable input; 3 no verdict.

@@ -87,3 +87,11 @@ expires_within = click.option(
     callback=_duration_in_seconds,
     help="Exit 1 if a certificate ends within TIME, such as 36h or 30d.",
 )
+
+
+wait = click.option(
+    "--wait",
+    metavar="TIME",
+    callback=_duration_in_seconds,
+    help="Keep trying a host that does not answer yet, for up to TIME, such as 5m.",
+)

@@ -11,8 +11,7 @@ import click
 from click.core import ParameterSource
 
 from sshart.cli import options
-from sshart.cli.console import Exit, paint_for, warn, write
-from sshart.cli.progress import with_progress
+from sshart.cli.console import Exit, paint_for, warn, with_progress, write
 from sshart.errors import InputError
 from sshart.golden.commands import DEFAULT_TIMEOUT
 from sshart.system.shell import split_command
@@ -157,8 +156,13 @@ def _test_client(request: _RegressOptions) -> Exit:
     from sshart.golden.clients.baseline import read_baseline
     from sshart.golden.clients.run import DEFAULT_JOBS, FailedControlError, run_client
     from sshart.golden.clients.scenarios import client_scenarios
-    from sshart.report.client_formats import clients_json, clients_junit
-    from sshart.report.clients import ClientReport, clients_text, failed_control_text
+    from sshart.report.clients import (
+        ClientReport,
+        clients_json,
+        clients_junit,
+        clients_text,
+        failed_control_text,
+    )
 
     assert request.client is not None
     baseline = None if request.baseline is None else read_baseline(request.baseline)

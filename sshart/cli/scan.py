@@ -20,6 +20,7 @@ _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 @options.hash_choice("The hash. Default: sha256.")
 @fleet.no_art
 @fleet.connecting
+@fleet.ssh_arguments
 @options.output_format("json", "known_hosts", "sshfp")
 @options.color
 def scan(
@@ -27,6 +28,7 @@ def scan(
     hosts: str | None,
     hash: str | None,
     no_art: bool,
+    ssh: fleet.SshArguments,
     config: str | None,
     timeout: float,
     jobs: int,
@@ -42,8 +44,10 @@ def scan(
       sshart scan -E md5 example.org
       sshart scan --hosts fleet.txt --format known_hosts
     """
-    targets, watch = fleet.gather_targets(arguments, hosts), fleet.Terminal()
-    scans = scan_targets(targets, config=config, timeout=timeout, jobs=jobs, watch=watch)
+    targets, watch = ssh.applied_to(fleet.gather_targets(arguments, hosts)), fleet.Terminal()
+    scans = scan_targets(
+        targets, config=config, options=ssh.options, timeout=timeout, jobs=jobs, watch=watch
+    )
     if format == "text":
         write(report.scans_text(scans, Listing(hash, art=not no_art), paint_for()))
     elif format == "json":

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sshart.claims.claim import ClaimKind
 from sshart.cli import options
 from sshart.cli.console import Exit, encode, warn, worst, write
 from sshart.errors import InputError
+from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
 from sshart.listing import Listing
 from sshart.operations.show import FileFailure, Part, Selection, list_keys, own_files
@@ -53,6 +55,7 @@ def show(
       sshart show -E md5 ~/.ssh/id_ed25519.pub
       sshart show --host example.org
       sshart show -L ~/.ssh/id_ed25519-cert.pub
+      sshart show --find leaver.pub /var/log/auth.log
       sshart show --find "$(grep Accepted /var/log/auth.log)" /home/*/.ssh
     """
     if no_art and format == "svg":
@@ -79,7 +82,7 @@ def show(
         format, listing, as_bytes, certificates=certificates, places=find is not None
     )
     parts = list_keys(files or own_files(selection), selection, report.render, use_workers=True)
-    matches: set[PublicKey] = set()
+    matches: set[PublicKey | Fingerprint] = set()
     try:
         code = _print(parts, report, selection, matches, names_files=format == "text" and not claim)
     except KeyboardInterrupt:
@@ -95,7 +98,7 @@ def _print(
     parts: Iterator[Part[Any] | FileFailure],
     report: Report,
     selection: Selection,
-    matches: set[PublicKey],
+    matches: set[PublicKey | Fingerprint],
     *,
     names_files: bool,
 ) -> Exit:
@@ -113,20 +116,23 @@ def _print(
             write(printable(last_named) + ":\n", sys.stderr)
         write(report.add(part.piece, part.problems))
         write("".join(printable(str(problem)) + "\n" for problem in part.problems), sys.stderr)
-        matches.update(part.matches)
+        write(report.add_logins(part.logins))
+        matches.update(part.matches, *(login.fingerprints for login in part.logins))
         # As with grep, the status of a search says only what it found.
         if not selection.sought and not all(problem.harmless for problem in part.problems):
             codes.add(Exit.FAILED)
     return worst(codes)
 
 
-def _finish_search(report: Report, claim: "Claim", matches: set[PublicKey], format: str) -> Exit:
+def _finish_search(
+    report: Report, claim: "Claim", matches: set[PublicKey | Fingerprint], format: str
+) -> Exit:
     """List the keys that are in no file. Any such key gives exit 1."""
     from sshart.operations.find import missing_keys
 
     missing = missing_keys(claim, matches)
     # A claim that is one fingerprint or key need not be repeated to the user.
-    is_lone_key = len(claim.items) == 1 and not claim.has_remarks
+    is_lone_key = len(claim.items) == 1 and claim.kind is ClaimKind.BARE
     is_listed = format == "json" or not (is_lone_key or (claim.doubt and not matches))
     write(report.finish(missing if is_listed else None))
     if claim.doubt:
@@ -145,7 +151,7 @@ def _exit_for(failure: FileFailure, selection: Selection) -> Exit:
 
 def _show_host(host: str, files: Sequence[str], format: str, listing: Listing, exact: bool) -> Exit:
     from sshart.operations.lookup import entries_for
-    from sshart.report.lookup import format_host_entries
+    from sshart.report.host_entries import format_host_entries
 
     try:
         found = entries_for(host, files, exact)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from sshart.audit.actions import Action, ActionKind
-from sshart.audit.findings import Finding
+from sshart.audit.findings import UNREACHABLE, Finding
 from sshart.cli import confirm
 from sshart.cli.console import Exit, paint_for, warn, write
-from sshart.errors import InputError
-from sshart.operations.compare import read_claim
+from sshart.cli.trust import ask_for_key
 from sshart.operations.hosts_tidy import Tidy, is_published
+from sshart.operations.trust import KeyAnswer
 from sshart.report import tidy as report
 
 
-def run_sitting(tidy: Tidy) -> Exit:
+def ask_and_tidy(tidy: Tidy) -> Exit:
     """Ask about each case, then show one preview and write once."""
     paint = paint_for()
     write(report.safe_fixes_text(tidy.safe_fixes, paint))
@@ -22,7 +22,7 @@ def run_sitting(tidy: Tidy) -> Exit:
         if tidy.can_pin(findings[0]):
             _ask_for_fingerprint(tidy, *findings)
         elif is_published(findings[0]):
-            write(report.rivals_text(findings[0], tidy.audit, ("pinned", "published"), paint))
+            write(report.conflict_text(findings[0], tidy.audit, ("pinned", "published"), paint))
             if _choose({"k": "keep", "r": "replace with the published keys"}) == "r":
                 tidy.pin_published(findings[0])
         elif findings[0].pair:
@@ -41,7 +41,7 @@ def run_sitting(tidy: Tidy) -> Exit:
     code = confirm.carry_out(plan, yes=None)
     if code is Exit.OK and (left := tidy.left_over(plan)):
         write(report.left_over_text(left, paint))
-        return Exit.FAILED
+        return Exit.NO_VERDICT if all(each.rule == UNREACHABLE for each in left) else Exit.FAILED
     return code
 
 
@@ -61,26 +61,23 @@ def _ask_to_drop(heading: str, items: Sequence[str]) -> list[int]:
 
 
 def _ask_which_key(tidy: Tidy, finding: Finding) -> None:
-    write(report.rivals_text(finding, tidy.audit, ("key 1", "key 2"), paint_for()))
+    write(report.conflict_text(finding, tidy.audit, ("key 1", "key 2"), paint_for()))
     answer = _choose({"k": "keep both", "1": "drop key 1", "2": "drop key 2"})
     if answer != "k":
-        tidy.drop_rival(finding, int(answer) - 1)
+        tidy.drop_key(finding, int(answer) - 1)
 
 
-def _ask_for_fingerprint(tidy: Tidy, finding: Finding, *others: Finding) -> None:
-    write(report.rivals_text(finding, tidy.audit, ("pinned", "served"), paint_for(), others))
-    while answer := _answer("Fingerprint (Enter: keep): "):
-        try:
-            failure = tidy.pin(finding, read_claim(answer, "the answer"))
-        except InputError as error:
-            warn(str(error), error.hint)
-            continue
-        if failure is None:
-            write("  The server has proved that it holds that key.\n")
-            return
-        notes = [failure.comparison.note if failure.comparison else "", *failure.notes]
-        message = "; ".join(filter(None, [f"{failure.status}: {failure.reason}", *notes]))
-        warn(message, failure.advice)
+def _ask_for_fingerprint(tidy: Tidy, *findings: Finding) -> None:
+    """The findings are about one host, and one answer settles them."""
+    finding, *others = findings
+    write(report.conflict_text(finding, tidy.audit, ("pinned", "served"), paint_for(), others))
+    question = tidy.question(finding)
+    answer = ask_for_key(question, can_drop=finding.pair is not None)
+    if isinstance(answer, KeyAnswer):
+        if (plan := tidy.pin(finding, question.edit(answer))).refusals:
+            warn(f"not pinned: {plan.refusals[0]}", plan.remedy)
+    elif answer:
+        tidy.drop_replaced_keys(finding)
 
 
 def _choose(choices: Mapping[str, str]) -> str:
@@ -88,14 +85,7 @@ def _choose(choices: Mapping[str, str]) -> str:
     default = next(iter(choices))
     offered = ", ".join(f"[{letter}] {meaning}" for letter, meaning in choices.items())
     while True:
-        answer = _answer(f"{offered} (Enter: {default})? ").lower() or default
+        answer = confirm.answer(f"{offered} (Enter: {default})? ").lower() or default
         for letter, meaning in choices.items():
             if answer in (letter, meaning) or (letter.isalpha() and answer == meaning.split()[0]):
                 return letter
-
-
-def _answer(question: str) -> str:
-    answer = confirm.ask(question)
-    if answer is None:
-        raise InputError("no answer, so nothing was changed")
-    return answer

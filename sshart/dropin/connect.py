@@ -1,43 +1,50 @@
 """Running paramiko's own SSHClient.connect(), with sshart's verdict in place of its comparison."""
 
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import paramiko
+from paramiko.transport import Transport
 
-from sshart.dropin.files import DamagedPin, KnownHostsFiles, KnownKeys
 from sshart.dropin.host_keys import HostKeys
+from sshart.dropin.known_keys import DamagedPin, KnownHostsFiles, KnownKeys
 from sshart.dropin.pins import code_entry
 from sshart.dropin.saving import RefusedSave
+from sshart.dropin.server_check import ServerCheck, ServerName
 from sshart.dropin.transport import CheckedTransport, bypass_error, make_checked
-from sshart.dropin.verdict import ServerCheck, ServerName
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import Entry
 
+_PARAMIKO_POLICIES = (paramiko.AutoAddPolicy, paramiko.RejectPolicy, paramiko.WarningPolicy)
+
 
 @contextmanager
-def checked_connect(client: Any, files: KnownHostsFiles | None = None) -> Iterator[Any]:
+def checked_connect(
+    client: Any, files: KnownHostsFiles | None = None, *, refuses_unknown: bool = False
+) -> Iterator[Any]:
     """Gives the `self` to call paramiko's connect() on. `files` count beside the client's keys."""
     # sshart's SSHClient comes here a second time when paramiko's has been injected.
     if isinstance(client, _ClientProxy):
         client = client.real_client
-    hooks = _ConnectHooks(client, [files.read()] if files else [])
+    hooks = _ConnectHooks(client, files, refuses_unknown)
     # paramiko logs in on the client's newest transport, which another thread may have yet to judge.
     with vars(client).setdefault("_connect_lock", _ConnectLock()).lock:
         yield _ClientProxy(client, hooks)
         transport = client.get_transport()
-        if isinstance(transport, paramiko.Transport) and transport.is_active():
+        if isinstance(transport, Transport) and transport.is_active():
             hooks.require_acceptance()
 
 
 class _ConnectHooks:
     """Stands in for a client's system keys and its policy, which connect() uses in that order."""
 
-    def __init__(self, client: Any, other_keys: list[KnownKeys]) -> None:
+    def __init__(self, client: Any, files: KnownHostsFiles | None, refuses_unknown: bool) -> None:
         self._client = client
-        self._other_keys = other_keys
+        self._files = files
+        self._refuses_unknown = refuses_unknown
 
     def get(self, paramiko_name: object) -> None:
         """connect() looks the host up just before the handshake. Finding no key, it checks none."""
@@ -53,9 +60,12 @@ class _ConnectHooks:
 
         transport = client.get_transport()
         if isinstance(transport, CheckedTransport):
-            key_sets = [*self._other_keys, _keys_of(client, server)]
-            transport.client_check = ServerCheck(server, key_sets)
+            from_files = [self._files.for_host(server.identity)] if self._files else []
+            transport.client_check = ServerCheck(server, [*from_files, _keys_of(client, server)])
             transport.ask_policy = ask_policy
+            transport.has_own_policy = type(client._policy) not in _PARAMIKO_POLICIES
+            if self._refuses_unknown:
+                transport.strict_checks += (transport.client_check,)
 
     def missing_host_key(self, *_: object) -> None:
         """connect() asks this just before it logs in. The transport has decided by then."""
@@ -66,6 +76,8 @@ class _ConnectHooks:
         transport = self._client.get_transport()
         if transport is None:
             raise paramiko.SSHException("No existing session")
+        if _is_mock(transport):
+            return
         is_checked = isinstance(transport, CheckedTransport) and transport.client_check is not None
         if not is_checked or not transport.is_accepted:
             self._client.close()
@@ -84,7 +96,7 @@ def _keys_of(client: Any, server: ServerName) -> KnownKeys:
             for name in sorted(server.spellings):
                 keys = store.get(name) or {}
                 entries += [code_entry(name, key) for key in keys.values()]
-    return KnownKeys(KnownHosts.of(entries), damaged)
+    return KnownKeys(KnownHosts(entries=entries), damaged)
 
 
 class _ClientProxy:
@@ -108,7 +120,7 @@ class _ClientProxy:
 
     def __setattr__(self, name: str, value: Any) -> None:
         # From here on the transport cannot start without a check, even if no hook is called.
-        if isinstance(value, paramiko.Transport) and value.ident is None:
+        if issubclass(type(value), Transport) and value.ident is None:
             make_checked(value)
         setattr(self.real_client, name, value)
 
@@ -117,7 +129,17 @@ class _ConnectLock:
     """A lock that does not keep its client from being pickled or copied. A copy gets a new one."""
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self._locks: dict[int, AbstractContextManager[bool]] = {}
+
+    @property
+    def lock(self) -> AbstractContextManager[bool]:
+        """One for each process, since a fork leaves behind the thread that held the parent's."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _ConnectLock, ()
+
+
+def _is_mock(transport: object) -> bool:
+    """A user's test may put a mock in the place of paramiko's Transport. That reaches no server."""
+    return any(base.__name__ == "NonCallableMock" for base in type(transport).__mro__)

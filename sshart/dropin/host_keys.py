@@ -9,9 +9,9 @@ from typing import Any
 import paramiko
 from paramiko.hostkeys import HostKeyEntry
 
-from sshart.dropin.files import DamagedPin, damaged_pins, read_file
+from sshart.dropin.known_keys import DamagedPin, damaged_pins, read_file
 from sshart.dropin.pins import LoadedPin, PinIndex, as_entry, negates
-from sshart.dropin.saving import Statement, save_entries
+from sshart.dropin.saving import LineContent, save_entries
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import REVOKED, Entry
@@ -20,6 +20,11 @@ from sshart.text import ascii_lower
 
 # Held while pins or their indexes change. One serves all HostKeys, so that they can be pickled.
 _LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child would wait for ever for a lock that another thread of its parent held.
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
+    )
 _INDEXES = ("_index", "_revocations")
 
 
@@ -48,8 +53,8 @@ class HostKeys(paramiko.HostKeys):
             self._damaged[path] = damaged_pins(document)
             if earlier:
                 self._forget(earlier)
-            if present := set(map(Statement.of, self.entries())):
-                entries = [entry for entry in entries if Statement.of(entry) not in present]
+            if present := set(map(LineContent.of, self.entries())):
+                entries = [entry for entry in entries if LineContent.of(entry) not in present]
             self._marked += [entry for entry in entries if entry.marker]
             self._pins += [LoadedPin(entry) for entry in entries if not entry.marker]
             self._drop_indexes()
@@ -199,14 +204,14 @@ class HostKeys(paramiko.HostKeys):
 
     def _forget(self, entries: list[Entry]) -> None:
         """Drop those of the entries that no file has any longer."""
-        in_files = {Statement.of(entry) for seen in self._last_seen.values() for entry in seen}
-        gone = set(map(Statement.of, entries)) - in_files
+        in_files = {LineContent.of(entry) for seen in self._last_seen.values() for entry in seen}
+        gone = set(map(LineContent.of, entries)) - in_files
         if gone:
-            self._marked = [entry for entry in self._marked if Statement.of(entry) not in gone]
+            self._marked = [entry for entry in self._marked if LineContent.of(entry) not in gone]
             self._pins = [
                 pin
                 for pin in self._pins
-                if (entry := as_entry(pin)) is None or Statement.of(entry) not in gone
+                if (entry := as_entry(pin)) is None or LineContent.of(entry) not in gone
             ]
 
 
@@ -215,7 +220,7 @@ class _Revocations:
 
     def __init__(self, entries: list[Entry]) -> None:
         self._blobs = {entry.key.blob for entry in entries}
-        self._known = KnownHosts.of(entries)
+        self._known = KnownHosts(entries=entries)
 
     def cover(self, name: str, key: PublicKey) -> bool:
         """A hash or a pattern may stand for any host, so any revocation of its key counts."""

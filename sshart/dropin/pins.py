@@ -1,19 +1,60 @@
-"""The plain lines of a HostKeys, in paramiko's form and by name."""
+"""Keys and the plain lines of a HostKeys, in paramiko's form and by name."""
 
 from collections.abc import Iterable, Sequence
 
 import paramiko
 from paramiko.hostkeys import HostKeyEntry
+from paramiko.pkey import UnknownKeyType
 
-from sshart.dropin.keys import as_paramiko_key, from_paramiko_key
-from sshart.known_hosts.hashes import Hashes
+from sshart.errors import KeyFormatError
+from sshart.keys.decode import decode_key
+from sshart.keys.key import PublicKey
+from sshart.keys.types import type_named
+from sshart.known_hosts.hashed_names import names_behind
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import Patterns, is_hashed
+from sshart.known_hosts.names import Patterns, is_hashed, is_host_name
 from sshart.text import ascii_lower
 
 # A loop over all the hosts would hash each plain name for each hashed line, in quadratic time.
 # It does so only if that takes at most this many hashes.
 _MAX_LOOP_HASHES = 100_000
+
+
+def as_paramiko_key(key: PublicKey) -> paramiko.PKey:
+    """The plain key as a PKey, even if paramiko lacks its type."""
+    try:
+        return paramiko.PKey.from_type_string(key.type.name, key.blob)
+    except (UnknownKeyType, paramiko.SSHException, ValueError):
+        return _UnsupportedKey(key)
+
+
+def from_paramiko_key(key: paramiko.PKey) -> PublicKey:
+    """A key that OpenSSH rejects still converts, so that a host pinned to it is refused."""
+    try:
+        return decode_key(key.asbytes())
+    except KeyFormatError:
+        return PublicKey(type_named(key.get_name()), key.get_bits(), key.asbytes())
+
+
+class _UnsupportedKey(paramiko.PKey):
+    """A key of a type that paramiko lacks. It can only be shown and compared."""
+
+    def __init__(self, key: PublicKey) -> None:
+        self._key = key
+        self.public_blob = None
+
+    def asbytes(self) -> bytes:
+        return self._key.blob
+
+    def get_name(self) -> str:
+        return self._key.type.name
+
+    def get_bits(self) -> int:
+        return self._key.bits
+
+    @property
+    def _fields(self) -> tuple[bytes]:
+        return (self._key.blob,)
 
 
 class LoadedPin(HostKeyEntry):
@@ -64,8 +105,9 @@ class PinIndex:
     def __init__(self, pins: Iterable[HostKeyEntry]) -> None:
         self._pins: list[HostKeyEntry] = []
         self._positions: dict[str, set[int]] = {}
-        self._hashes = Hashes()
-        self._new_hashed_names: list[str] = []
+        self._hashed: list[str] = []
+        # For each name, how many of those it has been tried on, and the ones that it is.
+        self._hashes_of: dict[str, tuple[int, list[str]]] = {}
         for pin in pins:
             self.add(pin)
 
@@ -74,7 +116,7 @@ class PinIndex:
         for name in pin.hostnames or ():
             self._positions.setdefault(_normal(name), set()).add(len(self._pins))
             if is_hashed(name):
-                self._new_hashed_names.append(name)
+                self._hashed.append(name)
         self._pins.append(pin)
 
     def find(self, host: str) -> list[HostKeyEntry]:
@@ -99,12 +141,13 @@ class PinIndex:
 
     def _names_for(self, host: str) -> set[str]:
         """ssh hashes a name in lower case, and paramiko as it was given."""
-        spellings = {host, _normal(host)}
-        if self._new_hashed_names:
-            self._hashes.add(self._new_hashed_names)
-            self._new_hashed_names = []
-        self._hashes.try_names(spellings)
-        return {_normal(host)}.union(*map(self._hashes.fields_of, spellings))
+        names = {_normal(host)}
+        for spelling in filter(is_host_name, {host, _normal(host)}):
+            tried, fields = self._hashes_of.get(spelling, (0, []))
+            fields += names_behind(self._hashed[tried:], [spelling])
+            self._hashes_of[spelling] = len(self._hashed), fields
+            names.update(fields)
+        return names
 
     def _pins_under(self, host: str, names: set[str]) -> list[HostKeyEntry]:
         positions = {at for name in names for at in self._positions.get(name, ())}

@@ -16,7 +16,7 @@ from sshart.known_hosts.names import is_hashed, is_host_name
 from sshart.text import ascii_lower, to_bytes
 
 
-class Statement(NamedTuple):
+class LineContent(NamedTuple):
     """What a line says, apart from where it stands and from its comment."""
 
     marker: str
@@ -24,7 +24,7 @@ class Statement(NamedTuple):
     key: PublicKey
 
     @classmethod
-    def of(cls, entry: Entry) -> "Statement":
+    def of(cls, entry: Entry) -> "LineContent":
         """For the whole line."""
         return cls(entry.marker, entry.hosts, entry.key)
 
@@ -83,23 +83,26 @@ def _replaced(document: Document, entries: list[Entry]) -> Iterator[tuple[Entry,
     in_memory = _by_name(entries)
     types = {(pin.hosts, pin.key.type) for pin in in_memory if not pin.marker}
     # Hashed lines that are in memory stay, so no name need be tried on them.
-    known = KnownHosts.of(
-        entry
-        for entry in document.entries
-        if not entry.marker and not (is_hashed(entry.hosts) and Statement.of(entry) in in_memory)
+    known = KnownHosts(
+        entries=[
+            entry
+            for entry in document.entries
+            if not entry.marker
+            and not (is_hashed(entry.hosts) and LineContent.of(entry) in in_memory)
+        ]
     )
     for name, key_type in types:
         if not is_host_name(name):
             continue
         for entry in known.trusting(name):
-            if entry.key.type is key_type and Statement("", name, entry.key) not in in_memory:
+            if entry.key.type is key_type and LineContent("", name, entry.key) not in in_memory:
                 yield entry, name
 
 
-def _by_name(entries: Iterable[Entry]) -> set[Statement]:
+def _by_name(entries: Iterable[Entry]) -> set[LineContent]:
     """One statement for each name of each line."""
     return {
-        Statement(entry.marker, name if is_hashed(name) else ascii_lower(name), entry.key)
+        LineContent(entry.marker, name if is_hashed(name) else ascii_lower(name), entry.key)
         for entry in entries
         for name in entry.hosts.split(",")
     }

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import paramiko
 
-from sshart.dropin.files import KnownHostsFiles
-from sshart.dropin.verdict import ServerCheck, ServerName
+from sshart.dropin.known_keys import KnownHostsFiles
+from sshart.dropin.server_check import ServerCheck, ServerName
 from sshart.errors import InputError, KeyFormatError
 from sshart.keys.decode import decode_key
 from sshart.keys.key import PublicKey
@@ -42,7 +42,7 @@ def verify_transport(
             "call verify_transport() before start_client() or connect()",
         )
     server = ServerName.parse(host if port == DEFAULT_PORT else f"[{host}]:{port}")
-    check = ServerCheck(server, [KnownHostsFiles(known_hosts).read()])
+    check = ServerCheck(server, [KnownHostsFiles(known_hosts).for_host(server.identity)])
     make_checked(transport).strict_checks += (check,)
     return transport
 
@@ -61,6 +61,8 @@ class CheckedTransport(paramiko.Transport):
     # That of the SSHClient that made the transport, and its policy, which raises to refuse a host.
     client_check: ServerCheck | None = None
     ask_policy: Callable[[paramiko.PKey], None] | None = None
+    # Whether that policy is the tool's own, and may refuse a host that the files know.
+    has_own_policy = False
     # Whether the server is trusted, or the policy has accepted it.
     is_accepted = False
     # This hides paramiko's property. Nothing is offered until start_client() has set it.
@@ -133,10 +135,16 @@ class CheckedTransport(paramiko.Transport):
             if not check.is_trusted(key, self.preferred_keys):
                 name = check.server.identity.name
                 raise paramiko.SSHException(f"Server {name!r} not found in known_hosts")
-        if self.client_check is None or self.client_check.is_trusted(key, self.preferred_keys):
+        if self.client_check is None or self._is_enough(self.client_check, key):
             self.is_accepted = True
         elif self._server_key is not None:
             raise paramiko.SSHException("The host key changed during the connection.")
+
+    def _is_enough(self, check: ServerCheck, key: PublicKey) -> bool:
+        """paramiko asks the policy unless the client's own keys have the host."""
+        if not check.is_trusted(key, self.preferred_keys):
+            return False
+        return not self.has_own_policy or check.is_trusted_by_last(key, self.preferred_keys)
 
     def _activate_outbound(self) -> None:
         """Every key exchange ends here, even one that has shown no host key, such as GSS-API's."""

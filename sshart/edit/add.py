@@ -1,15 +1,17 @@
-"""`hosts add`: merging known_hosts lines into the files of their hosts."""
+"""`hosts add`: merging known_hosts lines into the files of their hosts.
+
+A line that is there already is passed over. A host that ssh knows gains a key only if the user
+has said what becomes of its old ones. So does a wildcard that may cover such a host, and a hash
+whose name is unknown, since that may be any host's.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
-from functools import cache, cached_property
 from typing import NamedTuple
 
-from sshart.edit.admission import REPLACE_OR_KEEP
-from sshart.edit.aim import NamedKey, NewKey, Refusal, shown
-from sshart.edit.session import EditSession, HostSetup
-from sshart.edit.steps import (
+from sshart.edit.aim import Allowance, Goal, Refusal
+from sshart.edit.key_changes import (
     add_lines,
     fallback_keys,
     hashes_names,
@@ -19,20 +21,32 @@ from sshart.edit.steps import (
     retire,
     retire_addresses,
 )
+from sshart.edit.session import EditRequest, EditSession, HostSetup
 from sshart.keys.key import PublicKey
-from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.collection import KnownHosts, Statement
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import with_hosts, without_names
-from sshart.known_hosts.guessing import LARGE_BUDGET, guess_from_own_names
-from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, split_name
+from sshart.known_hosts.hashed_names import plain_names
+from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown
+from sshart.remedy import Remedy
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.view import HostFiles
 from sshart.text import plural
-from sshart.trust.effect import Atom, Grant, atoms, is_accepted, may_have_a_port, may_share_a_host
+from sshart.trust.effect import Grant, is_accepted, may_have_a_port, may_overlap
+from sshart.trust.evidence import Identity
+from sshart.trust.judge import lines_for
 
 _RULE = "add"
 _REPLACING = "replace"
+_REPLACE_OR_KEEP = Remedy(
+    "find out why. If it was planned and you have checked the keys, add --replace to drop the old "
+    "keys, or --keep to keep them beside the new"
+)
+_NAME_OR_KEEP = Remedy(
+    "give the line with its plain name. Or, if you have checked the key, add --keep: any old key "
+    "of that host then stays trusted too"
+)
 
 
 class OldKeys(Enum):
@@ -54,234 +68,228 @@ class Addition(NamedTuple):
     # Whether the lines have their own numbers in the file that the document is named after.
     has_places: bool = True
 
+    def request(self, files: Sequence[str], command: str) -> EditRequest:
+        """The request to add these lines to those files."""
+        entries = self.document.entries
+        return EditRequest(files, command, plain_names(entries), entries)
+
 
 def draft_add(session: EditSession, addition: Addition, old_keys: OldKeys) -> None:
     """Add the lines that known_hosts lacks. Other hosts stay as they are."""
     session.source_notes = addition.notes
-    session.aim.may_rekey = old_keys is not OldKeys.REFUSE
     for path in session.named:
         session.draft(path)
     for settings in addition.hosts:
         session.add_host(settings)
     merge = _Merge(session, addition, old_keys)
     if old_keys is OldKeys.REPLACE:
-        merge.retire_old_keys()
+        merge.remove_old_keys()
     merge.add_lines()
     if old_keys is OldKeys.KEEP:
-        merge.keep_old_keys()
-    elif doubts := list(merge.hidden_rivals()):
-        if old_keys is OldKeys.REFUSE:
-            session.aim.confirmations.append(lambda: doubts)
-        else:
-            session.shortfalls.append(
-                f"{doubts[0].reason}, so an old key may stay trusted; to replace it, give the "
-                "host's plain name"
-            )
+        merge.keep_fallback_keys()
 
 
 class _Merge:
+    """The incoming lines, beside the files of their hosts."""
+
     def __init__(self, session: EditSession, addition: Addition, old_keys: OldKeys) -> None:
         self._session = session
         self._addition = addition
         self._old_keys = old_keys
-        self._new = KnownHosts([addition.document], session.view.hashes)
-        self._has_tried_every_name = self._reveal()
-        names = (name for entry in self._new.entries for name in self._new.patterns(entry))
-        self._hosts = session.hosts(names)
-        self._stale: dict[str, list[Entry]] = {}
-        # The hosts' keys that are added, rather than found to be there.
-        self._added: list[NamedKey] = []
-        # For each key that is being revoked, one host of each set of files that gets the line.
-        self._revoked: dict[tuple[HostFiles, PublicKey], HostSetup] = {}
+        self._new = new = KnownHosts([addition.document], session.hashed_names)
+        self._hosts = session.hosts(name for entry in new.entries for name in new.patterns(entry))
+        # The plain keys that the incoming lines give to each name or pattern.
+        self._offered: dict[str, set[PublicKey]] = defaultdict(set)
+        for entry in new.entries:
+            if not entry.marker:
+                for name in new.patterns(entry):
+                    self._offered[name].add(entry.key)
+        # Under --replace, the lines of each name's old keys.
+        self._stale: dict[str, list[Entry]] = defaultdict(list)
+        # What has been drafted, by file.
+        self._drafted: set[tuple[str, Statement]] = set()
 
-    def _reveal(self) -> bool:
-        """Name the hashes on either side. True if each new one was tried on every plain name."""
-        session, hashes = self._session, self._session.view.hashes
-        present = session.known(session.usual.files.read).entries
-        session.view.reveal(KnownHosts.of([*present, *self._new.entries], hashes), budget=0)
-        if not any(map(self._new.is_unnamed, self._new.entries)):
-            return True
-        plain = [entry for entry in present if not is_hashed(entry.hosts)]
-        both = KnownHosts.of([*plain, *self._new.entries], hashes)
-        return guess_from_own_names(both, LARGE_BUDGET)
-
-    def retire_old_keys(self) -> None:
+    def remove_old_keys(self) -> None:
         """Leave each host that is given plain keys with those and no others."""
-        session, offered = self._session, self._offered()
-        names = [*offered, *self._names_under_new_wildcards(offered)]
-        # All at once, which is faster against hashed lines.
-        session.view.hashes.try_names(names)
-        for name in names:
+        session = self._session
+        for name, hosts in session.hosts([*self._offered, *self._under_new_wildcards()]).items():
             keys = {entry.key for entry in self._new.trusting(name) if not entry.marker}
-            for host in session.hosts([name])[name]:
-                known = session.known(host.files.read)
-                stale = [
-                    entry
-                    for entry in pinned_for(session, host, name)
-                    if entry.key not in keys and not entry.key.certificate
-                    # A key can be revoked for one host, but not for just a part of a pattern.
-                    if is_host_name(name) or name in known.patterns(entry)
-                ]
-                self._stale.setdefault(name, []).extend(stale)
-                for entry in stale:
-                    note = retire(session, host, name, entry, _REPLACING)
-                    is_own = session.own_draft(host.files, entry.file)
-                    if note and not (is_own and is_literal(entry.hosts)):
-                        session.notes.append(note)
-                session.notes += retire_addresses(session, host, name, stale, _REPLACING)
+            for host in hosts:
+                self._remove_other_keys(host, name, keys)
+        for name, keys in self._offered.items():
+            if not is_literal(name):
+                self._report_old_keys_that_may_stay(name, keys)
 
     def add_lines(self) -> None:
-        """Draft each line for the names that lack it, and state the aim."""
-        session = self._session
-        present = alike = 0
-        drafted: set[tuple[str, Atom]] = set()
+        """Draft each incoming line for those of its names that lack it."""
+        session, present = self._session, 0
+        revoked: dict[tuple[HostFiles, PublicKey], HostSetup] = {}
         for entry in self._new.entries:
-            # By the file that gets them: a host of that file, and the names that it lacks.
-            lacking: dict[str, tuple[HostSetup, list[str]]] = {}
-            if self._may_be_there(entry):
-                alike += 1
-                continue
-            for atom in atoms(entry, self._new):
-                self._aim_for(entry, atom.pattern)
-                for host in self._hosts[atom.pattern]:
-                    file = session.first_draft(host.files).original.name
-                    if (file, atom) not in drafted and not self._has(host, entry, atom):
-                        drafted.add((file, atom))
-                        lacking.setdefault(file, (host, []))[1].append(atom.pattern)
-            for host, names in lacking.values():
+            lacking = self._names_that_lack(entry)
+            for host, names in lacking:
                 self._add_line(entry, host, names)
+                if entry.marker == REVOKED:
+                    revoked[host.files, entry.key] = host
             if not lacking:
                 present += 1
-        for (_, key), host in self._revoked.items():
+        for (_, key), host in revoked.items():
             keep_from_hiding(session, host, key, _RULE)
         if present:
             session.notes.append(f"{plural(present, 'line')} already there")
-        if alike:
-            session.shortfalls.append(
-                f"left out {plural(alike, 'hashed line')} whose key is pinned for a hashed name, "
-                "most likely the same; give plain names, or --keep to add them anyway"
-            )
 
-    def keep_old_keys(self) -> None:
+    def keep_fallback_keys(self) -> None:
         """A port's first line would end its trust in the keys of port 22, so they get lines too."""
         session = self._session
-        for name, keys in self._offered().items():
-            for host in self._hosts[name] if is_host_name(name) else ():
+        for name in filter(is_host_name, self._offered):
+            for host in self._hosts[name]:
                 for key in fallback_keys(session, host, name):
-                    session.aim.kept_keys.append(NamedKey(name, key))
-                    if key not in keys:
+                    session.goals.append(Goal(name, Grant(key)))
+                    if key not in self._offered[name]:
                         line = f"{host_field(session, host, name)} {key}"
                         session.first_draft(host.files).append([line], _RULE)
 
-    def hidden_rivals(self) -> Iterator[Refusal]:
-        """New keys of hashes and wildcards, whose hosts ssh may know under another such line."""
-        session, offered = self._session, self._offered()
-        rivals = cache(self._lines_that_may_hide_a_host)
-        # The old keys under a wildcard must go even if its new key is there already.
-        is_replace = self._old_keys is OldKeys.REPLACE
-        wildcards = {name: offered[name] for name in offered if is_replace and not is_literal(name)}
-        asked = [NamedKey(name, key) for name, keys in wildcards.items() for key in keys]
-        for name, key in (*self._added, *asked):
-            for host in () if is_host_name(name) else self._hosts[name]:
-                known = session.known(host.files.read)
-                covers_ports = not is_literal(name) and may_have_a_port(name)
-                if name not in wildcards and is_accepted(Grant(key), name, known):
-                    continue
-                meant = wildcards.get(name, {key})
-                others = (
-                    entry
-                    for entry in rivals(known, covers_ports=covers_ports)
-                    if entry.key not in meant and entry not in self._stale.get(name, ())
-                )
-                if other := next(may_share_a_host(name, known, others), None):
-                    reason = (
-                        f"the {key.label} key {key.fingerprint()} for {shown(name)} may be for a "
-                        f"host that ssh knows ({other.place}): hashed names or wildcards hide that"
-                    )
-                    yield Refusal(name, reason, REPLACE_OR_KEEP)
-
-    def _lines_that_may_hide_a_host(self, known: KnownHosts, *, covers_ports: bool) -> list[Entry]:
-        """The lines for hosts that the check of the edit cannot judge by name."""
-        is_guarded = self._old_keys is OldKeys.REFUSE
-
-        def may_hide(name: str) -> bool:
-            # A bare name also stands for each port of that host, and no line names those ports.
-            hides_ports = covers_ports and is_guarded and split_name(name)[0] == name
-            return hides_ports or not is_host_name(name)
-
-        # A CA stays whatever happens, so it matters only where a known host may gain no key.
-        lines = [entry for entry in known.granting if not entry.marker or is_guarded]
-        if not self._has_tried_every_name:
-            return lines
-        return [entry for entry in lines if any(map(may_hide, known.patterns(entry)))]
-
-    def _offered(self) -> dict[str, set[PublicKey]]:
-        """The plain keys that the new lines give to each name or pattern."""
-        offered: dict[str, set[PublicKey]] = {}
-        for entry in self._new.entries:
-            for name in () if entry.marker else self._new.patterns(entry):
-                offered.setdefault(name, set()).add(entry.key)
-        return offered
-
-    def _names_under_new_wildcards(self, offered: dict[str, set[PublicKey]]) -> list[str]:
-        if all(map(is_literal, offered)):
+    def _under_new_wildcards(self) -> list[str]:
+        """The hosts with lines of their own, to which an incoming wildcard gives a key."""
+        if all(map(is_literal, self._offered)):
             return []
         known = self._session.known(self._session.usual.files.read)
-        names = dict.fromkeys(name for entry in known.granting for name in known.names(entry))
-        return [
-            name
-            for name in names
-            if name not in offered and any(not e.marker for e in self._new.named(name))
-        ]
+        names = (name for entry in known.granting for name in known.names(entry))
+        return [name for name in names if any(not entry.marker for entry in self._new.named(name))]
 
-    def _aim_for(self, entry: Entry, name: str) -> None:
-        aim = self._session.aim
-        aim.names.add(name)
+    def _remove_other_keys(self, host: HostSetup, name: str, keys: set[PublicKey]) -> None:
+        session, known = self._session, self._session.known(host.files.read)
+        stale = [
+            entry
+            for entry in pinned_for(session, host, name)
+            if entry.key not in keys and not entry.key.certificate
+            # A key can be revoked for one host, but not for just a part of a pattern.
+            if is_host_name(name) or name in known.patterns(entry)
+        ]
+        self._stale[name] += stale
+        for entry in stale:
+            note = retire(session, host, name, entry, _REPLACING)
+            # The diff shows well enough that a name has left a line of the user's own.
+            if note and not (is_literal(entry.hosts) and session.own_draft(host.files, entry.file)):
+                session.notes.append(note)
+        session.notes += retire_addresses(session, host, name, stale, _REPLACING)
+
+    def _report_old_keys_that_may_stay(self, wildcard: str, keys: set[PublicKey]) -> None:
+        """Another wildcard, or a hash, may give one of the wildcard's hosts an old key."""
+        known = self._session.known(self._session.usual.files.read)
+        for entry in known.granting:
+            if entry.marker or entry.key in keys or entry in self._stale[wildcard]:
+                continue
+            if any(not is_host_name(p) and may_overlap(wildcard, p) for p in known.patterns(entry)):
+                self._session.shortfalls.append(
+                    f"{entry.place} may be for a host under {wildcard}, so an old key may stay "
+                    "trusted; to replace it, give the host's plain name"
+                )
+                return
+
+    def _names_that_lack(self, entry: Entry) -> list[tuple[HostSetup, list[str]]]:
+        """For each file that must get the line: one host of that file, and the names to write."""
+        session = self._session
+        place = entry.place if self._addition.has_places else ""
+        by_file: dict[str, tuple[HostSetup, list[str]]] = {}
+        for statement in self._new.statements(entry):
+            name = statement.pattern
+            self._state_aim(entry, name, place)
+            for host in self._hosts[name]:
+                file = session.first_draft(host.files).original.name
+                if (file, statement) in self._drafted or self._is_there(statement, host):
+                    continue
+                self._drafted.add((file, statement))
+                by_file.setdefault(file, (host, []))[1].append(name)
+                if refusal := self._refusal(statement, host):
+                    reason = f"{place}: {refusal.reason}" if place else refusal.reason
+                    session.refusals.append(refusal._replace(reason=reason))
+        return list(by_file.values())
+
+    def _state_aim(self, entry: Entry, name: str, place: str) -> None:
+        session = self._session
         if entry.marker == REVOKED:
-            # Any pattern that overlaps this one may lose the key.
-            aim.revoked_keys.add(entry.key.plain())
+            # Any host under a pattern that overlaps this one may lose the key.
+            session.allowances.append(Allowance("*", False, entry.key.plain()))
+            return
+        session.goals.append(Goal(name, Grant.of(entry), place=place))
+        if may_have_a_port(name):
+            # A port's first line ends its trust in the keys of port 22.
+            session.allowances.append(Allowance(name, gains=False))
+
+    def _is_there(self, statement: Statement, host: HostSetup) -> bool:
+        known, (marker, key, name, _) = self._session.known(host.files.read), statement
+        lines = known.revoking(name, key) if marker == REVOKED else known.trusting(name)
+        same = (line for line in lines if line.marker == marker and line.key == key)
+        return any(is_literal(name) or statement in known.statements(line) for line in same)
+
+    def _refusal(self, statement: Statement, host: HostSetup) -> Refusal | None:
+        """Why this new statement needs --replace or --keep, which the user has not given."""
+        known, (marker, key, name, _) = self._session.known(host.files.read), statement
+        if self._old_keys is OldKeys.KEEP:
+            return None
+        if is_hashed(name) and known.entries:
+            reason = "the name is hashed, so it may be that of a host which ssh knows"
+            return Refusal(name, reason, _NAME_OR_KEEP)
+        if self._old_keys is OldKeys.REPLACE or marker or is_accepted(Grant(key), name, known):
+            return None
+        if is_host_name(name):
+            reason = _how_known(name, key, self._lines_of_host(host, name, key))
         else:
-            place = entry.place if self._addition.has_places else ""
-            aim.new_keys.append(NewKey(name, Grant.of(entry), place))
+            reason = _known_under_wildcard(statement, known)
+        return Refusal(name, reason, _REPLACE_OR_KEEP) if reason else None
+
+    def _lines_of_host(self, host: HostSetup, name: str, key: PublicKey) -> list[Entry]:
+        """The lines by which ssh knows the host today, port 22's and KnownHostsCommand's too."""
+        known = self._session.known(host.files.read)
+        evidence = self._session.evidence(host, name, key, known)
+        lines = [line for each in Identity.named(name).names for line in lines_for(each, evidence)]
+        # A port that has only a CA would fall back on the bare name's new key.
+        return lines + [line for line in known.for_ports_of(name) if line.marker == AUTHORITY]
 
     def _add_line(self, entry: Entry, host: HostSetup, names: list[str]) -> None:
+        """The incoming line, for these of its names alone."""
         session, line = self._session, self._addition.document.line(entry.line)
-        is_plain = is_host_name(entry.hosts) and "!" not in entry.hosts and not entry.marker
-        others = set(self._new.patterns(entry)).difference(names)
-        setups = [self._hosts[name][0] for name in names]
-        if is_plain and any(hashes_names(session, each) for each in (host, *setups)):
-            lines = [with_hosts(line, entry, session.view.hashes.make(name)) for name in names]
+        can_be_hashed = is_host_name(entry.hosts) and "!" not in entry.hosts and not entry.marker
+        setups = [host, *(self._hosts[name][0] for name in names)]
+        if can_be_hashed and any(hashes_names(session, setup) for setup in setups):
+            lines = [with_hosts(line, entry, session.hash(name)) for name in names]
+        elif others := set(self._new.patterns(entry)).difference(names):
+            lines = [without_names(line, entry, others) or line]
         else:
-            lines = [(without_names(line, entry, others) if others else None) or line]
-        stale = [old for name in names for old in self._stale.get(name, ())]
+            lines = [line]
+        stale = [old for name in names for old in self._stale[name]]
         add_lines(session.first_draft(host.files), lines, stale, _RULE)
-        if entry.marker == REVOKED:
-            self._revoked[host.files, entry.key] = host
-        elif not entry.marker:
-            self._added += [NamedKey(name, entry.key) for name in names]
 
-    def _may_be_there(self, entry: Entry) -> bool:
-        """Two hashes of one name look nothing alike."""
-        if self._old_keys is not OldKeys.REFUSE or entry.marker or not self._new.is_unnamed(entry):
-            return False
-        fields = self._unnamed_pins.get(entry.key, ())
-        return bool(fields) and entry.hosts not in fields
 
-    @cached_property
-    def _unnamed_pins(self) -> dict[PublicKey, set[str]]:
-        """For each key, the hashed fields without a known name that it is pinned for today."""
-        known, fields = self._session.known(self._session.usual.files.read), defaultdict(set)
-        for entry in known.granting:
-            if not entry.marker and known.is_unnamed(entry):
-                fields[entry.key].add(entry.hosts)
-        return fields
-
-    def _has(self, host: HostSetup, entry: Entry, atom: Atom) -> bool:
-        known = self._session.known(host.files.read)
-        find = known.revoking if entry.marker == REVOKED else known.entries_with_key
-        same = (
-            other
-            for other in find(atom.pattern, entry.key)
-            if other.marker == entry.marker and other.key == entry.key
+def _how_known(name: str, key: PublicKey, lines: Sequence[Entry]) -> str:
+    """How the new key differs from what ssh has for the host. Empty for a host that is new."""
+    offered = f"{key.label} {key.fingerprint()}"
+    pins = [entry for entry in lines if not entry.marker]
+    if old := next((entry for entry in pins if entry.key.type is key.type), None):
+        was = f"{old.key.label} {old.key.fingerprint()} ({old.place})"
+        return f"the key of {name} has changed, from {was} to {offered}"
+    if pins:
+        place = pins[0].place
+        return f"{name} is pinned with another type of key ({place}), and not with {offered}"
+    if lines:
+        return (
+            f"{name} is trusted through a CA ({lines[0].place}), and would gain the key {offered}"
         )
-        return any(is_literal(atom.pattern) or atom in atoms(other, known) for other in same)
+    return ""
+
+
+def _known_under_wildcard(wildcard: Statement, known: KnownHosts) -> str:
+    """The first line whose host may gain the wildcard's key. Empty if there is none."""
+    _, key, pattern, negated = wildcard
+    for entry in known.granting:
+        for other in known.patterns(entry):
+            # `*,!web` still covers `[web]:2222`.
+            is_left_out = other in negated and not may_have_a_port(pattern)
+            if is_left_out or not may_overlap(pattern, other):
+                continue
+            if not is_accepted(Grant(key), other, known):
+                return (
+                    f"the {key.described} for {pattern} may be for a host that ssh knows: "
+                    f"{shown(other)} ({entry.place})"
+                )
+    return ""

@@ -6,20 +6,20 @@ from functools import partial
 from typing import NamedTuple
 
 from sshart.audit.bad_keys import is_leaked
+from sshart.audit.contents import Contents
 from sshart.audit.findings import Repair
-from sshart.audit.revival import revivals
+from sshart.audit.restoring import restorations
 from sshart.audit.rules import RULES
 from sshart.audit.survey import Survey
-from sshart.edit.editable import refuse_other_files
+from sshart.edit.aim import Allowance
 from sshart.edit.plan import Edit, Plan
-from sshart.edit.session import EditSession
-from sshart.edit.steps import change_again
+from sshart.edit.session import EditRequest, EditSession, refuse_other_files
 from sshart.errors import EditError
 from sshart.known_hosts.document import Document, plain_line
 from sshart.known_hosts.draft import Change, Draft
 from sshart.known_hosts.kind import Kind
+from sshart.known_hosts.lines import REVOKED
 from sshart.ssh_config.view import SshView
-from sshart.trust.effect import Shift
 from sshart.trust.evidence import Identity
 
 _STAGES = sorted({rule.stage for rule in RULES.values()})
@@ -33,7 +33,8 @@ class _RuleRepair(NamedTuple):
 def plan_fix(survey: Survey, view: SshView) -> Plan:
     """The safe fixes. Raises EditError if no file may be edited, or if other trust would move."""
     files = [document.name for document in survey.hosts_files]
-    plan = Edit(view, files, partial(draft_fix, audited=survey)).plan
+    request = EditRequest(files, "audit --fix", hashed_names=survey.context.hashed_names)
+    plan = Edit(view, request, partial(draft_fix, audited=survey)).plan
     if plan.refusals:
         raise EditError(
             f"nothing is fixed, since {plan.refusals[0]}",
@@ -46,25 +47,32 @@ def draft_fix(session: EditSession, audited: Survey) -> None:
     """Draft the repairs. Only a leaked key may lose trust, and only an unknown host gain it."""
     survey = _editable_survey(session, audited)
     for document in survey.hosts_files:
-        revival = revivals(survey)[document.name]
+        restoration = restorations(survey)[document.name]
         # A file whose encoding is to stay as it is cannot be edited line by line.
-        keeps_bad_encoding = document.recoding and document.recoding.is_whole and not revival.lines
+        keeps_bad_encoding = (
+            document.recoding and document.recoding.is_whole and not restoration.lines
+        )
         if survey.kinds[document.name] is Kind.KNOWN_HOSTS and not keeps_bad_encoding:
-            session.drafts[document.name] = draft = Draft(document, recode=revival.recodes)
-            for number, (lines, rules) in revival.lines.items():
+            session.drafts[document.name] = draft = Draft(document, recode=restoration.recodes)
+            for number, (lines, rules) in restoration.lines.items():
                 draft.replace(number, lines, *rules)
     kept: set[tuple[str, str, str]] = set()
     while _repair_one_stage(survey, session.drafts, kept):
         pass
 
-    def is_allowed(shift: Shift) -> bool:
-        if not shift.gains:
-            return is_leaked(shift.key)
-        return not any(map(survey.as_read.trusting, Identity.named(shift.name).names))
+    _state_aim(session, survey)
 
-    if any(draft.has_changes for draft in session.drafts.values()):
-        session.known(session.usual.files.read)
-    session.aim.allowed.append(is_allowed)
+
+def _state_aim(session: EditSession, survey: Survey) -> None:
+    if not any(draft.has_changes for draft in session.drafts.values()):
+        return
+    session.known(session.usual.files.read)
+    effect = session.effect(list(session.drafts))
+    for marker, key, name, _ in (*effect.removed, *effect.added):
+        if is_leaked(key):
+            session.allowances.append(Allowance("*", False, key.plain()))
+        if marker != REVOKED and not any(map(survey.as_read.trusting, Identity.named(name).names)):
+            session.allowances.append(Allowance(name, True, key.plain()))
 
 
 def _editable_survey(session: EditSession, audited: Survey) -> Survey:
@@ -85,9 +93,8 @@ def _editable_survey(session: EditSession, audited: Survey) -> Survey:
         raise errors[0]
     if documents == list(audited.documents) and kinds == audited.kinds:
         return audited
-    survey = Survey(documents, kinds, audited.context)
-    session.view.reveal(survey.known)
-    return survey
+    contents = Contents(documents, kinds, audited.context.is_service)
+    return Survey(contents, audited.context)
 
 
 def _repair_one_stage(
@@ -99,9 +106,12 @@ def _repair_one_stage(
     Each is repaired only once, so that the stages cannot undo each other for ever.
     """
     documents = [_as_drafted(document, drafts) for document in original.hosts_files]
-    survey = Survey(documents, original.kinds, original.context, as_meant=False)
-    # Names that turn up on the way must not make a withheld line seem settled.
-    survey.has_withheld = any(revival.withheld for revival in revivals(original).values())
+    contents = Contents(documents, original.kinds, original.context.is_service)
+    survey = Survey(contents, original.context, as_meant=False)
+    # A repair on the way must not make a withheld line seem settled.
+    survey.has_withheld = any(
+        restoration.withheld for restoration in restorations(original).values()
+    )
     for stage in _STAGES:
         repairs: dict[str, dict[int, _RuleRepair]] = defaultdict(dict)
         for rule in RULES.values():
@@ -138,6 +148,6 @@ def _apply(draft: Draft, repairs: Mapping[int, _RuleRepair]) -> None:
     changes = [
         Change(line, "", tuple(repair.lines), (slug,)) for line, (repair, slug) in repairs.items()
     ]
-    change_again(draft, changes)
+    draft.change_again(changes)
     for repair, slug in (repairs[line] for line in sorted(repairs)):
         draft.append(repair.last, slug)

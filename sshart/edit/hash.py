@@ -1,13 +1,11 @@
 """`hosts hash`: giving each plain name a hashed line of its own, as `ssh-keygen -H` does."""
 
-import os
-
 from sshart.edit.session import EditSession
 from sshart.keys.damage import KEY_START
-from sshart.known_hosts.dead_names import why_never
 from sshart.known_hosts.document import plain_line
+from sshart.known_hosts.draft import with_hosts
 from sshart.known_hosts.lines import Entry, parse_line, split_lines
-from sshart.known_hosts.names import is_hashed, is_literal
+from sshart.known_hosts.names import is_hashed, is_literal, why_never
 from sshart.system.files import read_blocks
 from sshart.text import plural
 
@@ -17,16 +15,17 @@ _RULE = "hash"
 def draft_hash(session: EditSession) -> None:
     """Hash the plain names in the user's files. The aim is empty: no trust may move."""
     session.require_named_files()
-    files = session.usual.files
-    known, hashes = session.known(files.read), session.view.hashes
-    for draft in dict.fromkeys(map(session.draft, filter(os.path.isfile, files.own))):
+    for draft in dict.fromkeys(map(session.draft, session.all_files.own)):
         document, left = draft.original, len(draft.original.skipped)
+        known = session.known([document.name])
         for entry in document.entries:
             if is_hashed(entry.hosts):
                 continue
             names = known.names(entry)
             if names and _can_be_hashed(entry) and not any(map(why_never, names)):
-                draft.replace_hosts(entry, list(map(hashes.make, names)), _RULE)
+                line = document.line(entry.line)
+                lines = [with_hosts(line, entry, session.hash(name)) for name in names]
+                draft.replace(entry.line, lines, _RULE)
             else:
                 left += 1
         if left:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sshart.edit.aim import Refusal
+from sshart.edit.aim import Aim, Refusal
 from sshart.edit.check import check_edit
-from sshart.edit.session import EditSession
+from sshart.edit.session import EditRequest, EditSession
 from sshart.errors import EditError
-from sshart.known_hosts.draft import Change
+from sshart.known_hosts.draft import Change, Draft
+from sshart.remedy import Remedy
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, edit_file, refuse_if_unwritable
+from sshart.system.history import EditRecord
 from sshart.trust.effect import Shift
 
 
@@ -44,14 +46,29 @@ class Plan(NamedTuple):
     notes: Sequence[str] = ()
     # Why the whole edit is refused; then there are no fixes.
     refusals: Sequence[str] = ()
-    hint: str = ""
+    remedy: Remedy = Remedy()
     # What it would leave undone. The fixes are still worth writing, but the aim is not met.
     shortfalls: Sequence[str] = ()
+    # The changes of trust that it may make.
+    aim: Aim = Aim()
+
+    @property
+    def hint(self) -> str:
+        """What to do about the refusals."""
+        return str(self.remedy)
+
+    @property
+    def ok(self) -> bool:
+        """Whether applying it meets its aim."""
+        return not (self.refusals or self.shortfalls)
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def apply(self) -> list[str | None]:
         """Write each file, and return their backups' paths."""
         if self.refusals:
-            raise EditError(self.refusals[0], self.hint)
+            raise EditError(self.refusals[0], self.remedy)
         return [fix.apply() for fix in self.fixes]
 
 
@@ -61,7 +78,7 @@ class Edit:
     def __init__(
         self,
         view: SshView,
-        named: Sequence[str],
+        request: EditRequest,
         draft_changes: Callable[[EditSession], object],
         *,
         texts: Mapping[str, str] | None = None,
@@ -74,13 +91,13 @@ class Edit:
         An edit that `is_previewed` never does more than its first plan showed. One that
         `is_per_host` goes on without the hosts that are refused: see `EditSession.left_out`.
         """
-        self._new_session = partial(EditSession, view, named)
+        self._new_session = partial(EditSession, view, request)
         self._draft_changes = draft_changes
         self._texts = dict(texts or {})
         self._is_previewed = is_previewed
         self._is_per_host = is_per_host
         self._backup = backup
-        self._time = time.time_ns()
+        self._record = EditRecord(time.time_ns(), command=request.command)
         self.plan_again()
         self._preview = self.plan
 
@@ -90,19 +107,19 @@ class Edit:
         while True:
             self.session: EditSession = self._new_session(self._texts, left_out)
             self._draft_changes(self.session)
-            shifts, refusals = check_edit(self.session)
+            shifts, refusals, notes = check_edit(self.session)
             newly_refused = {r.name: r for r in reversed(refusals) if r.name not in left_out}
             if not (self._is_per_host and newly_refused):
                 break
             left_out = left_out | newly_refused
-        self.plan: Plan = self._refused(refusals) if refusals else self._passed(shifts)
+        self.plan: Plan = self._refused(refusals) if refusals else self._passed(shifts, notes)
 
     def _refused(self, refusals: Sequence[Refusal]) -> Plan:
         reasons = tuple(dict.fromkeys(refusal.reason for refusal in refusals))
-        return Plan(notes=self.session.source_notes, refusals=reasons, hint=refusals[0].hint)
+        return Plan(notes=self.session.source_notes, refusals=reasons, remedy=refusals[0].remedy)
 
-    def _passed(self, shifts: list[Shift]) -> Plan:
-        session, fixes = self.session, []
+    def _passed(self, shifts: Sequence[Shift], notes: Sequence[str]) -> Plan:
+        session, revealed, fixes = self.session, self.session.revealed, []
         shifts = list(dict.fromkeys([*shifts, *session.certified_shifts]))
         shifts = [s for s in shifts if s.gains or s.name not in session.unchecked_hosts]
         for file, draft in session.drafts.items():
@@ -116,14 +133,15 @@ class Edit:
                     changes=draft.changes,
                     recoded=draft.is_recoded,
                     shifts=shifts,
-                    revealed=session.view.hashes.names,
+                    revealed=revealed,
                     write=partial(self._write, file),
                 )
                 fixes.append(fix)
         # Files that only grow come first: if one cannot be written, no old key has gone yet.
         fixes.sort(key=lambda fix: all(change.line for change in fix.changes))
-        notes = tuple(dict.fromkeys([*session.source_notes, *session.notes]))
-        return Plan(fixes, shifts, notes, shortfalls=tuple(dict.fromkeys(session.shortfalls)))
+        notes = tuple(dict.fromkeys([*session.source_notes, *session.notes, *notes]))
+        shortfalls = tuple(dict.fromkeys(session.shortfalls))
+        return Plan(fixes, shifts, notes, shortfalls=shortfalls, aim=session.aim)
 
     def _write(self, file: str) -> str | None:
         if len(self.plan.fixes) > 1 and not self._is_per_host:
@@ -131,7 +149,7 @@ class Edit:
             for fix in self.plan.fixes:
                 refuse_if_unwritable(fix.file)
         change = partial(self._edited, file)
-        return edit_file(file, change, backup=self._backup, edit_time=self._time)
+        return edit_file(file, change, backup=self._backup, record=self._record)
 
     def _edited(self, file: str, text: str) -> str:
         """The file's new text. This runs under the lock, so a line written a moment ago counts."""
@@ -140,24 +158,42 @@ class Edit:
             self._texts[file] = text
             self.plan_again()
         if self.plan.refusals:
-            raise EditError(f"{file} changed meanwhile: {self.plan.refusals[0]}", self.plan.hint)
-        revealed = self.session.view.hashes.names
-        if self._is_previewed and _does_more(self.plan, self._preview, revealed):
+            raise EditError(f"{file} changed meanwhile: {self.plan.refusals[0]}", self.plan.remedy)
+        if self._is_previewed and _does_more(self.plan, self._preview):
             raise EditError(f"{file}: it changed after it was read", "run the command again")
         name = self.session.document(file).name
         return next((fix.after for fix in self.plan.fixes if fix.file == name), text)
 
 
-def _does_more(plan: Plan, preview: Plan, revealed: Mapping[str, str]) -> bool:
-    if len(plan.shortfalls) > len(preview.shortfalls):
-        return True
-    shown = {(fix.file, fix.before, fix.after) for fix in preview.fixes}
-    if all((fix.file, fix.before, fix.after) in shown for fix in plan.fixes):
-        return False
-    # The name behind a hash may have come to light since the preview.
-    moves, shown_moves = (
-        {shift._replace(name=revealed.get(shift.name, shift.name)) for shift in each.shifts}
-        for each in (plan, preview)
-    )
+def _does_more(plan: Plan, preview: Plan) -> bool:
     files, shown_files = ({fix.file for fix in each.fixes} for each in (plan, preview))
-    return not (moves <= shown_moves and files <= shown_files)
+    is_within = set(plan.shifts) <= set(preview.shifts) and files <= shown_files
+    return not is_within or len(plan.shortfalls) > len(preview.shortfalls)
+
+
+class EditPart(NamedTuple):
+    """One of several edits that are made as one."""
+
+    request: EditRequest
+    draft_changes: Callable[[EditSession], object]
+
+
+def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
+    """Each part is drafted and checked on the files as the part before leaves them.
+
+    Only the first part may save a whole file anew.
+    """
+    texts = {file: session.document(file).text for file in session.named}
+    for part in parts:
+        plan = Edit(session.view, *part, texts=texts).plan
+        session.refusals += [Refusal("", reason, plan.remedy) for reason in plan.refusals]
+        session.allowances += plan.aim.permitted
+        for fix in plan.fixes:
+            document = session.document(fix.file)
+            draft = session.drafts.setdefault(document.name, Draft(document, recode=fix.recoded))
+            draft.change_again(fix.changes)
+            texts[fix.file] = draft.text
+            session.learn(fix.revealed)
+        session.notes += plan.notes
+        session.shortfalls += plan.shortfalls
+    session.known(session.usual.files.read)

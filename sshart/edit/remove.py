@@ -1,21 +1,23 @@
 """`hosts remove`: taking names off their lines. Wildcards and revocations stay."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
 
 from sshart.audit.actions import Action
-from sshart.edit.aim import shown
+from sshart.edit.key_changes import is_own_line, remove_names, retire_addresses
 from sshart.edit.session import EditSession, HostSetup
-from sshart.edit.steps import allow_removal, retire_addresses
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.dead_names import why_never
-from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import is_hashed, is_host_name
+from sshart.known_hosts.kind import has_ssh_own_name
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown, why_never
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, parse_targets
-from sshart.ssh_config.view import HostFiles
+from sshart.ssh_config.view import HostFiles, SshView
 from sshart.text import ascii_lower
 from sshart.trust.effect import Effect, Grant, accepted
 from sshart.trust.evidence import Identity
@@ -24,41 +26,65 @@ _RULE = "remove"
 _MAX_SHOWN_HOSTS = 80
 
 
+class Removal(NamedTuple):
+    """What the words of `hosts remove` stand for."""
+
+    # Each word that is a host's name, a pattern or a hash, with the hosts that it is as a target.
+    words: Mapping[str, Sequence[Settings]]
+    # Each FILE:LINE, as ssh prints it after "Offending key in".
+    lines: Sequence[tuple[str, int]]
+
+    @classmethod
+    def parse(cls, words: Sequence[str], view: SshView, named: Sequence[str]) -> "Removal":
+        """Ask ssh_config about each word that is a target."""
+        targets: dict[str, list[Target]] = {}
+        lines = []
+        for word in words:
+            if place := _as_place(word, view, named):
+                lines.append(place)
+                continue
+            # A word that is no target may be a pattern, a hash or a dead name, as its line has it.
+            targets[word] = []
+            with suppress(InputError):
+                targets[word] = parse_targets([word])
+        view.directory.resolve([target for some in targets.values() for target in some])
+        return cls({word: list(map(view.ssh.settings, targets[word])) for word in targets}, lines)
+
+    @property
+    def names(self) -> list[str]:
+        """Every name under which one of the hosts may be filed."""
+        return [name for hosts in self.words.values() for host in hosts for name in _names_of(host)]
+
+
 def draft_remove(
-    session: EditSession, words: Sequence[str], is_meant: Callable[[PublicKey], bool] | None
+    session: EditSession, removal: Removal, is_meant: Callable[[PublicKey], bool] | None
 ) -> None:
-    """Take hosts, as the user typed them, off their lines; with `is_meant`, only off those keys."""
+    """Remove hosts from their lines; with `is_meant`, only from the lines with those keys."""
     session.require_named_files()
-    targets: dict[str, list[Target]] = {}
-    for word in words:
-        # A word that is no target may be a pattern, a hash or a dead name, as its line has it.
-        with suppress(InputError):
-            targets[word] = parse_targets([word])
-    resolved = session.view.directory.resolve([each for some in targets.values() for each in some])
-    hosts = {settings.target: session.add_host(settings) for settings in resolved}
-    session.view.hashes.try_names(settings.identity.name for settings in resolved)
-    for word in words:
-        literal = _as_written(session, word, is_target=word in targets)
-        if literal is not None:
+    for file, number in removal.lines:
+        _remove_line(session, file, number, is_meant)
+    hosts = []
+    for word, targets in removal.words.items():
+        if literal := _as_written(session, word, is_target=bool(targets)):
             _remove_name(session, session.usual, literal, is_meant)
             continue
-        for host in (hosts[target] for target in targets[word]):
+        for host in map(session.add_host, targets):
             _remove_name(session, host, _filed_name(session, host), is_meant)
-    effects = {files: session.effect(files) for files in {h.files.read for h in hosts.values()}}
-    for host in hosts.values():
+            hosts.append(host)
+    effects = cache(session.effect)
+    for host in hosts:
         name = host.settings.identity.name
-        session.notes += _still_trusted(name, effects[host.files.read], is_meant)
+        session.notes += _still_trusted(name, effects(host.files.read), is_meant)
 
 
 def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]) -> None:
     """Take a key off every line that has it, in each file that any host reads."""
     session.require_named_files()
-    files = session.files_of_all_hosts()
+    files = session.all_files
     known = session.known(files.read)
     entries = [entry for entry in known.granting if is_meant(entry.key)]
     if not entries:
         session.notes.append("no line has that key")
-    session.view.reveal(known)
     for entry in entries:
         _take_off(session, files, entry, known.patterns(entry))
 
@@ -66,14 +92,13 @@ def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]
 def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
     """Carry out removals that an audit's findings propose. Names are as the files have them."""
     hosts = session.hosts(name for action in actions for name in action.names)
-    session.view.hashes.try_names(hosts)
     for action in actions:
         for name in action.names:
             is_meant = action.key.__eq__ if action.key else None
             _remove_name(
                 session,
                 hosts[name][0],
-                session.view.hashes.names.get(name, name),
+                session.hashed_names.names.get(name, name),
                 is_meant,
                 quietly=True,
             )
@@ -82,9 +107,7 @@ def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
 def _take_off(session: EditSession, files: HostFiles, entry: Entry, names: Collection[str]) -> None:
     """Take names off one line, or record that its file is not the user's to edit."""
     if draft := session.own_draft(files, entry.file):
-        draft.take_names_off(entry, names, _RULE)
-        for name in names:
-            allow_removal(session, name)
+        remove_names(session, draft, session.known(files.read), entry, names, _RULE)
     elif not session.named:
         session.shortfalls.append(
             f"{entry.place} is not in a file of yours that can be edited, so it stays; to edit "
@@ -113,17 +136,22 @@ def _remove_name(
         subject = "that hashed name" if is_hashed(name) else name
         which = " with that key" if is_meant else ""
         session.notes.append(f"{subject} has no line of its own{which}")
-        session.notes += session.view.file_cache.misread(known, name)
+        session.notes += known.misread(name)
+        session.notes += [
+            f"{entry.place} is for {entry.hosts}; to remove that, name it with its port"
+            for entry in known.for_ports_of(name)
+            if is_literal(entry.hosts)
+        ]
 
 
 def _own_lines(name: str, known: KnownHosts) -> list[Entry]:
-    return [entry for entry in known.trusting(name) if name in known.patterns(entry)]
+    return [entry for entry in known.trusting(name) if is_own_line(known, entry, name)]
 
 
 def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | None:
     """The word as a line has it, if it is no target, or is a name that ssh would never look up."""
     literal = word if is_hashed(word) else ascii_lower(word)
-    literal = session.view.hashes.names.get(literal, literal)
+    literal = session.hashed_names.names.get(literal, literal)
     if is_target and not why_never(literal):
         return None
     is_written = bool(_own_lines(literal, session.known(session.usual.files.read)))
@@ -134,8 +162,7 @@ def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | No
 
 def _filed_name(session: EditSession, host: HostSetup) -> str:
     """The name that ssh looks up or, if only that has lines, the name without ssh_config."""
-    known, settings = session.known(host.files.read), host.settings
-    names = [settings.identity.name, Settings(settings.target, {}).identity.name]
+    known, names = session.known(host.files.read), _names_of(host.settings)
     return next((name for name in names if _own_lines(name, known)), names[0])
 
 
@@ -151,3 +178,43 @@ def _still_trusted(
             what = f"{entry.key.label} {'CA' if entry.marker else 'key'} for {hosts}"
             proviso = ", but only if it shows a certificate from that CA" if entry.marker else ""
             yield f"ssh will still trust {name}, by the {what} in {entry.file}{proviso}"
+
+
+def _names_of(settings: Settings) -> list[str]:
+    return [settings.identity.name, Settings(settings.target, {}).identity.name]
+
+
+def _as_place(word: str, view: SshView, named: Sequence[str]) -> tuple[str, int] | None:
+    """The file and the line, unless the word is better read as `host:port`."""
+    file, _, number = word.rpartition(":")
+    if not file or not number.isdecimal() or is_hashed(word) or "://" in word:
+        return None
+    # A report on a terminal gives only a file's last name.
+    if not os.path.isfile(file):
+        same_name = [
+            path for path in view.files_or_default(named) if os.path.basename(path) == file
+        ]
+        file = same_name[0] if len(same_name) == 1 else os.path.expanduser(file)
+    is_path = os.path.isabs(file) or file.startswith(".") or has_ssh_own_name(file)
+    if is_path:
+        return file, int(number)
+    documents = view.file_cache.documents([file], strict=False) if os.path.isfile(file) else []
+    return (file, int(number)) if documents and documents[0].entries else None
+
+
+def _remove_line(
+    session: EditSession, file: str, number: int, is_meant: Callable[[PublicKey], bool] | None
+) -> None:
+    if not os.path.exists(file):
+        raise InputError(f"{file}: no such file")
+    draft = session.draft(file)
+    entry = next((each for each in draft.original.entries if each.line == number), None)
+    if entry is None or entry.marker == REVOKED:
+        hint = "the file may have changed since; `sshart hosts list` gives each host's lines"
+        raise InputError(f"{file}:{number}: no key is pinned on this line", hint)
+    if is_meant and not is_meant(entry.key):
+        raise InputError(f"{file}:{number}: this line has another key")
+    known = session.known([file])
+    # By its text, so that a line whose names are all negated or dead goes too.
+    names = {*known.patterns(entry), *ascii_lower(entry.hosts).split(",")}
+    remove_names(session, draft, known, entry, names, _RULE)

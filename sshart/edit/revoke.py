@@ -5,15 +5,15 @@ import time
 from collections.abc import Sequence
 
 from sshart.claims.claim import Claim
-from sshart.claims.index import naming
-from sshart.edit.aim import shown
+from sshart.claims.key_index import naming
+from sshart.edit.aim import Allowance
+from sshart.edit.key_changes import keep_from_hiding
 from sshart.edit.session import EditSession, HostSetup
-from sshart.edit.steps import keep_from_hiding
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import REVOKED
-from sshart.known_hosts.names import is_host_name
+from sshart.known_hosts.names import is_host_name, shown
 from sshart.ssh_config.view import HostFiles
 from sshart.trust.effect import READS_ALL, Grant, Shift, is_accepted
 from sshart.trust.evidence import Evidence, Identity
@@ -24,9 +24,7 @@ _RULE = "revoke"
 
 def draft_revoke(session: EditSession, claim: Claim) -> None:
     """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
-    usual, view = session.usual, session.view
-    files = usual.files.read if session.named else view.configured_files.existing
-    everything = KnownHosts(map(session.document, files), view.hashes)
+    everything = KnownHosts(map(session.document, session.all_files.read), session.hashed_names)
     is_meant = naming(claim)
     given = [item.value for item in claim.items if isinstance(item.value, PublicKey)]
     pinned = [entry.key for entry in everything.entries if is_meant(entry.key)]
@@ -36,13 +34,12 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
             "no key in known_hosts has that fingerprint, and ssh revokes only whole keys",
             "give the key itself",
         )
-    session.aim.revoked_keys.update(keys)
-    view.reveal(everything)
+    session.allowances += [Allowance("*", False, key) for key in keys]
     hosts = _one_host_for_each_file(session)
     for key in keys:
         were_added = [_revoke_for(session, host, key) for host in hosts]
         if not any(were_added):
-            session.notes.append(f"the {key.label} key {key.fingerprint()} is revoked already")
+            session.notes.append(f"the {key.described} is revoked already")
     if changed := [name for name, draft in session.drafts.items() if draft.has_changes]:
         authorities = {entry.key for entry in everything.granting if entry.marker}
         if authorities and set(keys) - authorities:

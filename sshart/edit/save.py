@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sshart.edit.aim import NewKey
-from sshart.edit.editable import refuse_other_encodings, refuse_other_files
+from sshart.edit.aim import Allowance, Goal
+from sshart.edit.key_changes import remove_names
 from sshart.edit.plan import Edit
-from sshart.edit.session import EditSession
-from sshart.edit.steps import allow_removal
+from sshart.edit.session import EditRequest, EditSession, refuse_other_encodings, refuse_other_files
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import Draft
 from sshart.known_hosts.lines import REVOKED, Entry
@@ -33,7 +32,7 @@ def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
     """Write the changes, which are asked for again if the file changes meanwhile. No ssh is run."""
     edit = Edit(
         SshView.without_ssh(),
-        [path],
+        EditRequest([path], "save_host_keys"),
         partial(_draft_save, path=path, changes=changes),
         is_previewed=False,
         backup=Backup.IF_POSSIBLE,
@@ -42,29 +41,26 @@ def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
 
 
 def _draft_save(session: EditSession, path: str, changes: Callable[[Document], KeyChanges]) -> None:
-    known, document, aim = session.known([path]), session.document(path), session.aim
+    known, document = session.known([path]), session.document(path)
     if not _is_placeholder(document):
         refuse_other_files(document)
     refuse_other_encodings(document)
     draft = session.drafts[document.name] = Draft(document)
     removed, added = changes(document)
-    aim.may_rekey = True
     for entry, names in removed:
-        draft.take_names_off(entry, names, _RULE)
-        for name in (*names, *known.patterns(entry)):
-            allow_removal(session, name)
-    # A line from another file brings no new key, and a revocation only moves its own key.
-    moved = {entry.key.plain() for entry in added if entry.line or entry.marker == REVOKED}
-    moved |= {entry.key.plain() for entry, _ in removed if entry.marker == REVOKED}
-    aim.allowed.append(lambda shift: shift.key in moved)
+        remove_names(session, draft, known, entry, names, _RULE)
+        if entry.marker == REVOKED or any(name.startswith("!") for name in names):
+            session.allowances.append(Allowance("*", True, entry.key.plain()))
     for entry in added:
         draft.append([f"{entry.marker} {entry.hosts} {entry.key} {entry.comment}".strip()], _RULE)
-        names = known.patterns(entry)
-        aim.names.update(names)
-        if entry.line:
-            aim.copied_names.update(names)
-        elif entry.marker != REVOKED:
-            aim.new_keys += [NewKey(name, Grant.of(entry)) for name in names]
+        for name in known.patterns(entry):
+            # A port's first line ends its trust in the keys of port 22.
+            session.allowances.append(Allowance(name, gains=False))
+            if not entry.line and entry.marker != REVOKED:
+                session.goals.append(Goal(name, Grant.of(entry)))
+        # A line from another file brings no new key, and a revocation only moves its own key.
+        if entry.line or entry.marker == REVOKED:
+            session.allowances.append(Allowance("*", entry.marker != REVOKED, entry.key.plain()))
 
 
 def _is_placeholder(document: Document) -> bool:

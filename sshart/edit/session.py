@@ -1,24 +1,28 @@
 """What one edit works on: the files as they are, drafts of those that change, and its aim."""
 
-import glob
 import os
-import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from sshart.edit.aim import Aim, Refusal
-from sshart.edit.editable import refuse_other_encodings, refuse_other_files
+from sshart.audit.actions import fix_command
+from sshart.edit.aim import Aim, Allowance, Goal, Refusal
 from sshart.errors import EditError, InputError, SshartError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.document import Document
+from sshart.known_hosts.document import Document, entries_of
 from sshart.known_hosts.draft import Draft
+from sshart.known_hosts.hashed_names import DEFAULT_BUDGET, LARGE_BUDGET, HashedNames
+from sshart.known_hosts.kind import Kind, kind_of
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import as_address, split_name
-from sshart.ssh_config.files import each_once, file_identity
+from sshart.known_hosts.names import HashedName
+from sshart.remedy import Remedy, editor_command
+from sshart.ssh_config.file_cache import file_identity
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.view import HostFiles, SshView
-from sshart.trust.effect import Effect, Shift
+from sshart.text import STDIN
+from sshart.trust.effect import READS_ALL, Effect, Shift
+from sshart.trust.evidence import Evidence, Identity
 
 # The options of ssh_config that bear on an edit.
 _KEYWORDS = (
@@ -30,10 +34,6 @@ _KEYWORDS = (
     "stricthostkeychecking",
     "userknownhostsfile",
 )
-# The tokens of ssh_config that differ from host to host.
-_HOST_TOKEN = re.compile(r"%[Chjknpr]")
-# Copies that sshart and ssh-keygen keep beside a file.
-_COPY = re.compile(r"\.(sshart-[^/\\]*|old)$")
 
 
 class HostSetup(NamedTuple):
@@ -43,22 +43,41 @@ class HostSetup(NamedTuple):
     files: HostFiles
 
 
+class EditRequest(NamedTuple):
+    """What an edit is given. Hashed lines get their names from it, before anything is drafted."""
+
+    # The files that the user named.
+    files: Sequence[str] = ()
+    # Such as `hosts remove`. `hosts undo` tells the edit by it.
+    command: str = ""
+    # The hosts that the edit is about, as ssh looks them up.
+    names: Sequence[str] = ()
+    # Lines from elsewhere that it may write.
+    incoming: Sequence[Entry] = ()
+    # For an edit that rests on an audit, the names as that has resolved them.
+    hashed_names: HashedNames | None = None
+
+
 class EditSession:
     """One drafting of an edit. Nothing here writes a file."""
 
     def __init__(
         self,
         view: SshView,
-        named: Sequence[str] = (),
+        request: EditRequest,
         texts: Mapping[str, str] | None = None,
         left_out: Mapping[str, Refusal] | None = None,
     ) -> None:
-        """`named` are the files that the user named. `texts` stand in for files, by their paths."""
+        """`texts` stand in for files, by their paths."""
         self.view = view
-        self.named = tuple(named)
+        self.named = tuple(request.files)
         # The hosts that an earlier drafting had to refuse, where the edit may go on without them.
         self.left_out = left_out or {}
-        self.aim = Aim()
+        self.drafts: dict[str, Draft] = {}
+        # These two become the aim.
+        self.goals: list[Goal] = []
+        self.allowances: list[Allowance] = []
+        self.refusals: list[Refusal] = []
         # What to say of where new keys came from, even if they are refused; and all other notes.
         self.source_notes: Sequence[str] = ()
         self.notes: list[str] = []
@@ -68,15 +87,52 @@ class EditSession:
         self.unchecked_hosts: set[str] = set()
         # Changes of trust for hosts that no line names, and that only a certificate shows.
         self.certified_shifts: list[Shift] = []
-        self.drafts: dict[str, Draft] = {}
+        self._request = request
         self._texts = {file_identity(path): text for path, text in (texts or {}).items()}
         self._by_identity: dict[Hashable, Document] = {}
         self._by_path: dict[str, Document] = {}
         self._known: dict[tuple[str, ...], KnownHosts] = {}
         self._hosts: dict[str, list[HostSetup]] = {}
         self._setups: dict[Hashable, HostSetup] = {}
-        self._address_lines: dict[tuple[KnownHosts, PublicKey], list[Entry]] = {}
-        self._own_addresses: dict[Entry, list[str] | None] = {}
+        self._new_hashes: dict[str, str] = {}
+
+    @property
+    def aim(self) -> Aim:
+        """The changes of trust that have been stated so far."""
+        return Aim(tuple(dict.fromkeys(self.goals)), tuple(dict.fromkeys(self.allowances)))
+
+    @property
+    def all_files(self) -> HostFiles:
+        """The files that the user named, or else each one that any host may read."""
+        return self.usual.files if self.named else self.view.default_files
+
+    @cached_property
+    def hashed_names(self) -> HashedNames:
+        """The names behind the hashes of all the files, and of the lines that are coming in."""
+        request = self._request
+        if request.hashed_names:
+            return request.hashed_names
+        documents = map(self.document, self.named or self.view.default_files.read)
+        entries = [*entries_of(each.as_meant for each in documents), *request.incoming]
+        names = (each for name in request.names for each in Identity.named(name).names)
+        return self.view.resolve(
+            entries, names, LARGE_BUDGET if request.incoming else DEFAULT_BUDGET
+        )
+
+    @property
+    def revealed(self) -> Mapping[str, str]:
+        """The name behind each hashed field that has one, the edit's own new fields too."""
+        return {**self.hashed_names.names, **self._new_hashes}
+
+    def hash(self, name: str) -> str:
+        """A fresh hashed field for the name."""
+        field = str(HashedName.of(name))
+        self._new_hashes[field] = name
+        return field
+
+    def learn(self, revealed: Mapping[str, str]) -> None:
+        """Take over the hashed fields that another session has made."""
+        self._new_hashes |= revealed
 
     @property
     def file_sets(self) -> list[tuple[str, ...]]:
@@ -87,14 +143,6 @@ class EditSession:
     def usual(self) -> HostSetup:
         """That of a host which ssh_config does not single out."""
         return self._setup(self.view.ssh.default_settings)
-
-    def files_of_all_hosts(self) -> HostFiles:
-        """The files that the user named, or else each existing file that any host may read."""
-        if self.named:
-            return self.usual.files
-        configured = self.view.configured_files
-        own = [file for paths in configured.user for path in paths for file in _files_for(path)]
-        return HostFiles(tuple(own), tuple(each_once([*configured.existing, *own])), True)
 
     def add_host(self, settings: Settings) -> HostSetup:
         """Take in a host that the user named. Its name then stands for it, and for no other."""
@@ -125,31 +173,8 @@ class EditSession:
     def known(self, files: Sequence[str]) -> KnownHosts:
         """The entries of these files before the edit. The check looks at each such set."""
         if tuple(files) not in self._known:
-            self._known[tuple(files)] = KnownHosts(map(self.document, files), self.view.hashes)
+            self._known[tuple(files)] = KnownHosts(map(self.document, files), self.hashed_names)
         return self._known[tuple(files)]
-
-    def address_lines(self, known: KnownHosts, key: PublicKey) -> list[Entry]:
-        """The key's pins that are for an address, or may be. A whole fleet may share one key."""
-        if (known, key) not in self._address_lines:
-            self._address_lines[known, key] = [
-                entry
-                for entry in known.holders(key)
-                if not entry.marker
-                if known.is_unnamed(entry) or any(map(is_address, known.names(entry)))
-            ]
-        return self._address_lines[known, key]
-
-    def own_addresses(self, known: KnownHosts, entry: Entry) -> list[str] | None:
-        """The addresses on a host's line. None if it has several, and several other names too.
-
-        Such a line may be a whole fleet's, and does not say which address is whose.
-        """
-        if entry not in self._own_addresses:
-            names = known.names(entry)
-            addresses = list(filter(is_address, names))
-            is_one_hosts = len(addresses) <= 1 or len(names) - len(addresses) <= 1
-            self._own_addresses[entry] = addresses if is_one_hosts else None
-        return self._own_addresses[entry]
 
     def draft(self, path: str) -> Draft:
         """The file's draft. Raises an error if the file may not be edited."""
@@ -165,6 +190,14 @@ class EditSession:
             refuse_other_encodings(document)
             self.drafts[document.name] = Draft(document)
         return self.drafts[document.name]
+
+    def evidence(self, host: HostSetup, name: str, key: PublicKey, known: KnownHosts) -> Evidence:
+        """All that ssh would go by, if the host showed this key and `known` were its files."""
+        settings = host.settings
+        if settings.option("revokedhostkeys") or settings.option("knownhostscommand"):
+            host_evidence = self.view.evidence(settings, host.files, known)
+            return host_evidence.for_key(key, Identity.named(name))
+        return Evidence(known, 0, READS_ALL)
 
     def first_draft(self, files: HostFiles) -> Draft:
         """The draft of the file that gets a host's new keys."""
@@ -191,9 +224,16 @@ class EditSession:
     def effect(self, files: Sequence[str]) -> Effect:
         """What the drafts, as they now stand, do to the hosts that read these files."""
         before = self.known(files)
-        drafts = [draft for name, draft in self.drafts.items() if name in before.documents]
-        removed = [entry for draft in drafts for entry in draft.removed]
-        return Effect(before, removed, [entry for draft in drafts for entry in draft.added])
+        drafts = {name: draft for name, draft in self.drafts.items() if draft.has_changes}
+        if drafts.keys().isdisjoint(before.documents):
+            return Effect(before, before)
+        entries = [
+            entry
+            for name, document in before.documents.items()
+            for entry in (drafts[name].entries if name in drafts else document.entries)
+        ]
+        names = self.hashed_names._replace(names=self.revealed)
+        return Effect(before, KnownHosts(names=names, entries=entries))
 
     def _setup(self, settings: Settings) -> HostSetup:
         question = settings.target, settings.identity
@@ -214,13 +254,33 @@ class EditSession:
         return found[0] if found else Document(path, "")
 
 
-def is_address(name: str) -> bool:
-    """Whether a known_hosts name is a numeric address, on any port."""
-    return as_address(split_name(name)[0]) is not None
+def refuse_other_files(document: Document) -> None:
+    """Raise EditError unless it is known_hosts. Editing any other file as one would ruin it."""
+    if document.name in ("-", STDIN):
+        raise EditError("stdin cannot be edited", "name the file")
+    for path in dict.fromkeys([os.path.realpath(document.name), document.name]):
+        kind = kind_of(document, path)
+        if kind is not Kind.KNOWN_HOSTS:
+            hint = "if it is one, take out by hand the lines that `sshart audit` cannot read"
+            raise EditError(
+                f"{document.name}: not a known_hosts file, but {kind.value}; it is left as it is",
+                hint if kind is Kind.UNSURE else "",
+            )
+    refuse_private_key(document)
 
 
-def _files_for(path: str) -> list[str]:
-    """The existing files that a path of ssh_config stands for. With `%h` there may be many."""
-    pattern = _HOST_TOKEN.sub("*", glob.escape(path))
-    found = (file for file in glob.glob(pattern) if file == path or not _COPY.search(file))
-    return sorted(filter(os.path.isfile, found))
+def refuse_private_key(document: Document) -> None:
+    """Raise EditError if the file holds one, since each backup would be another copy of it."""
+    if line := document.private_key_line:
+        advice = "delete it by hand, and replace that key if others could read the file:"
+        raise EditError(
+            f"{document.name}:{line}: a private key was pasted here, so the file is not edited",
+            Remedy(advice, editor_command(document.name, line)),
+        )
+
+
+def refuse_other_encodings(document: Document) -> None:
+    """Raise EditError if ssh could not read a plain line that was added to the file."""
+    if document.recoding and document.recoding.is_whole:
+        remedy = Remedy("to convert it, run:", fix_command(document.name))
+        raise EditError(f"{document.name}: {document.recoding.cause}", remedy)

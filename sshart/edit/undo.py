@@ -1,61 +1,81 @@
-"""`hosts undo`: taking back the latest edit, and keeping what others have written since."""
+"""`hosts undo`: restoring the backup, with the lines that were appended since."""
+
+from collections.abc import Sequence
+from datetime import datetime
 
 from sshart.audit.bad_keys import is_leaked
-from sshart.edit.editable import refuse_other_files
-from sshart.edit.session import EditSession
+from sshart.edit.aim import Allowance, Refusal
+from sshart.edit.session import EditSession, refuse_private_key
 from sshart.errors import EditError
-from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import Rewrite
 from sshart.known_hosts.lines import REVOKED
-from sshart.ssh_config.files import each_once
-from sshart.system.history import History, PastEdit, without_edit
-from sshart.text import plural
+from sshart.remedy import Remedy, as_argument
+from sshart.ssh_config.file_cache import each_once
+from sshart.ssh_config.view import SshView
+from sshart.system.history import History, PastEdit
+from sshart.trust.effect import Effect
 
 _RULE = "undo"
 
 
-def latest_edit_time(session: EditSession) -> int:
-    """The time that all the files of the latest edit share. Raises EditError if there is none."""
-    return max(edit.time for edit in _latest_edits(session).values())
+def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
+    """Each file that the latest edit changed. Raises EditError if there is no edit."""
+    files = view.files_or_default(named)
+    if not named:
+        # A file that has been deleted since still has its backups.
+        files += [path for paths in view.configured_files.user for path in paths]
+    edits = {file: edit for file in each_once(files) if (edit := History(file).latest_edit())}
+    if not edits:
+        hint = "" if named else "for another file, name it with --known-hosts"
+        raise EditError("there is no edit to undo", hint)
+    latest = max(edit.time for edit in edits.values())
+    return {file: edit for file, edit in edits.items() if edit.time == latest}
 
 
 def draft_undo(session: EditSession, edit_time: int) -> None:
     """Take the latest edit back, in every file that it changed. It must be that of `edit_time`."""
-    edits = _latest_edits(session)
-    if max(edit.time for edit in edits.values()) != edit_time:
-        hint = "run the command again"
-        raise EditError("another edit or undo was made meanwhile, so this one stops", hint)
-    for file, edit in edits.items():
+    for file, edit in latest_edit(session.view, session.named).items():
         if edit.time != edit_time:
-            continue
+            hint = "run the command again"
+            raise EditError("another edit or undo was made meanwhile, so this one stops", hint)
+        session.source_notes = [f"this reverses {_described(edit)}"]
         document = session.document(file)
-        refuse_other_files(document)
-        undone = without_edit(document.text, edit)
-        draft = session.drafts[document.name] = Rewrite(document, undone.text, _RULE)
-        if file not in session.usual.files.read:
-            session.known([file])  # The check then judges its lines too.
-        if undone.doubtful_lines:
-            session.shortfalls.append(
-                f"{file}: nothing records what that edit added, so the last "
-                f"{plural(undone.doubtful_lines, 'line')} stay: ssh may have added them since"
-            )
-        changed = [*draft.removed, *(entry for entry in draft.added if entry.marker != REVOKED)]
-        if any(is_leaked(entry.key) for entry in changed):
+        text = edit.taken_back(document.text)
+        if text is None:
+            session.source_notes = ()
+            session.refusals.append(_refusal(file, edit))
+            continue
+        refuse_private_key(document)
+        session.drafts[document.name] = Rewrite(document, text, _RULE)
+        _allow_the_reverse(session, session.effect([file]))
+
+
+def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
+    """What the edit did to each name may be reversed, with what follows for the hosts under it."""
+    for marker, key, name, negated in (*effect.removed, *effect.added):
+        for gains in (True, False):
+            if marker == REVOKED:
+                session.allowances.append(Allowance("*", gains, key.plain()))
+            else:
+                session.allowances += [Allowance(each, gains) for each in (name, *negated)]
+        if is_leaked(key):
             session.notes.append("this edit dealt with a leaked key; `sshart audit` reports it")
-        # Either text may have in plain the names that the other has hashed.
-        entries = [*session.known(session.usual.files.read).entries]
-        entries += Document(document.name, undone.text).entries
-        session.view.reveal(KnownHosts.of(entries, session.view.hashes))
-    # Whatever the edit changed is to change back, and the preview shows it.
-    session.aim.allowed.append(lambda _: True)
 
 
-def _latest_edits(session: EditSession) -> dict[str, PastEdit]:
-    """Each file's latest edit. Raises EditError if no file has one."""
-    files = session.named or (*session.usual.files.read, *session.files_of_all_hosts().read)
-    edits = {file: edit for file in each_once(files) if (edit := History(file).latest_edit())}
-    if not edits:
-        hint = "" if session.named else "for another file, name it with --known-hosts"
-        raise EditError("there is no edit to undo", hint)
-    return edits
+def _described(edit: PastEdit) -> str:
+    made = datetime.fromtimestamp(edit.time // 10**9).astimezone()
+    command = f"`{edit.record.command}`" if edit.record and edit.record.command else "the edit"
+    return f"{command} of {made:%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _refusal(file: str, edit: PastEdit) -> Refusal:
+    if edit.record is None:
+        reason = f"{file}: nothing records what {_described(edit)} changed"
+    else:
+        reason = f"{file}: lines were changed or deleted after {_described(edit)}"
+    if not edit.backup:
+        return Refusal(
+            "", reason, Remedy("that edit made the file, so there is no copy to restore")
+        )
+    advice = f"{edit.backup} is the file from before that edit. To lose all changes since, run:"
+    return Refusal("", reason, Remedy(advice, ("cp", edit.backup, as_argument(file))))

@@ -15,8 +15,8 @@ from sshart.golden.keygen import in_utf_8
 from sshart.golden.mistakes import likely_mistakes
 from sshart.golden.outcomes import FailureCause, Outcome, Regression
 from sshart.golden.replay import judge_output
+from sshart.remedy import command_line
 from sshart.system.programs import Child, Run, run_program
-from sshart.system.shell import command_line
 
 # A program that hangs this often will hang on the rest too.
 _MAX_STOPPED = 3

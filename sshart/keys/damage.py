@@ -1,6 +1,8 @@
 """Lines that ssh-keygen passes over: finding a sound key in one, or naming what is wrong."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sshart.causes import Cause
@@ -26,6 +28,9 @@ KEYSCAN_COMMENT = re.compile(r"# (\S{1,255}):([0-9]{1,5}) SSH-[12]\.")
 _FINGERPRINT = re.compile(
     r"SHA256:[A-Za-z0-9+/]{43}|(?<![:\w])(?:MD5:)?(?:[0-9a-f]{2}:){15}[0-9a-f]{2}"
 )
+# A key of 16,384 bits has fewer rows than this, even at 40 characters each.
+MAX_ROWS = 80
+_ROW_OF_A_KEY = re.compile(r"(?:[A-Za-z0-9+/]{20,}+=*|[A-Za-z0-9+/]*+=+|=+)(?:\s|$)")
 
 
 class SalvagedKey(NamedTuple):
@@ -59,6 +64,22 @@ def salvage(line: str) -> SalvagedKey | None:
             raise KeyFormatError(Cause.JOINED) from None
         raise
     return SalvagedKey(without_private_key(" ".join(prefix.split())), key, listed_comment(comment))
+
+
+def unwrapped(lines: Sequence[str]) -> tuple[int, SalvagedKey] | None:
+    """A key that a router or a mail has wrapped over the first lines, with how many it took."""
+    joined = lines[0].rstrip()
+    if not KEY_START.search(joined):
+        return None
+    for taken, row in enumerate(lines[1:], 2):
+        # A word that happens to fill a truncated key would give a wrong fingerprint.
+        if not _ROW_OF_A_KEY.match(row := row.strip()):
+            return None
+        joined += row
+        with suppress(KeyFormatError):
+            if key := salvage(joined):
+                return taken, key
+    return None
 
 
 def why_no_key(text: str) -> Cause:

@@ -181,7 +181,11 @@ def _read_one(file: str, number: int, lines: list[str], index: int, keys: Keys) 
             prefix, key, comment = fields
             keys.entries.append(KeyEntry(file, number, key, comment, prefix))
     except KeyFormatError as error:
-        keys.problems.append(Problem(file, number, str(error), kind=error.cause))
+        if wrapped := damage.unwrapped(lines[index : index + damage.MAX_ROWS]):
+            taken, (prefix, key, comment) = wrapped
+            keys.entries.append(KeyEntry(file, number, key, comment, prefix))
+        else:
+            keys.problems.append(Problem(file, number, str(error), kind=error.cause))
     return taken
 
 

@@ -56,6 +56,11 @@ class PublicKey(NamedTuple):
         """As above its picture: `ED25519 256`."""
         return f"{self.label} {self.bits}"
 
+    @property
+    def described(self) -> str:
+        """As a message names it: `ED25519 key SHA256:...`."""
+        return f"{self.label} key {self.fingerprint()}"
+
     def fingerprint(self, hash: str = "sha256") -> Fingerprint:
         """The fingerprint of the plain key, as ssh-keygen gives it for a certificate too."""
         return Fingerprint.of(self.blob, hash)

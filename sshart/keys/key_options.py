@@ -144,7 +144,7 @@ def _why_invalid(option: KeyOption, is_service: Callable[[str], bool]) -> str | 
         case "environment" if not re.match("[A-Za-z0-9_]+=", value):
             return "environment must be NAME=value, with only letters, digits and _ in the name"
         case "expiry-time" if not _parse_time(value):
-            return "expiry-time must be YYYYMMDD, YYYYMMDDHHMM or YYYYMMDDHHMMSS, with Z for UTC"
+            return "expiry-time must be YYYYMMDD, YYYYMMDDHHMM or YYYYMMDDHHMMSS"
         case "tunnel" if ascii_lower(value) != "any" and not _is_number(value, 0, _MAX_TUNNEL):
             return "tunnel must be a number"
         case "permitopen" if not _is_endpoint(value, is_service):
@@ -194,7 +194,10 @@ def _is_number(text: str, lowest: int, highest: int) -> bool:
 
 
 def _parse_time(text: str) -> float | None:
-    """parse_absolute_time in misc.c, which takes February 31 for a day in March."""
+    """parse_absolute_time in misc.c, which takes February 31 for a day in March.
+
+    It reads a local time as standard time, even in summer.
+    """
     from datetime import UTC, datetime, timedelta
 
     found = _TIME.fullmatch(text)
@@ -202,8 +205,20 @@ def _parse_time(text: str) -> float | None:
         return None
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups()[:6])
     try:
-        start_of_month = datetime(year, month, 1, tzinfo=UTC if found[7] else None)
         since = timedelta(days=day - 1, hours=hour, minutes=minute, seconds=second)
-        return start_of_month.timestamp() + since.total_seconds()
+        in_utc = (datetime(year, month, 1, tzinfo=UTC) + since).timestamp()
+        # Of January and July, one has standard time, and that is the one further behind.
+        noons = (datetime(year, winter, 1, 12) for winter in (1, 7))
+        offset = min(noon.replace(tzinfo=UTC).timestamp() - noon.timestamp() for noon in noons)
+        return in_utc if found[7] else in_utc - offset
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def starts_with_option(line: str) -> bool:
+    """Whether a line opens as one of authorized_keys does, with an option that sshd knows."""
+    words = re.match(r"[\w,-]*", line.lower()[:200])
+    assert words is not None
+    *flags, last = words[0].split(",")
+    has_value = line[words.end() : words.end() + 1] == "="
+    return any(flag in FLAGS for flag in (*flags, last)) or (has_value and last in WITH_VALUES)

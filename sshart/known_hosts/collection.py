@@ -1,88 +1,163 @@
 """The known_hosts files that ssh reads together, by name and by key."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from sshart.keys.key import PublicKey
-from sshart.known_hosts.document import Document, Unparsed
-from sshart.known_hosts.hashes import Hashes
-from sshart.known_hosts.index import HostIndex
-from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, Skipped
-from sshart.known_hosts.names import Patterns, in_brackets, is_hashed, is_literal, is_plain_name
-from sshart.known_hosts.rivals import Rivals
+from sshart.known_hosts.document import Document, entries_of
+from sshart.known_hosts.hashed_names import HashedNames, names_behind, resolve_hashes
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import (
+    Patterns,
+    in_brackets,
+    is_hashed,
+    is_host_name,
+    is_literal,
+    is_plain_name,
+    matches_pattern,
+    names_host,
+    split_name,
+)
+from sshart.text import ascii_lower
 
 
-class Sources(Protocol):
-    """What the judge asks of known_hosts."""
+class _HasHosts(Protocol):
+    @property
+    def hosts(self) -> str:
+        """The host field."""
 
-    def trusting(self, name: str) -> list[Entry]:
-        """The keys and CAs for the name, in order."""
 
-    def entries_with_key(self, name: str, key: PublicKey | None = None) -> list[Entry]:
-        """Of those, at least the CAs and the lines with this key. It hashes no other line."""
+Item = TypeVar("Item", bound=_HasHosts)
 
-    def revoking(self, name: str, key: PublicKey) -> list[Entry]:
-        """The lines that revoke this very key for the name, without a file's repeats."""
+
+class HostIndex(Generic[Item]):
+    """Entries by name."""
+
+    def __init__(self, entries: Iterable[Item], hashed_names: HashedNames | None = None) -> None:
+        self._entries = list(entries)
+        names, self._tried, unnamed = hashed_names or HashedNames()
+        self._literal: dict[str, list[int]] = defaultdict(list)
+        # By name where that is known, and else by field. Unlike a plain name, it has one spelling.
+        self._hashed: dict[str, list[int]] = defaultdict(list)
+        self._negating: dict[int, Patterns] = {}
+        self._wildcards: dict[str, list[int]] = defaultdict(list)
+        for position, entry in enumerate(self._entries):
+            if is_hashed(entry.hosts):
+                self._hashed[names.get(entry.hosts, entry.hosts)].append(position)
+            elif is_plain_name(entry.hosts):
+                self._literal[entry.hosts].append(position)
+            else:
+                self._add_patterns(Patterns.parse(entry.hosts), position)
+        self._unnamed = list(filter(is_hashed, self._hashed))
+        self._unsearched = [field for field in self._unnamed if field not in unnamed]
+        # Each wildcard is filed under its rarest stretch of plain text, which a name must hold.
+        stretches = {pattern: set(re.split(r"[*?]", pattern)) for pattern in self._wildcards}
+        uses = Counter(stretch for found in stretches.values() for stretch in found)
+        self._by_stretch: dict[str, list[str]] = defaultdict(list)
+        for pattern, found in stretches.items():
+            rarest = min(found, key=lambda stretch: (not stretch, uses[stretch], -len(stretch)))
+            self._by_stretch[rarest].append(pattern)
+        self._lengths = set(map(len, self._by_stretch))
+
+    def _add_patterns(self, patterns: Patterns, position: int) -> None:
+        if patterns.negated_names or patterns.negated_wildcards:
+            self._negating[position] = patterns
+        for pattern in patterns.wanted:
+            (self._literal if is_literal(pattern) else self._wildcards)[pattern].append(position)
+
+    def lookup(self, name: str) -> list[Item]:
+        """All that ssh finds for the name, in order. A name that was never tried is hashed now."""
+        fields = self._unsearched if name in self._tried else self._unnamed
+        if not fields or not is_host_name(name):
+            return self.named(name)
+        return self._find(name, names_behind(fields, [name]))
+
+    def named(self, name: str) -> list[Item]:
+        """The same, less the hashed entries whose names are not known. It hashes nothing.
+
+        A hashed field may stand in for its unknown name: it finds itself, and `*`.
+        """
+        if is_hashed(name):
+            found = {*self._hashed.get(name, ()), *self._wildcards.get("*", ())}
+            return [self._entries[at] for at in sorted(found) if at not in self._negating]
+        return self._find(name, ())
+
+    def _find(self, name: str, fields: Iterable[str]) -> list[Item]:
+        lower = ascii_lower(name)
+        found = set(self._literal.get(lower, ()))
+        for each in (name, *fields):
+            found.update(self._hashed.get(each, ()))
+        for stretch in {lower[i : i + n] for n in self._lengths for i in range(len(lower) - n + 1)}:
+            for pattern in self._by_stretch.get(stretch, ()):
+                if matches_pattern(lower, pattern):
+                    found.update(self._wildcards[pattern])
+        return [
+            self._entries[at]
+            for at in sorted(found)
+            if at not in self._negating or not self._negating[at].excludes(lower)
+        ]
+
+
+class Statement(NamedTuple):
+    """What a line says of one of its names or patterns."""
+
+    marker: str
+    key: PublicKey
+    pattern: str
+    # The names and patterns that the line leaves out of a wildcard.
+    negated: frozenset[str] = frozenset()
 
 
 class KnownHosts:
-    """Files as ssh reads them, byte for byte: what ssh cannot read gives no trust here either."""
+    """Files as ssh reads them, byte for byte: what ssh cannot read gives no trust here either.
+
+    It never changes. The names given to it say which hashed lines have a name to show.
+    A look-up is exact for any name, given or not.
+    """
 
     def __init__(
-        self, files: Mapping[str, str] | Iterable[Document] = (), hashes: Hashes | None = None
+        self,
+        files: Mapping[str, str] | Iterable[Document] = (),
+        names: Iterable[str] | HashedNames = (),
+        *,
+        entries: Iterable[Entry] = (),
     ) -> None:
-        """`files` gives each file's text by its name."""
+        """`files` gives each file's text by its name. `entries` are lines that are in no file."""
         if isinstance(files, Mapping):
             files = [Document(name, text) for name, text in files.items()]
         self.documents = {document.name: document for document in files}
-        self.hashes = hashes or Hashes()
-        lines = (line for document in self.documents.values() for line in document.skimmed)
-        self._take_in([line for line in lines if not isinstance(line, Skipped)])
-
-    @classmethod
-    def of(cls, entries: Iterable[Entry], hashes: Hashes | None = None) -> "KnownHosts":
-        """Entries that need not be whole files."""
-        known = cls((), hashes)
-        known._take_in(list(entries))
-        return known
-
-    def _take_in(self, lines: list[Entry | Unparsed]) -> None:
-        self._lines = lines
-        # The CAs and revocations.
-        self.marked = [line for line in lines if isinstance(line, Entry) and line.marker]
-        self.hashes.add(line.hosts for line in lines if is_hashed(line.hosts))
-        self._hashed_and_marked = [entry.hosts for entry in self.marked if is_hashed(entry.hosts)]
+        # All the lines that ssh reads, in order.
+        self.entries = [*entries_of(self.documents.values()), *entries]
+        if not isinstance(names, HashedNames):
+            names = resolve_hashes(self.entries, names)
+        self.hashed_names = names
+        # The name behind each hashed host field that could be told.
+        self.revealed = names.names
+        # These only save work: one name, or a line with thousands, is asked about many times.
+        self._trusting: dict[str, list[Entry]] = {}
         self._revoking: dict[bytes, HostIndex[Entry]] = {}
-        self._rivals: dict[str | None, Rivals] = {}
-        # By host field, since a line with thousands of names is asked about for each of them.
         self._patterns: dict[str, Collection[str]] = {}
         self._wildcards: dict[str, list[str]] = {}
 
     def lookup(self, name: str) -> list[Entry]:
         """The entries that ssh loads for a name such as `host` or `[host]:2222`, in order."""
-        self.hashes.try_names([name])
-        return _parsed(self._all.lookup(name))
+        return self._all.lookup(name)
 
-    def trusting(self, name: str) -> list[Entry]:
-        """The keys and CAs for the name, in order. It tries the name on every hashed line."""
-        self.hashes.try_names([name])
-        return self.named(name)
-
-    def entries_with_key(self, name: str, key: PublicKey | None = None) -> list[Entry]:
-        """At least the name's CAs and its lines with this key. It hashes no other line."""
-        self.hashes.try_on(self._hashed_and_marked, name)
-        if key and self.hashes.may_hide(name):
-            self.hashes.try_on((entry.hosts for entry in self.holders(key)), name)
-        return self.named(name)
+    def trusting(self, name: str) -> Sequence[Entry]:
+        """The keys and CAs for the name, in order."""
+        if name not in self._trusting:
+            self._trusting[name] = self._granting.lookup(name)
+        return self._trusting[name]
 
     def named(self, name: str) -> list[Entry]:
-        """The keys and CAs for the name, as far as hashed lines have their names already."""
-        return _parsed(self._trusting.lookup(name))
+        """The same, less the hashed lines without a name. It is quick enough for every name."""
+        return self._granting.named(name)
 
     def revoking(self, name: str, key: PublicKey) -> list[Entry]:
-        """The lines that revoke this key for the name."""
+        """The lines that revoke this key for the name, without a file's repeats."""
         # By key, since a list of revocations for `*` would come up for every name.
         if key.blob not in self._revoked:
             return []
@@ -90,23 +165,43 @@ class KnownHosts:
             firsts: dict[object, Entry] = {}
             for entry in self._revoked[key.blob]:
                 firsts.setdefault((entry.file, entry.hosts, entry.key), entry)
-            self._revoking[key.blob] = HostIndex(firsts.values(), self.hashes)
-        self.hashes.try_on(self._hashed_and_marked, name)
+            self._revoking[key.blob] = HostIndex(firsts.values(), self.hashed_names)
         return self._revoking[key.blob].lookup(name)
 
-    def authorities_for_ports(self, host: str) -> list[Entry]:
-        """The CAs for some `[host]:port`. Each has only the part in brackets as its host field."""
-        return self._port_authorities.lookup(host)
+    def for_ports_of(self, host: str) -> list[Entry]:
+        """The keys and CAs for some `[host]:port`. Each has that pattern as its host field."""
+        return [line.entry for line in self._ports.named(host)]
+
+    def statements(self, entry: Entry) -> Iterator[Statement]:
+        """The line, split into one statement for each of its names and patterns."""
+        for pattern in self.patterns(entry):
+            if "!" in entry.hosts and not is_literal(pattern):
+                parsed = Patterns.parse(entry.hosts)
+                negated = parsed.negated_names | parsed.negated_wildcards
+                yield Statement(entry.marker, entry.key, pattern, negated)
+            else:
+                yield Statement(entry.marker, entry.key, pattern)
+
+    def misread(self, name: str) -> list[str]:
+        """A sentence for each line that was meant for this name, and that ssh does not use."""
+        notes = [
+            f"{line.place} names this host, but ssh cannot use it: {line.reason}"
+            for document in self.documents.values()
+            for line, hosts in document.misread
+            if names_host(hosts, name)
+        ]
+        host, port = split_name(name)
+        for misspelt in sorted({f"{host}:{port}", f"[{host}]:{port}"} - {name}):
+            notes += [
+                f"{entry.place} names this host as {misspelt}, but ssh looks up {name}"
+                for entry in self.named(misspelt)
+                if is_literal(entry.hosts)
+            ]
+        return notes
 
     def holders(self, key: PublicKey) -> Sequence[Entry]:
         """The lines that give this key to any host, or make it a CA."""
         return self.by_key.get(key.blob, ())
-
-    def rivals(self, name: str | None = None) -> Rivals:
-        """The keys and CAs for one host's name or, without a name, for all hosts."""
-        if name not in self._rivals:
-            self._rivals[name] = Rivals(self.granting if name is None else self.trusting(name))
-        return self._rivals[name]
 
     def names(self, entry: Entry) -> list[str]:
         """The hosts that a line names outright. A hash that cannot be told stands for itself."""
@@ -122,7 +217,7 @@ class KnownHosts:
         """Its names and its wildcards, in order. Testing for one of them is quick."""
         hosts = entry.hosts
         if is_hashed(hosts):
-            return [self.hashes.names.get(hosts, hosts)]
+            return [self.revealed.get(hosts, hosts)]
         if is_plain_name(hosts):
             return [hosts]
         if hosts not in self._patterns:
@@ -133,14 +228,7 @@ class KnownHosts:
 
     def is_unnamed(self, entry: Entry) -> bool:
         """Whether its host field is a hash whose name is not known."""
-        return is_hashed(entry.hosts) and entry.hosts not in self.hashes.names
-
-    @cached_property
-    def entries(self) -> list[Entry]:
-        """All the lines that ssh reads, in order."""
-        if self.documents:
-            return [entry for document in self.documents.values() for entry in document.entries]
-        return _parsed(self._lines)
+        return is_hashed(entry.hosts) and entry.hosts not in self.revealed
 
     @cached_property
     def by_key(self) -> Mapping[bytes, Sequence[Entry]]:
@@ -159,44 +247,36 @@ class KnownHosts:
         return sorted({name for field in fields for name in Patterns.parse(field).negated_names})
 
     @cached_property
-    def hashed_types(self) -> Collection[str]:
-        """The types of the keys that are pinned under hashed names."""
-        return {e.key.name for e in self.entries if not e.marker and is_hashed(e.hosts)}
-
-    @cached_property
     def revoked_keys(self) -> Sequence[PublicKey]:
         """Those that are revoked for some host, and pinned for some."""
         return [lines[0].key for blob, lines in self._revoked.items() if blob in self.by_key]
 
     @cached_property
     def _revoked(self) -> Mapping[bytes, Sequence[Entry]]:
-        return _by_key(entry for entry in self.marked if entry.marker == REVOKED)
+        return _by_key(entry for entry in self.entries if entry.marker == REVOKED)
 
     @cached_property
-    def _port_authorities(self) -> HostIndex[Entry]:
-        lines = (
-            entry._replace(hosts=in_brackets(pattern))
-            for entry in self.marked
-            if entry.marker == AUTHORITY
+    def _ports(self) -> "HostIndex[_PortLine]":
+        return HostIndex(
+            _PortLine(in_brackets(pattern), entry._replace(hosts=pattern))
+            for entry in self.granting
             for pattern in self.patterns(entry)
             if pattern.startswith("[")
         )
-        return HostIndex(lines, self.hashes)
 
     @cached_property
-    def _trusting(self) -> HostIndex[Entry | Unparsed]:
-        lines = (e for e in self._lines if not isinstance(e, Entry) or e.marker != REVOKED)
-        return HostIndex(lines, self.hashes)
+    def _granting(self) -> HostIndex[Entry]:
+        return HostIndex(self.granting, self.hashed_names)
 
     @cached_property
-    def _all(self) -> HostIndex[Entry | Unparsed]:
-        return HostIndex(self._lines, self.hashes)
+    def _all(self) -> HostIndex[Entry]:
+        return HostIndex(self.entries, self.hashed_names)
 
 
-def _parsed(lines: Iterable[Entry | Unparsed]) -> list[Entry]:
-    """A line that turns out to have no valid key is left out."""
-    records = (e.document.record(e.line) if isinstance(e, Unparsed) else e for e in lines)
-    return [record for record in records if isinstance(record, Entry)]
+class _PortLine(NamedTuple):
+    # The part of `[host]:port` that is in brackets.
+    hosts: str
+    entry: Entry
 
 
 def _by_key(entries: Iterable[Entry]) -> Mapping[bytes, Sequence[Entry]]:
@@ -204,40 +284,3 @@ def _by_key(entries: Iterable[Entry]) -> Mapping[bytes, Sequence[Entry]]:
     for entry in entries:
         found[entry.key.blob].append(entry)
     return dict(found)
-
-
-class Edited:
-    """Sources as they would be with some entries gone, and others added."""
-
-    def __init__(
-        self, base: Sources, removed: Sequence[Entry], added: Sources, files: Iterable[str] = ()
-    ) -> None:
-        """An entry for one of `files`, which are in ssh's order, ends its file. Others go last."""
-        self._ranks = {file: rank for rank, file in enumerate(files)}
-        self._base = base
-        self._removed = removed
-        self._added = added
-
-    def trusting(self, name: str) -> list[Entry]:
-        """The keys and CAs for the name, in order. It tries the name on every hashed line."""
-        return self._merged(self._base.trusting(name), self._added.trusting(name))
-
-    def entries_with_key(self, name: str, key: PublicKey | None = None) -> list[Entry]:
-        """At least the name's CAs and its lines with this key. It hashes no other line."""
-        return self._merged(
-            self._base.entries_with_key(name, key), self._added.entries_with_key(name, key)
-        )
-
-    def revoking(self, name: str, key: PublicKey) -> list[Entry]:
-        """The lines that revoke this key for the name."""
-        return self._merged(self._base.revoking(name, key), self._added.revoking(name, key))
-
-    @cached_property
-    def _gone(self) -> set[Entry]:
-        return set(self._removed)
-
-    def _merged(self, base: list[Entry], added: list[Entry]) -> list[Entry]:
-        entries = [entry for entry in base if entry not in self._gone] + added
-        if added and len(self._ranks) > 1:
-            entries.sort(key=lambda entry: self._ranks.get(entry.file, len(self._ranks)))
-        return entries

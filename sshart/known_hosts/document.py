@@ -1,14 +1,22 @@
 """A known_hosts file, byte for byte, and what ssh makes of each line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from sshart.causes import Cause
-from sshart.keys.key import from_fields
-from sshart.known_hosts.lines import Entry, Skipped, parse_line, split_end, split_lines
+from sshart.keys.lines import without_private_key
+from sshart.known_hosts.lines import (
+    Entry,
+    Skipped,
+    as_meant,
+    parse_line,
+    seeming_hosts,
+    split_end,
+    split_lines,
+)
 from sshart.known_hosts.names import is_hashed
 from sshart.text import encoding_of, is_binary, to_bytes
 
@@ -16,18 +24,6 @@ _MARKS = re.compile("^(?:\0*(?:\ufeff|\udcff\udcfe|\udcfe\udcff))+")
 _ZEROED = re.compile("^\0{16,}(?=[!-~]+ )")
 # As PowerShell's >> writes one. Lines are split at LF, so the line before may have left it a NUL.
 _UTF16_LINE = re.compile(rb"\0?(?:\xff\xfe)?((?:[\t -~]\0){2}(?:..)*\r\0)\n")
-# A host field and the start of a key. Such a line has no marker, and is for those hosts or none.
-_HOSTS_AND_KEY = re.compile(
-    r"([\w\[|][\w.,:\[\]|+/=*?!-]*+) (?:ssh|ecdsa)-[a-z0-9-]++ AAAA", re.ASCII
-)
-
-
-class Unparsed(NamedTuple):
-    """A line whose key has not been decoded, since most jobs need only a few hosts' keys."""
-
-    document: "Document"
-    line: int
-    hosts: str
 
 
 class Recoding(NamedTuple):
@@ -47,7 +43,6 @@ class Document:
         self.text = text
         # None where permissions mean nothing: a pipe, or Windows.
         self.mode = mode
-        self._parsed: dict[int, Entry | Skipped | None] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -58,31 +53,6 @@ class Document:
     def records(self) -> list[Entry | Skipped | None]:
         """For each line; None for a blank or a comment."""
         return [parse_line(line, self.name, number) for number, line in enumerate(self.lines, 1)]
-
-    def record(self, number: int) -> Entry | Skipped | None:
-        """The same for one line, without parsing the others."""
-        if "records" in vars(self):
-            return self.records[number - 1]
-        if number not in self._parsed:
-            self._parsed[number] = parse_line(self.lines[number - 1], self.name, number)
-        return self._parsed[number]
-
-    @cached_property
-    def skimmed(self) -> Sequence[Entry | Skipped | Unparsed]:
-        """The records, but that lines of the usual shape are left unparsed if they still are."""
-        if "records" in vars(self):
-            return list(filter(None, self.records))
-        starts = enumerate(map(_HOSTS_AND_KEY.match, self.lines), 1)
-        lines = (
-            from_fields(Unparsed, (self, number, start[1])) if start else self.record(number)
-            for number, start in starts
-        )
-        return list(filter(None, lines))
-
-    @cached_property
-    def has_entries(self) -> bool:
-        """Whether ssh reads any line."""
-        return any(isinstance(self.record(n), Entry) for n in range(1, len(self.lines) + 1))
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -99,10 +69,28 @@ class Document:
     @cached_property
     def has_hashed_names(self) -> bool:
         """Whether any entry has a hashed name."""
-        lines = (line for line in self.skimmed if not isinstance(line, Skipped))
-        return any(
-            isinstance(self.record(each.line), Entry) for each in lines if is_hashed(each.hosts)
-        )
+        return any(is_hashed(entry.hosts) for entry in self.entries)
+
+    @cached_property
+    def misread(self) -> list[tuple[Skipped, str]]:
+        """Lines that ssh skips or misreads, each with the host field that a person would see."""
+        found: list[tuple[Skipped, str]] = []
+        if self.is_binary:
+            return found
+        for line, record in zip(self.lines, self.records, strict=True):
+            if isinstance(record, Skipped):
+                found.append((record, seeming_hosts(line)))
+            elif record and (meant := as_meant(line)) and meant.hosts != record.hosts:
+                cause = Cause.BYTE_ORDER_MARK if line.startswith("\ufeff") else Cause.PASTED
+                found.append((Skipped(record.file, record.line, cause, cause.value), meant.hosts))
+        return found
+
+    @cached_property
+    def private_key_line(self) -> int | None:
+        """The first line that holds the start of a private key, if any does."""
+        text = self.as_meant.text
+        before = without_private_key(text)
+        return None if before == text else before.count("\n") + 1
 
     def line(self, number: int) -> str:
         """Without its end."""
@@ -119,7 +107,7 @@ class Document:
     def is_binary(self) -> bool:
         """Whether it is no text at all."""
         # A crash can leave the start of a text file filled with NULs.
-        return not self.has_entries and is_binary(to_bytes(_ZEROED.sub("", self.text)[:1024]))
+        return not self.entries and is_binary(to_bytes(_ZEROED.sub("", self.text)[:1024]))
 
     @property
     def _start(self) -> bytes:
@@ -141,7 +129,7 @@ class Document:
     def _without_marks(self) -> Recoding | None:
         encoding = encoding_of(self._start)
         # If ssh has since appended to a UTF-16 file, its own lines are plain, and must stay.
-        if "8" not in encoding and not self.has_entries:
+        if "8" not in encoding and not self.entries:
             with suppress(UnicodeError):
                 lines = list(map(plain_line, split_lines(to_bytes(self.text).decode(encoding))))
                 cause = f"the file is {encoding[:6].upper()}, so ssh skips every line"
@@ -172,3 +160,8 @@ def plain_line(line: str) -> str:
 def entries_in(lines: Sequence[str], file: str, number: int) -> list[Entry]:
     """What ssh would read in lines that are to take the place of line `number`."""
     return [entry for line in lines if isinstance(entry := parse_line(line, file, number), Entry)]
+
+
+def entries_of(documents: Iterable[Document]) -> list[Entry]:
+    """What ssh reads in these files, in order."""
+    return [entry for document in documents for entry in document.entries]

@@ -1,14 +1,12 @@
 """Drafts: a file's lines as changed so far, with every other byte kept."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sshart.keys.damage import KEY_START
-from sshart.keys.key import from_fields
 from sshart.known_hosts.document import Document, entries_in
-from sshart.known_hosts.lines import Entry, parse_line, split_end, split_lines
+from sshart.known_hosts.lines import Entry, parse_line, split_end
 from sshart.known_hosts.names import Patterns, is_hashed
 from sshart.text import ascii_lower
 
@@ -24,7 +22,7 @@ class Change(NamedTuple):
     rules: tuple[str, ...]
 
 
-class LineOrigin(NamedTuple):
+class _LineOrigin(NamedTuple):
     """The line of the file that a line of a draft stands for, and which of its pieces it is."""
 
     line: int
@@ -40,8 +38,6 @@ class Draft:
         # By the number of the line that they replace, and under 0 what follows the last.
         self._new: dict[int, list[str]] = {}
         self._rules: dict[int, tuple[str, ...]] = {}
-        # What ssh reads on some of the new lines, where that is known without parsing them.
-        self._entries: dict[int, list[Entry]] = {}
         # Names that are still to come off a line. It is then rewritten once, not once for each.
         self._leaving: dict[int, dict[Entry, set[str]]] = {}
 
@@ -55,18 +51,8 @@ class Draft:
     def replace(self, number: int, lines: Sequence[str], *rules: str) -> None:
         """Put lines in the place of one. `rules` say why."""
         self._new[number] = list(lines)
-        self._entries.pop(number, None)
         self._leaving.pop(number, None)
         self._note_rules(number, rules)
-
-    def replace_hosts(self, entry: Entry, fields: Sequence[str], rule: str) -> None:
-        """Put a copy of the entry's line for each host field in its place."""
-        file, number, marker, _, key, comment = entry
-        before, after = _around_hosts(self._base.line(number), entry)
-        self.replace(number, [before + field + after for field in fields], rule)
-        self._entries[number] = [
-            from_fields(Entry, (file, number, marker, f, key, comment)) for f in fields
-        ]
 
     def append(self, lines: Sequence[str], rule: str) -> None:
         """Add lines at the end."""
@@ -74,11 +60,24 @@ class Draft:
             self._new.setdefault(0, []).extend(lines)
             self._note_rules(0, (rule,))
 
+    def change_again(self, changes: Sequence[Change]) -> None:
+        """Take in changes whose line numbers count in the draft's text, and not in the file's."""
+        origins = self._origins
+        # From the end, so that no change moves the line of one that is still to come.
+        for change in sorted(changes, key=lambda change: -change.line):
+            if change.line:
+                origin = origins[change.line - 1]
+                lines = self.lines_at(origin.line)
+                lines[origin.piece : origin.piece + 1] = change.new
+                self.replace(origin.line, lines, *change.rules)
+            else:
+                self.replace(0, [*self.lines_at(0), *change.new], *change.rules)
+
     def _note_rules(self, number: int, rules: tuple[str, ...]) -> None:
         earlier = self._rules.get(number)
         self._rules[number] = tuple(dict.fromkeys(earlier + rules)) if earlier else rules
 
-    def take_names_off(self, entry: Entry, names: Collection[str], rule: str) -> None:
+    def remove_names(self, entry: Entry, names: Collection[str], rule: str) -> None:
         """A line that has no name left goes, unless a lost newline left an entry in its comment."""
         if entry.line not in self._leaving:
             self.replace(entry.line, self.lines_at(entry.line))
@@ -95,34 +94,26 @@ class Draft:
             self._finish_line(number)
 
     @property
-    def removed(self) -> list[Entry]:
-        """The entries that ssh reads today on the lines that change."""
-        if self.is_recoded:
-            return self.original.entries
-        records = (self.original.record(number) for number in self._new if number)
-        return [record for record in records if isinstance(record, Entry)]
-
-    @property
-    def added(self) -> list[Entry]:
-        """The entries that ssh would read on the new lines."""
+    def entries(self) -> list[Entry]:
+        """What ssh would read. A new line has the number of the one that it replaces, or 0."""
         self._finish_lines()
-        name = self.original.name
-        added = []
-        for number, lines in self._new.items():
-            added += self._entries.get(number) or entries_in(lines, name, number)
-        if self.is_recoded:
-            added += [entry for entry in self._base.entries if entry.line not in self._new]
-        return added
+        name, entries = self.original.name, []
+        for number, record in enumerate(self._base.records, 1):
+            if number in self._new:
+                entries += entries_in(self._new[number], name, number)
+            elif isinstance(record, Entry):
+                entries.append(record)
+        return entries + entries_in(self._new.get(0, []), name, 0)
 
     @property
-    def origins(self) -> list[LineOrigin]:
+    def _origins(self) -> list[_LineOrigin]:
         """For each line of `text`, where it came from."""
         self._finish_lines()
         origins = []
         for number in range(1, len(self._base.lines) + 1):
             pieces = len(self._new[number]) if number in self._new else 1
-            origins += [LineOrigin(number, piece) for piece in range(pieces)]
-        return origins + [LineOrigin(0, piece) for piece in range(len(self._new.get(0, ())))]
+            origins += [_LineOrigin(number, piece) for piece in range(pieces)]
+        return origins + [_LineOrigin(0, piece) for piece in range(len(self._new.get(0, ())))]
 
     @property
     def text(self) -> str:
@@ -157,7 +148,7 @@ class Draft:
         for number in sorted(self._new.keys() - {0}):
             old, new = self._base.line(number), self._new[number]
             if new != [old]:
-                changes.append(from_fields(Change, (number, old, tuple(new), self._rules[number])))
+                changes.append(Change(number, old, tuple(new), self._rules[number]))
         if appended := self._new.get(0):
             changes.append(Change(0, "", tuple(appended), self._rules[0]))
         return changes
@@ -168,35 +159,29 @@ class Rewrite(Draft):
 
     def __init__(self, document: Document, text: str, rule: str) -> None:
         super().__init__(document)
-        self._text = text
-        old, new = ([split_end(line)[0] for line in split_lines(t)] for t in (document.text, text))
-        leaving, arriving = Counter(old) - Counter(new), Counter(new) - Counter(old)
-        # A new line is shown in the place of an old one that has its key, and else at the end.
-        by_key = defaultdict(list)
-        for line in arriving.elements():
-            by_key[_key_text(line)].append(line)
-        for number in range(len(old), 0, -1):
-            line = old[number - 1]
+        self._after = Document(document.name, text)
+        old, new = ([split_end(line)[0] for line in d.lines] for d in (document, self._after))
+        leaving = Counter(old) - Counter(new)
+        for number, line in reversed(list(enumerate(old, 1))):
             if leaving[line] > 0:
                 leaving[line] -= 1
-                self.replace(number, by_key.pop(_key_text(line), []), rule)
-        self.append([line for lines in by_key.values() for line in lines], rule)
+                self.replace(number, [], rule)
+        self.append(list((Counter(new) - Counter(old)).elements()), rule)
 
     @property
     def text(self) -> str:
         """The text that was given."""
-        return self._text
+        return self._after.text
+
+    @property
+    def entries(self) -> list[Entry]:
+        """What ssh would read in that text."""
+        return self._after.entries
 
     @property
     def has_changes(self) -> bool:
         """Whether the text differs, if only in the order of its lines."""
-        return self._text != self.original.text
-
-
-def _key_text(line: str) -> str:
-    """The start of the line's key or, for a line without one, its text outside a comment."""
-    found = re.search(r"AAAA[A-Za-z0-9+/]{60}", line)
-    return found[0] if found else line.removeprefix("# ")
+        return self.text != self.original.text
 
 
 def _lines_without(lines: Sequence[str], entry: Entry, names: Collection[str]) -> list[str]:
@@ -224,10 +209,5 @@ def without_names(line: str, entry: Entry, names: Collection[str]) -> str | None
 
 def with_hosts(line: str, entry: Entry, hosts: str) -> str:
     """The entry's line with another host field."""
-    before, after = _around_hosts(line, entry)
-    return before + hosts + after
-
-
-def _around_hosts(line: str, entry: Entry) -> tuple[str, str]:
     start = line.index(entry.hosts, line.index(entry.marker) + len(entry.marker))
-    return line[:start], line[start + len(entry.hosts) :]
+    return line[:start] + hosts + line[start + len(entry.hosts) :]

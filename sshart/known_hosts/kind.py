@@ -1,18 +1,40 @@
-"""Telling a known_hosts file, by its content and name, from the other files that hold keys."""
+"""What kind of file this is: by its name, and then by what most of its lines parse as."""
 
 import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter
 from enum import Enum
-from itertools import takewhile
 
+from sshart.causes import Cause
+from sshart.keys.key_options import starts_with_option
 from sshart.keys.lines import REVOCATION_LIST_MAGIC
+from sshart.keys.types import BY_NAME
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.encoded import is_encoded
-from sshart.known_hosts.line_shapes import LineShape, shape_of
-from sshart.known_hosts.lines import name_after_key
+from sshart.known_hosts.lines import Entry, Skipped, seeming_hosts
+from sshart.known_hosts.names import is_hashed
 from sshart.known_hosts.signed import signed_text
+
+# The names under which ssh reads a file, and those that people give to a copy of one.
+_SSH_OWN_NAME = re.compile("(ssh_)?known_hosts2?")
+_COPY = r"(?i)(.*[._-])?{}2?(\.(txt|old|bak|orig|new))?"
+_NAMED_FOR_HOSTS = re.compile(_COPY.format("known[_-]?hosts"))
+_NAMED_FOR_USERS = re.compile(_COPY.format("authorized[_-]?keys"))
+_NAMED_FOR_REVOCATIONS = re.compile("(?i).*(revoked|revocation).*")
+# A script, a template or a configuration file may consist mostly of known_hosts lines. So does
+# git's list of signers, which has people in place of hosts.
+_NAMED_AS_OTHER = re.compile(
+    r"(?i).*\.(ya?ml|json|toml|ini|conf|cfg|env|xml|nix|tf|hcl|md|rst|html|py|rb|go|js|sh|ps1|pp"
+    r"|j2|tpl|tmpl|erb|diff|patch)|(docker|container|make|jenkins|vagrant)file.*"
+    r"|.*allowed[_-]?signers"
+)
+# Folders in which ssh or sshd is often given one file for each host or user.
+_FOLDERS_FOR_HOSTS = ("known_hosts.d", "ssh_known_hosts.d")
+_FOLDERS_FOR_USERS = ("authorized_keys", "authorized_keys.d")
+_KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
+_HOST_FIELD = re.compile(r"[\w*?!\[:][\w*?!\[\]:.,%-]*(?<![^:]:)")
+# The rest of a wrapped key says nothing of its file.
+_PART_OF_A_KEY = (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE, Cause.ENCODED, Cause.PGP)
 
 
 class Kind(Enum):
@@ -35,42 +57,23 @@ class Kind(Enum):
         return self in (Kind.KNOWN_HOSTS, Kind.UNSURE, Kind.SIGNED)
 
 
-# The names under which ssh reads a file, and those that people give to a copy of one.
-_SSH_OWN_NAME = re.compile("(ssh_)?known_hosts2?")
-_COPY = r"(?i)(.*[._-])?{}2?(\.(txt|old|bak|orig|new))?"
-_NAMED_FOR_HOSTS = re.compile(_COPY.format("known[_-]?hosts"))
-_NAMED_FOR_USERS = re.compile(_COPY.format("authorized[_-]?keys"))
-# Folders in which sshd is often given one file for each user.
-_FOLDERS_FOR_USERS = ("authorized_keys", "authorized_keys.d")
-_FOLDERS_FOR_HOSTS = ("known_hosts.d", "ssh_known_hosts.d")
-# git's list of signers looks like known_hosts, with people in place of hosts.
-_NAMED_FOR_SIGNERS = re.compile(r"(?i)(.*[._-])?allowed[_-]?signers")
-_KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
-# How many more lines of words than of entries a known_hosts file may have.
-_STRAY_WORDS = 5
-
-
 def kind_of(document: Document, path: str = "") -> Kind:
-    """The content decides whether a file may be edited. A name can only rule that out.
-
-    Of the names, `known_hosts` itself also excuses a few stray lines.
-    """
+    """`path` is the name to go by, if that is not the document's own."""
     if document.text.startswith(REVOCATION_LIST_MAGIC + "\n"):
         return Kind.REVOCATION_LIST
     if document.is_binary:
         return Kind.BINARY
     path, document = path or document.name, document.as_meant
-    if not document.has_entries and is_encoded(document.text):
+    if not document.entries and is_encoded(document.text):
         return Kind.BASE64
-    signed = signed_text(document.text)
-    if signed and not signed.unsigned_lines:
-        inside = _by_content(Document(document.name, signed.text), has_ssh_own_name=False)
-        return Kind.SIGNED if inside.is_audited_as_known_hosts else Kind.OTHER
-    kind = _by_content(document, has_ssh_own_name(path))
-    if signed and kind is Kind.KNOWN_HOSTS and not has_ssh_own_name(path):
-        # An edit would break the signature.
-        return Kind.UNSURE
-    return _by_name(kind, path, document)
+    if signed := signed_text(document.text):
+        if not signed.unsigned_lines:
+            inside = _by_lines(Document(document.name, signed.text))
+            return Kind.SIGNED if inside.is_audited_as_known_hosts else Kind.OTHER
+        if not has_ssh_own_name(path):
+            # An edit would break the signature.
+            return Kind.UNSURE if document.entries else Kind.OTHER
+    return _by_name(path, document) or _by_lines(document)
 
 
 def has_ssh_own_name(path: str) -> bool:
@@ -78,82 +81,53 @@ def has_ssh_own_name(path: str) -> bool:
     return bool(_SSH_OWN_NAME.fullmatch(os.path.basename(path)))
 
 
-def _by_name(kind: Kind, path: str, document: Document) -> Kind:
-    """A file that is named for a use is read as ssh or sshd would read it there."""
-    folder, name = os.path.split(path)
-    if document.text.startswith("#!") and not has_ssh_own_name(path):
-        return kind
-    if _NAMED_FOR_USERS.fullmatch(name) or os.path.basename(folder) in _FOLDERS_FOR_USERS:
-        return Kind.AUTHORIZED_KEYS
-    if _NAMED_FOR_HOSTS.fullmatch(name):
-        return kind if kind is Kind.KNOWN_HOSTS else Kind.UNSURE
-    if kind is Kind.AUTHORIZED_KEYS and os.path.basename(folder) in _FOLDERS_FOR_HOSTS:
-        return Kind.UNSURE
-    if _NAMED_FOR_SIGNERS.fullmatch(name):
+def _by_name(path: str, document: Document) -> Kind | None:
+    folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
+    if document.text.startswith("#!") or _NAMED_AS_OTHER.fullmatch(name):
         return Kind.OTHER
-    if kind.is_audited_as_known_hosts and name.startswith("authorized_keys"):
+    if _NAMED_FOR_USERS.fullmatch(name) or folder in _FOLDERS_FOR_USERS:
         return Kind.AUTHORIZED_KEYS
-    if name.endswith(".pub"):
-        has_only_hosts = document.entries and not document.skipped
-        is_damaged = kind.is_audited_as_known_hosts and not has_only_hosts
-        return Kind.PUBLIC_KEY if is_damaged or kind is Kind.AUTHORIZED_KEYS else kind
-    # A revocation list is empty until the first key is lost.
-    is_list_of_keys = kind is Kind.AUTHORIZED_KEYS or not document.skimmed
-    if is_list_of_keys and re.search("(?i)revoked|revocation", name):
-        return Kind.REVOCATION_LIST
-    if kind is not Kind.AUTHORIZED_KEYS:
-        return kind
-    if _has_names_last(document):
-        return Kind.UNSURE
-    # A certificate does nothing in authorized_keys, so a file of those is something else.
-    first_fields = (document.line(line.line).split()[:1] for line in document.skipped)
-    has_only_certificates = all("-cert-" in "".join(field) for field in first_fields)
-    return Kind.PUBLIC_KEY if has_only_certificates and not document.entries else kind
-
-
-def _has_names_last(document: Document) -> bool:
-    """Whether every key is followed by a host's name, and some host has keys of several types."""
-    types_by_name = defaultdict(set)
-    for skipped in document.skipped:
-        line = document.line(skipped.line)
-        if not (name := name_after_key(line)):
-            return False
-        types_by_name[name].add(line.split()[0])
-    return any(len(types) > 1 for types in types_by_name.values())
-
-
-def _by_content(document: Document, has_ssh_own_name: bool) -> Kind:
-    if _KEY_BLOCK.match(document.text) and not document.has_entries:
-        return Kind.KEY_FILE
-    shapes = {record.line: shape_of(document, record) for record in document.skimmed}
-    count = Counter(shapes.values())
-    signers, restricted = count[LineShape.SIGNER], count[LineShape.RESTRICTED_KEY]
-    hosts, users = count[LineShape.HOST] + signers, count[LineShape.USER_KEY] + restricted
-    # A file that keeps keys inside some syntax opens that syntax before the first of them.
-    top = takewhile(lambda shape: shape not in (LineShape.HOST, LineShape.SIGNER), shapes.values())
-    opening = list(top).count(LineShape.SYNTAX)
-    is_excused = has_ssh_own_name and hosts > opening and "\n " not in document.text
-    is_script = document.text.startswith("#!")
-    is_indented = len(count) > 1 and _is_indented(document, shapes)
-    if is_script or (opening and not is_excused) or is_indented:
-        return Kind.OTHER
-    if count[LineShape.EMBEDDED_KEY] > hosts:
-        return Kind.OTHER
-    if users > hosts or restricted >= hosts > 0:
-        return Kind.AUTHORIZED_KEYS
-    if has_ssh_own_name or not shapes:
+    if _NAMED_FOR_HOSTS.fullmatch(name) or folder in _FOLDERS_FOR_HOSTS:
         return Kind.KNOWN_HOSTS
-    if hosts and count[LineShape.WORDS] + count[LineShape.SYNTAX] > hosts + _STRAY_WORDS:
+    # People save ssh-keyscan's output, and lines of `@revoked`, under these names too.
+    if document.entries:
+        return None
+    if name.endswith(".pub") and not _KEY_BLOCK.match(document.text):
+        return Kind.PUBLIC_KEY
+    return Kind.REVOCATION_LIST if _NAMED_FOR_REVOCATIONS.fullmatch(name) else None
+
+
+def _by_lines(document: Document) -> Kind:
+    """The kind that more than half of the lines have. A file without lines is known_hosts."""
+    if _KEY_BLOCK.match(document.text) and not document.entries:
+        return Kind.KEY_FILE
+    lines = zip(document.lines, document.records, strict=True)
+    counts = Counter(filter(None, (_kind_of_line(line, record) for line, record in lines)))
+    for kind in (Kind.KNOWN_HOSTS, Kind.AUTHORIZED_KEYS, Kind.PUBLIC_KEY):
+        if 2 * counts[kind] > counts.total():
+            return kind
+    if not counts:
+        return Kind.KNOWN_HOSTS
+    commonest = max(counts.values())
+    if counts[Kind.KNOWN_HOSTS] == commonest:
+        return Kind.UNSURE
+    return Kind.AUTHORIZED_KEYS if counts[Kind.AUTHORIZED_KEYS] == commonest else Kind.OTHER
+
+
+def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
+    """The kind of file in which the line would be at home, even if its key is damaged."""
+    if record is None or (isinstance(record, Skipped) and record.cause in _PART_OF_A_KEY):
+        return None
+    # ssh reads an indented line too, but it is more likely part of YAML or of a manual.
+    if line.startswith((" ", "\t")):
         return Kind.OTHER
-    is_doubtful = users == hosts or signers * 2 > hosts or count[LineShape.SYNTAX] > 1
-    return Kind.UNSURE if is_doubtful else Kind.KNOWN_HOSTS
-
-
-def _is_indented(document: Document, shapes: Mapping[int, LineShape | None]) -> bool:
-    """Whether every entry is indented under other text, as in YAML or a manual."""
-    at_margin = {
-        shape
-        for number, shape in shapes.items()
-        if shape and not document.lines[number - 1].startswith((" ", "\t"))
-    }
-    return bool(at_margin) and LineShape.HOST in set(shapes.values()) - at_margin
+    first = seeming_hosts(line)
+    if first in BY_NAME:
+        # A certificate does nothing in authorized_keys.
+        return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS
+    if starts_with_option(line):
+        return Kind.AUTHORIZED_KEYS
+    if isinstance(record, Skipped) and record.cause in (Cause.NO_KEY, Cause.FINGERPRINT):
+        return Kind.OTHER
+    # ssh takes any first word for a host, also the `-` or `name:` of YAML.
+    return Kind.KNOWN_HOSTS if is_hashed(first) or _HOST_FIELD.fullmatch(first) else Kind.OTHER

@@ -1,26 +1,40 @@
-"""Running an audit: reading the files, asking the servers, and applying the rules."""
+"""Running an audit: reading the files, asking the servers, and applying the rules or the fixes."""
 
-from collections.abc import Collection, Iterable, Sequence
+import os
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
 
-from sshart.audit.actions import ActionKind
-from sshart.audit.commands import as_argument
+from sshart.audit.actions import Action, ActionKind, Route, file_options, target_word
+from sshart.audit.contents import Contents
 from sshart.audit.findings import Audit, Finding
-from sshart.audit.places import at_real_line
+from sshart.audit.joined import joined_entries
 from sshart.audit.rules import RULES
-from sshart.audit.survey import Survey
+from sshart.audit.survey import Context, Neighbours, Survey, Wanted, at_real_line
 from sshart.errors import InputError
-from sshart.known_hosts.kind import Kind
-from sshart.operations.audit_aliases import HostAliases
-from sshart.operations.audit_survey import read_survey
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.document import Document
+from sshart.known_hosts.hashed_names import HashedNames
+from sshart.known_hosts.kind import Kind, kind_of
+from sshart.known_hosts.published import forges
+from sshart.remedy import Remedy
+from sshart.ssh_config.directory import HostDirectory
+from sshart.ssh_config.file_cache import file_identity, is_backup
 from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target
 from sshart.ssh_config.view import SshView
 from sshart.system.files import Source, several
-from sshart.system.shell import command_line
-from sshart.system.threads import DEFAULT_JOBS
-from sshart.system.watch import Watch
+from sshart.system.threads import DEFAULT_JOBS, Watch
 from sshart.text import STDIN
+
+if TYPE_CHECKING:
+    from sshart.edit.plan import Fix
+
+_HOSTS_KINDS = (Kind.KNOWN_HOSTS, Kind.SIGNED, Kind.BASE64)
 
 
 def audit_files(
@@ -75,7 +89,7 @@ def run_audit(
             "put the entries in a file of their own, or pipe them to `sshart audit --live -`",
         )
     if live:
-        from sshart.verify.audit import ask_servers
+        from sshart.verify.live_audit import ask_servers
 
         survey.live_results = ask_servers(survey, view, timeout, jobs, watch)
     rules = [rule for slug, rule in RULES.items() if slug not in ignore]
@@ -89,7 +103,7 @@ def run_audit(
         files=list(kinds),
         entries=sorted(entries, key=lambda entry: (ranks[entry.file], entry.line)),
         findings=findings,
-        revealed=survey.known.hashes.names,
+        revealed=survey.known.revealed,
         unnamed=sum(map(survey.known.is_unnamed, survey.entries)),
         servers=None if survey.live_results is None else len(survey.live_results),
         ignored=tuple(slug for slug in RULES if slug in ignore),
@@ -97,21 +111,223 @@ def run_audit(
         kinds=kinds,
         interrupted=watch.interrupted,
         aliases=HostAliases(view.directory, survey.known),
-        tidy_command=_tidy_command(survey, findings),
+        tidy=_tidy_remedy(survey, findings),
     )
     return audit, survey
 
 
-def _tidy_command(survey: Survey, findings: Sequence[Finding]) -> str:
+def _tidy_remedy(survey: Survey, findings: Sequence[Finding]) -> Remedy:
     """It is offered where the remedies would take more than one command."""
     edits = [finding for finding in findings if finding.action.kind is not ActionKind.NONE]
-    if len({finding.command for finding in edits}) < 2 or STDIN in survey.kinds:
-        return ""
+    if len({finding.next_step.command for finding in edits}) < 2 or STDIN in survey.kinds:
+        return Remedy()
     words = ["sshart", "hosts", "tidy", *survey.context.options]
     if survey.live_results is not None:
         words.append("--live")
     if survey.context.are_files_named:
-        for file, kind in survey.kinds.items():
-            if kind is Kind.KNOWN_HOSTS:
-                words += ["--known-hosts", as_argument(file)]
-    return command_line(words)
+        words += file_options(filter(survey.is_editable, survey.kinds))
+    return Remedy("to go through the hosts one by one, and write once, run:", tuple(words))
+
+
+def plan_fixes(
+    files: Sequence[Source] = (),
+    *,
+    names: Iterable[str | Target] | HostList = (),
+    ignore: Collection[str] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> "list[Fix]":
+    """A Fix for each file that needs one. Nothing is written until its `apply()`.
+
+    Files that are not surely known_hosts are left out; if all are, that is an EditError.
+    """
+    # An audit alone need not load the editor.
+    from sshart.edit.fix import plan_fix
+
+    inventory = as_host_list(names)
+    view = SshView(Ssh(config), inventory=inventory.targets, workers=(watch or Watch()).workers)
+    return list(plan_fix(read_survey(several(files), inventory, ignore, view), view).fixes)
+
+
+def read_survey(
+    files: Sequence[Source],
+    inventory: HostList,
+    ignore: Collection[str],
+    view: SshView,
+    expires_within: float | None = None,
+) -> Survey:
+    """Read the files, by default those that ssh reads, and name their hashed entries."""
+    if unknown := set(ignore) - set(RULES):
+        raise InputError(f"unknown rule {min(unknown)!r}", f"choose from {', '.join(RULES)}")
+    chosen = view.files_or_default(files)
+    documents = view.file_cache.documents(chain(*map(_files_in, chosen)), strict=True)
+    has_folder = any(map(os.path.isdir, chosen))
+    kinds = {document.name: kind_of(document) for document in documents}
+    if not files:
+        # Whatever they look like, ssh reads these as known_hosts.
+        kinds = {
+            name: kind if kind in _HOSTS_KINDS else Kind.UNSURE for name, kind in kinds.items()
+        }
+    named = [name for name in kinds if kinds[name].is_audited_as_known_hosts and name != STDIN]
+    config = _ConfigFacts(view, list(kinds), inventory, named[0] if files and named else "")
+    options = [*view.ssh.config_words]
+    if os.path.isfile(inventory.file):
+        options += ["--names", inventory.file]
+    contents = Contents(documents, kinds, _is_service)
+    context = Context(
+        _hashed_names(contents, view),
+        ignore,
+        options,
+        is_alias=config.is_host_key_alias,
+        neighbours=cache(config.neighbours),
+        inventory=config.wanted_hosts,
+        route_to=config.route_to,
+        are_files_named=bool(files),
+        file_sets=_file_sets(documents, view, has_folder) if len(named) > 1 else (),
+        now=time.time(),
+        expires_within=expires_within,
+        is_service=_is_service,
+    )
+    return Survey(contents, context)
+
+
+def _hashed_names(contents: Contents, view: SshView) -> HashedNames:
+    """The lines that --fix may bring back count too, and so do the hosts that some rules know."""
+    documents = [document.as_meant for document in contents.hosts_files]
+    entries = [entry for each in documents for entry in (*each.entries, *joined_entries(each))]
+    return view.resolve(entries, (name for forge in forges() for name in forge.hosts))
+
+
+def _file_sets(documents: Sequence[Document], view: SshView, has_folder: bool) -> list[set[str]]:
+    """If these are ssh's own files, which of them it reads together, by the audit's names."""
+    names = {file_identity(document.name): document.name for document in documents}
+    if not names.keys() <= set(map(file_identity, view.default_files.read)):
+        # The files of a folder may be those of different users or machines.
+        return [{name} for name in names.values()] if has_folder else []
+    return [{names.get(file_identity(file), file) for file in files} for files in view.file_sets]
+
+
+def _is_service(name: str) -> bool:
+    import socket
+
+    try:
+        socket.getservbyname(name, "tcp")
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+class _ConfigFacts:
+    """Answers to the rules' questions about ssh_config. Each may cost a run of ssh."""
+
+    def __init__(
+        self, view: SshView, audited: Sequence[str], inventory: HostList, file_for_pins: str
+    ) -> None:
+        self._view = view
+        self._audited = audited
+        self._inventory = inventory
+        self._file_for_pins = file_for_pins
+
+    def is_host_key_alias(self, name: str) -> bool:
+        """Whether some HostKeyAlias line has this name."""
+        return name in self._host_key_aliases
+
+    @cached_property
+    def _host_key_aliases(self) -> set[str]:
+        return self._view.directory.outline.aliases
+
+    def neighbours(self) -> Neighbours:
+        """If ssh reads one of the audited files, the other sources that it may read with it."""
+        view, audited = self._view, set(map(file_identity, self._audited))
+        configured = view.configured_files
+        others = [file for file in view.default_files.read if file_identity(file) not in audited]
+        if len(others) == len(view.default_files.read):
+            return Neighbours()
+        commands = set(view.directory.outline.values("knownhostscommand")) - {("none",)}
+        has_command = commands or view.ssh.default_settings.option("knownhostscommand")
+        # A file whose name depends on the host is as unknown as a command's output.
+        has_unknown_source = bool(has_command or configured.with_tokens)
+        return Neighbours(view.file_cache.documents(others, strict=False), has_unknown_source)
+
+    def wanted_hosts(self) -> list[Wanted]:
+        """The hosts of the inventory."""
+        wanted = []
+        for settings in self._view.directory.inventory:
+            names, route = settings.identity.names, self._route(settings.target)
+            pin = Action(ActionKind.PIN, self._file_for_pins, (names[0],), route=route)
+            line = self._inventory.lines[settings.target]
+            wanted.append(Wanted(self._inventory.file, line, names, pin))
+        return wanted
+
+    def route_to(self, name: str, target: Target | None) -> Route:
+        """Through ssh_config, unless that leads to a host which is filed under another name."""
+        view = self._view
+        for settings in [view.ssh.settings(target)] if target else view.directory.filed_as([name]):
+            # On another port, ssh falls back on the lines of the bare name.
+            if name in settings.identity.names and not settings.failure:
+                return self._route(settings.target)
+        return Route((name,))
+
+    def _route(self, target: Target) -> Route:
+        sets_ports = bool(self._view.directory.outline.values("port"))
+        return Route((target_word(target, config_sets_ports=sets_ports),), self._view.ssh.config)
+
+
+def _files_in(path: str) -> list[str]:
+    """A file, or the files with keys in a folder and below it, less backups."""
+    if path == "-" or not os.path.isdir(path):
+        return [path]
+    from sshart.operations.folders import key_files_in
+
+    files = []
+    for file, error in key_files_in(path):
+        if error:
+            raise error
+        if not is_backup(file):
+            files.append(file)
+    if not files:
+        raise InputError(f"{path}: no file in this folder has an SSH key")
+    return files
+
+
+class HostAliases(Mapping[str, tuple[str, ...]]):
+    """For a name that the files have, the other names on Host lines that ssh files under it.
+
+    Each host can cost a run of ssh, so a name is looked up only when it is asked for.
+    """
+
+    def __init__(self, directory: HostDirectory, known: KnownHosts) -> None:
+        self._directory = directory
+        self._known = known
+
+    def __getitem__(self, name: str) -> tuple[str, ...]:
+        aliases = tuple(
+            settings.target.host
+            for settings in self._directory.resolve(self._candidates.get(name, []))
+            if not settings.failure and self._name_in_files(settings.identity.names) == name
+        )
+        if not aliases:
+            raise KeyError(name)
+        return aliases
+
+    def __iter__(self) -> Iterator[str]:
+        # Asking about all the hosts at once lets the runs of ssh overlap.
+        self._directory.resolve([t for targets in self._candidates.values() for t in targets])
+        return (name for name in self._candidates if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _name_in_files(self, names: list[str]) -> str:
+        """ssh falls back on the bare name only if the name with the port has no line."""
+        return next(filter(self._known.named, names), names[0])
+
+    @cached_property
+    def _candidates(self) -> Mapping[str, list[Target]]:
+        """The hosts that may lead to each name, going by the text of ssh_config."""
+        candidates = defaultdict(list)
+        for target, names in self._directory.configured.items():
+            for name in dict.fromkeys(names):
+                if name != target.host and self._known.named(name):
+                    candidates[name].append(target)
+        return dict(candidates)

@@ -2,23 +2,27 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple
 
-from sshart.claims.claim import Claim, parse_claim
+from sshart.audit.actions import file_options
+from sshart.claims.claim import Claim
 from sshart.errors import InputError
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.document import entries_of
+from sshart.known_hosts.names import DEFAULT_PORT, can_match, split_name
 from sshart.operations.scan import in_order, interrupted
-from sshart.operations.sources import names_dns, open_source
+from sshart.operations.sources import names_dns, opened
 from sshart.remote.scanner import Scanner
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
-from sshart.ssh_config.targets import Target, parse_targets
+from sshart.ssh_config.targets import Target, is_host, limited, parse_targets
+from sshart.ssh_config.view import SshView
 from sshart.system.files import Source, several
-from sshart.system.threads import DEFAULT_JOBS
-from sshart.system.watch import Watch
-from sshart.verify.files import against_files
+from sshart.system.threads import DEFAULT_JOBS, Watch
+from sshart.verify.against_files import against_files
 from sshart.verify.verdict import HostCheck, failed
 
 if TYPE_CHECKING:
-    from sshart.verify.claim import ClaimSource
+    pass
 
 
 def check(
@@ -31,6 +35,8 @@ def check(
     resolver: str | None = None,
     expires_within: float | None = None,
     config: Source | None = None,
+    options: Sequence[str] = (),
+    wait: float = 0,
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
     watch: Watch | None = None,
@@ -38,23 +44,23 @@ def check(
     """ssh's verdict on each target or, with `expect`, whether it holds that key. Sorted by name.
 
     `expect` is a claim or a list of them. A string is a claim's text, or else `published`, `dns` or
-    an https address. `expires_within` is in seconds.
+    an https address. `options` are those of ssh's -o. `expires_within` and `wait` are in seconds.
     """
     parsed, files = parse_targets(targets), [os.fspath(file) for file in several(known_hosts)]
     expected = _as_list(expect)
     _refuse_misuse(expected, pin=pin, keep=keep, resolver=resolver, expires_within=expires_within)
-    scanner, watch = Scanner(Ssh(config, timeout), timeout), watch or Watch()
+    scanner, watch = Scanner(Ssh(config, timeout, options), timeout, wait), watch or Watch()
     if not expected:
         done = against_files(parsed, files, scanner, jobs, watch, expires_within)
     else:
         from sshart.edit.pin import Pinner
-        from sshart.verify.claim import against_claim
+        from sshart.verify.against_claim import against_claim
 
         # An unfit file is refused here, before anything connects.
         pinner = Pinner(scanner.ssh, files, watch, keep=keep) if pin else None
-        claims = [_opened(each, resolver, timeout) for each in expected]
-        options = _options_to_repeat(files, pin=pin, keep=keep)
-        held = against_claim(parsed, claims, scanner, jobs, watch, for_pinning=pin, options=options)
+        claims = [opened(each, resolver, timeout) for each in expected]
+        again = _options_to_repeat(files, pin=pin, keep=keep)
+        held = against_claim(parsed, claims, scanner, jobs, watch, for_pinning=pin, options=again)
         if pinner:
             done = pinner.pin([held[t] for t in in_order(held)], jobs, is_alone=len(parsed) == 1)
         else:
@@ -68,8 +74,7 @@ def _as_list(expect: Claim | str | Iterable[Claim | str] | None) -> list[Claim |
     if expect is None:
         return []
     if isinstance(expect, Claim | str):
-        # A Claim is a tuple, so mypy narrows the Iterable to a second, unrelated Claim.
-        return [cast("Claim | str", expect)]
+        return [expect]
     claims = list(expect)
     # Going by known_hosts instead could pass a host that the caller meant to hold to a claim.
     if not claims:
@@ -102,17 +107,34 @@ def _refuse_misuse(
         )
 
 
-def _opened(expected: Claim | str, resolver: str | None, timeout: float) -> "Claim | ClaimSource":
-    if isinstance(expected, Claim):
-        return expected
-    source = open_source(expected, resolver, timeout)
-    return parse_claim(expected) if source is None else source
-
-
 def _options_to_repeat(files: Sequence[str], *, pin: bool, keep: bool) -> list[str]:
-    options = [word for file in files for word in ("--known-hosts", file)]
+    options = file_options(files)
     if pin:
         options.append("--pin")
     if keep:
         options.append("--keep")
     return options
+
+
+class EveryHost(NamedTuple):
+    """The hosts that ssh_config and known_hosts name."""
+
+    targets: list[Target]
+    # How many hashed lines have no name that could be told.
+    unnamed: int
+
+
+def every_host(known_hosts: Sequence[Source], ssh: Ssh, inventory: Sequence[Target]) -> EveryHost:
+    """Each host of ssh_config, and each name in the files under which none of those is filed."""
+    view = SshView(ssh, inventory=inventory)
+    documents = view.file_cache.documents(view.files_or_default(known_hosts), strict=True)
+    known = KnownHosts(documents, view.resolve(entries_of(documents)))
+    targets = [*inventory, *view.directory.outline.hosts]
+    filed = {settings.identity.name for settings in view.directory.resolve(targets)}
+    # Without its port spelt out, a bare name would take that of `Host *`.
+    default_port = DEFAULT_PORT if view.directory.outline.values("port") else None
+    for name in dict.fromkeys(name for entry in known.granting for name in known.names(entry)):
+        host, port = split_name(name)
+        if name not in filed and is_host(host) and can_match(name):
+            targets.append(Target(host, default_port if port == DEFAULT_PORT else port))
+    return EveryHost(limited(targets), sum(map(known.is_unnamed, known.granting)))

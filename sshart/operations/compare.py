@@ -2,12 +2,20 @@
 
 import os
 import re
+from typing import TypeAlias
 
-from sshart.claims.claim import Claim, parse_claim
+from sshart.art.picture import Picture
+from sshart.claims.claim import Claim
+from sshart.claims.comparison import Comparison
+from sshart.claims.reading import parse_claim
+from sshart.claims.two_claims import compare_claims
 from sshart.errors import InputError, KeyFormatError
+from sshart.fingerprint import Fingerprint
+from sshart.keys.key import PublicKey
 from sshart.system.files import Source, name_of, read_text
 from sshart.text import MEBIBYTE, is_binary, to_bytes
 
+ClaimLike: TypeAlias = Claim | PublicKey | Fingerprint | Picture | str
 MAX_CLAIM = 16 * MEBIBYTE
 
 
@@ -17,11 +25,11 @@ def read_claim(argument: Source, name: str = "the claim", *, users: bool = False
         if re.fullmatch(r"[\w./\\~ -]{1,255}\.[A-Za-z]{2,5}", argument):
             raise InputError(f"{name_of(argument)}: no such file")
         return parse_claim(argument, name, users=users)
-    return _read_file(argument, users)._replace(is_file=True)
+    return _read_file(argument, users)
 
 
 def _read_file(argument: Source, users: bool) -> Claim:
-    text, file = read_text(argument, limit=MAX_CLAIM), name_of(argument)
+    text, file = read_text(argument, limit=MAX_CLAIM, longest=MAX_CLAIM), name_of(argument)
     if not is_binary(to_bytes(text[:1024])):
         return parse_claim(text, file, users=users)
     from sshart.keys.binary import read_binary
@@ -32,3 +40,18 @@ def _read_file(argument: Source, users: bool) -> Claim:
         raise InputError(f"{file}: {error}") from None
     # A console log may well start with noise.
     return Claim.of(key)._replace(name=file) if key else parse_claim(text, file, users=users)
+
+
+def compare(left: ClaimLike, right: ClaimLike) -> Comparison:
+    """Whether two claims, keys, fingerprints, pictures or texts name the same key.
+
+    Raises InputError where a damaged or shortened part might have changed the answer.
+    """
+    return compare_claims(as_claim(left), as_claim(right))
+
+
+def as_claim(value: ClaimLike, *, users: bool = False) -> Claim:
+    """A string is a claim's text, and never the name of a file."""
+    if isinstance(value, str):
+        return parse_claim(value, users=users)
+    return value if isinstance(value, Claim) else Claim.of(value)

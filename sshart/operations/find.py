@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from sshart.art.picture import Picture
-from sshart.claims.claim import Claim, parse_claim
-from sshart.claims.index import ItemIndex, naming
-from sshart.claims.items import Claimed, Role
+from sshart.claims.claim import Claim, Claimed
+from sshart.claims.key_index import KeyIndex, naming
+from sshart.claims.reading import parse_claim
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import KeyEntry, Keys, Problem
 from sshart.keys.key import PublicKey
+from sshart.keys.sshd_log import Login, logins
 from sshart.operations.show import FileFailure, Selection, list_keys
 from sshart.system.files import Source, several
+from sshart.text import Block
 
 
 class MissingKey(NamedTuple):
@@ -24,7 +26,7 @@ class MissingKey(NamedTuple):
     lines: list[int]
 
 
-def sought_by(claim: Claim) -> Callable[[PublicKey], bool]:
+def sought_by(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
     """The test of whether the claim names a key."""
     if all(isinstance(item.value, Picture) for item in claim.items):
         raise InputError(
@@ -34,10 +36,12 @@ def sought_by(claim: Claim) -> Callable[[PublicKey], bool]:
     return naming(claim)
 
 
-def find_keys(claim: Claim | str, files: Source | Iterable[Source]) -> Iterator[KeyEntry | Problem]:
+def find_keys(
+    claim: Claim | str, files: Source | Iterable[Source]
+) -> Iterator[KeyEntry | Problem | Login]:
     """Each key that the claim names, and each unreadable line, which might have held one.
 
-    A folder is searched with all that is below it.
+    A folder is searched with all that is below it. In sshd's log, each login with a key is found.
     """
     if isinstance(claim, str):
         claim = parse_claim(claim, users=True)
@@ -45,9 +49,10 @@ def find_keys(claim: Claim | str, files: Source | Iterable[Source]) -> Iterator[
         if isinstance(part, FileFailure):
             raise part.error
         yield from Keys(part.piece, list(part.problems)).in_order()
+        yield from part.logins
 
 
-def missing_keys(claim: Claim | str, found: Iterable[PublicKey]) -> list[MissingKey]:
+def missing_keys(claim: Claim | str, found: Iterable[PublicKey | Fingerprint]) -> list[MissingKey]:
     """The keys that the claim names, less those that were found.
 
     sshd logs a login by certificate with two keys. The user's needs no line of its own, so it is
@@ -56,15 +61,25 @@ def missing_keys(claim: Claim | str, found: Iterable[PublicKey]) -> list[Missing
     if isinstance(claim, str):
         claim = parse_claim(claim, users=True)
     keys = set(found)
-    keys |= {key.certificate.authority for key in keys if key.certificate}
-    index = ItemIndex(map(Claimed, keys))
-    # `items` has each key only once, so the logins are needed to see what stands on each line.
-    logged = {item.identity for item in claim.logins}
-    items = [*claim.logins, *(item for item in claim.items if item.identity not in logged)]
-    lines_with_ca = {i.line for i in claim.logins if i.role is Role.AUTHORITY and index.naming(i)}
+    keys |= {
+        key.certificate.authority for key in keys if isinstance(key, PublicKey) and key.certificate
+    }
+    index = KeyIndex(map(Claimed, keys))
     lines: dict[Fingerprint, list[int]] = defaultdict(list)
-    for item in items:
+    logged = set()
+    # `items` has each key only once, so the log itself is needed to see what stands on each line.
+    for login in logins(Block(claim.name, 1, claim.text)):
+        both = login.fingerprints
+        logged.update(both)
+        if not index.naming(Claimed(both[-1])):
+            for fingerprint in both:
+                lines[fingerprint].append(login.line)
+    for item in claim.items:
         value = item.value
-        if not (isinstance(value, Picture) or item.line in lines_with_ca or index.naming(item)):
+        if item.is_labelled and not isinstance(value, Picture) and value not in logged:
             lines[value.fingerprint() if isinstance(value, PublicKey) else value].append(item.line)
-    return [MissingKey(each, sorted(set(numbers))) for each, numbers in lines.items()]
+    return [
+        MissingKey(fingerprint, numbers)
+        for fingerprint, numbers in lines.items()
+        if not index.naming(Claimed(fingerprint))
+    ]

@@ -11,7 +11,7 @@ from sshart.text import MEBIBYTE, is_binary
 # The base64 of a key's type name, or the first line of a key that spans several.
 _SIGN_OF_KEY = re.compile(
     rb"AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX])|[GWm2]VjZH)"
-    rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-"
+    rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-|Accepted publickey for "
 )
 # A sign may lie across two chunks, and is shorter than this.
 _OVERLAP = 64

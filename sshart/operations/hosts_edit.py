@@ -1,22 +1,24 @@
 """The edits of `sshart hosts`, each as a plan. Nothing is written until the plan's `apply()`."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.claim import Claim
+from sshart.claims.reading import parse_claim
 from sshart.edit.plan import Edit, Plan
-from sshart.edit.session import EditSession
+from sshart.edit.session import EditRequest
 from sshart.errors import InputError
-from sshart.ssh_config.files import each_once
+from sshart.known_hosts.document import Document, entries_of
+from sshart.ssh_config.file_cache import each_once
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import parse_targets
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, delete_copies
 from sshart.system.files import Source, name_of, read_text, several
 from sshart.system.history import History
-from sshart.system.watch import Watch
+from sshart.system.threads import Watch
 from sshart.text import tidy
 
 # Each edit imports only what it needs, since reading claims takes long to load.
@@ -41,7 +43,7 @@ def plan_add(
     A host that ssh already knows gains a key only with `replace` or `keep`.
     """
     from sshart.edit.add import OldKeys, draft_add
-    from sshart.edit.additions import from_published
+    from sshart.edit.incoming import from_published
 
     hosts, published, view = _words(hosts), _words(published), _view(config, watch)
     if replace and keep:
@@ -50,30 +52,35 @@ def plan_add(
         raise InputError("give either a file, or --published HOST")
     addition = from_published(published) if source is None else _read(source, hosts, view)
     old_keys = OldKeys.REPLACE if replace else OldKeys.KEEP if keep else OldKeys.REFUSE
-    return _plan(view, known_hosts, partial(draft_add, addition=addition, old_keys=old_keys))
+    request = addition.request(_paths(known_hosts), "hosts add")
+    return Edit(view, request, partial(draft_add, addition=addition, old_keys=old_keys)).plan
 
 
 def plan_remove(
-    names: Iterable[str] = (),
+    names: Iterable[str] | None = None,
     *,
     key: Claim | str | None = None,
     known_hosts: Sequence[Source] = (),
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> Plan:
-    """Take hosts off their lines, or off those with one key; without names, every host off it."""
-    from sshart.edit.remove import draft_remove, draft_remove_key
+    """Remove hosts, or one key of theirs. An empty list is no host; `key` alone is every host."""
+    from sshart.edit.remove import Removal, draft_remove, draft_remove_key
 
-    words, view, is_meant = _words(names), _view(config, watch), None
+    view, is_meant = _view(config, watch), None
+    request = EditRequest(_paths(known_hosts), "hosts remove")
     if key is not None:
-        from sshart.claims.index import naming
+        from sshart.claims.key_index import naming
+        from sshart.operations.compare import as_claim
 
-        is_meant = naming(_as_claim(key))
-    if words:
-        return _plan(view, known_hosts, partial(draft_remove, words=words, is_meant=is_meant))
+        is_meant = naming(as_claim(key, users=True))
+    if names is not None:
+        removal = Removal.parse(_words(names), view, request.files)
+        request = request._replace(names=removal.names)
+        return Edit(view, request, partial(draft_remove, removal=removal, is_meant=is_meant)).plan
     if is_meant is None:
         raise InputError("nothing to remove", "name a host, or give a key with --key")
-    return _plan(view, known_hosts, partial(draft_remove_key, is_meant=is_meant))
+    return Edit(view, request, partial(draft_remove_key, is_meant=is_meant)).plan
 
 
 def plan_revoke(
@@ -85,8 +92,12 @@ def plan_revoke(
 ) -> Plan:
     """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
     from sshart.edit.revoke import draft_revoke
+    from sshart.operations.compare import as_claim
 
-    return _plan(_view(config, watch), known_hosts, partial(draft_revoke, claim=_as_claim(claim)))
+    request = EditRequest(_paths(known_hosts), "hosts revoke")
+    return Edit(
+        _view(config, watch), request, partial(draft_revoke, claim=as_claim(claim, users=True))
+    ).plan
 
 
 def plan_hash(
@@ -95,18 +106,22 @@ def plan_hash(
     """Give each plain name a hashed line of its own, as `ssh-keygen -H` does."""
     from sshart.edit.hash import draft_hash
 
-    return _plan(_view(config, watch), known_hosts, draft_hash)
+    request = EditRequest(_paths(known_hosts), "hosts hash")
+    return Edit(_view(config, watch), request, draft_hash).plan
 
 
 def plan_undo(
     *, known_hosts: Sequence[Source] = (), config: Source | None = None, watch: Watch | None = None
 ) -> Plan:
-    """Take back the latest edit. Lines that were added since then stay."""
-    from sshart.edit.undo import draft_undo, latest_edit_time
+    """Take back the latest edit. Lines appended since stay; any other change refuses it."""
+    from sshart.edit.undo import draft_undo, latest_edit
 
-    view = _view(config, watch)
-    edit_time = latest_edit_time(EditSession(view, _paths(known_hosts)))
-    return _plan(view, known_hosts, partial(draft_undo, edit_time=edit_time), Backup.UNDO)
+    view, files = _view(config, watch), _paths(known_hosts)
+    edits = latest_edit(view, files)
+    # A backup may have in plain the names that the file has hashed.
+    incoming = entries_of(Document(file, edit.before) for file, edit in edits.items())
+    drafting = partial(draft_undo, edit_time=max(edit.time for edit in edits.values()))
+    return Edit(view, EditRequest(files, incoming=incoming), drafting, backup=Backup.UNDO).plan
 
 
 def backups_with_names(
@@ -115,7 +130,7 @@ def backups_with_names(
     """The backups of the user's files that show names which hashing would hide."""
     from sshart.edit.hash import shows_names
 
-    files = _paths(known_hosts) or _view(config, None).usual_files().own
+    files = _paths(known_hosts) or _view(config, None).default_files.own
     return [copy for file in each_once(files) for copy in History(file).copies if shows_names(copy)]
 
 
@@ -125,16 +140,18 @@ def delete_backups(backups: Iterable[str]) -> None:
 
 
 def _read(source: Source, hosts: Sequence[str], view: SshView) -> "Addition":
-    from sshart.claims.hosts import HostNames
+    from sshart.claims.expectation import HostNames
     from sshart.claims.importing import keys_to_add
     from sshart.claims.putty import is_putty_cache
-    from sshart.edit.additions import from_keys, from_lines
+    from sshart.edit.incoming import from_keys, from_lines, refuse_signed
     from sshart.operations.compare import read_claim
 
     if hosts:
         claim = read_claim(source, "FILE")
+        refuse_signed(claim.text, claim.name)
     else:
         text = read_text(source)
+        refuse_signed(text, name_of(source))
         if not is_putty_cache(text):
             return from_lines(text, name_of(source))
         claim = parse_claim(text, name_of(source))
@@ -148,22 +165,9 @@ def _view(config: Source | None, watch: Watch | None) -> SshView:
     return SshView(Ssh(config), workers=(watch or Watch()).workers)
 
 
-def _plan(
-    view: SshView,
-    known_hosts: Sequence[Source],
-    draft_changes: Callable[[EditSession], None],
-    backup: Backup = Backup.KEEP,
-) -> Plan:
-    return Edit(view, _paths(known_hosts), draft_changes, backup=backup).plan
-
-
 def _paths(files: Sequence[Source]) -> list[str]:
     return [os.fspath(file) for file in several(files)]
 
 
 def _words(words: Iterable[str]) -> list[str]:
     return list(map(tidy, [words] if isinstance(words, str) else words))
-
-
-def _as_claim(claim: Claim | str) -> Claim:
-    return parse_claim(claim, users=True) if isinstance(claim, str) else claim

@@ -1,37 +1,31 @@
 """`hosts tidy`: an audit's findings as questions, and the answers as one edit."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
 from sshart.audit.actions import Action, ActionKind
-from sshart.audit.findings import Audit, Finding, Severity
+from sshart.audit.findings import UNREACHABLE, Audit, Finding, Severity
 from sshart.audit.ranking import worst_first
-from sshart.claims.claim import Claim
 from sshart.edit.add import OldKeys, draft_add
-from sshart.edit.additions import from_published
-from sshart.edit.combine import EditPart, draft_in_turn
 from sshart.edit.fix import draft_fix
-from sshart.edit.pin_draft import PinDraft
-from sshart.edit.plan import Edit, Plan
+from sshart.edit.incoming import from_published
+from sshart.edit.plan import Edit, EditPart, Plan, draft_in_turn
 from sshart.edit.remove import draft_actions
+from sshart.edit.session import EditRequest
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import is_hashed, matches_pattern
-from sshart.operations.audit import run_audit
-from sshart.operations.audit_survey import read_survey
-from sshart.remote.scanner import Scanner
-from sshart.ssh_config.files import each_once
+from sshart.operations.audit import read_survey, run_audit
+from sshart.operations.trust import KeyQuestion
+from sshart.ssh_config.file_cache import each_once
 from sshart.ssh_config.host_list import HostList
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import parse_targets
 from sshart.ssh_config.view import SshView
-from sshart.system.watch import Watch
-from sshart.verify.claim import against_claim
-from sshart.verify.verdict import HostCheck, Status
+from sshart.system.threads import Watch
 
 _REMOVALS = (ActionKind.REMOVE_NAMES, ActionKind.REMOVE_KEY)
 _NOT_SERVED = "key-not-served"
@@ -45,7 +39,7 @@ class LikeCases(NamedTuple):
 
 
 class Tidy:
-    """One sitting. It has no rules of its own: each choice is the action of a finding."""
+    """One run. It has no rules of its own: each choice is the action of a finding."""
 
     def __init__(
         self,
@@ -61,13 +55,16 @@ class Tidy:
         """Take the safe fixes in memory, and audit the files as those leave them."""
         self._inventory, self._ssh, self._watch = inventory, ssh, watch
         self._live, self._timeout, self._jobs = live, timeout, jobs
+        self._is_named = bool(known_hosts)
         self._view = self._new_view()
-        own = known_hosts or filter(os.path.isfile, self._view.usual_files().own)
-        self.files = each_once(own)
+        self.files = each_once(known_hosts or self._view.default_files.own)
         if not self.files:
             raise InputError("there is no known_hosts file to tidy", "name one with --known-hosts")
         survey = read_survey(self.files, inventory, (), self._view)
-        self._fixing = EditPart(self.files, partial(draft_fix, audited=survey))
+        self._request = EditRequest(
+            self.files, "hosts tidy", hashed_names=survey.context.hashed_names
+        )
+        self._fixing = EditPart(self._request, partial(draft_fix, audited=survey))
         self._pins: list[EditPart] = []
         self._removals: list[Action] = []
         self._removed_keys: set[tuple[str, PublicKey | None]] = set()
@@ -92,7 +89,7 @@ class Tidy:
             elif self.can_pin(finding):
                 case = cases.setdefault(finding.hosts, LikeCases(finding.rule, []))
                 case.findings.append(finding)
-            elif _has_rival_lines(finding) or is_published(finding):
+            elif _has_both_lines(finding) or is_published(finding):
                 cases[finding] = LikeCases(finding.rule, [finding])
         return list(cases.values())
 
@@ -107,7 +104,7 @@ class Tidy:
             key = finding.action.key
             has_gone |= all((name, key) in self._removed_keys for name in finding.action.names)
         elif finding.rule == _NOT_SERVED:
-            entry = self._entries_by_place.get(f"{finding.file}:{finding.line}")
+            entry = self._entries_by_line.get((finding.file, finding.line))
             key = entry.key if entry else None
             has_gone |= all((name, key) in self._removed_keys for name in finding.hosts)
         return finding not in self._settled and not has_gone
@@ -131,66 +128,80 @@ class Tidy:
         if action.key is None:
             self._settled_names.update(action.names)
 
-    def drop_rival(self, finding: Finding, position: int) -> None:
+    def drop_key(self, finding: Finding, position: int) -> None:
         """Have the edit take one key of the finding's pair off its line, for the hosts at issue."""
         assert finding.pair is not None
-        rival, names = finding.pair[position], finding.hosts
-        # A wildcard's finding has the pattern for its hosts, where its rival's line has names.
-        if entry := self._entries_by_place.get(rival.caption):
+        dropped, names = finding.pair[position], finding.hosts
+        # A wildcard's finding has the pattern for its hosts, where the other key's line has names.
+        if entry := self._entries_by_line.get((dropped.file, dropped.line)):
             on_line = self.audit.hosts_of(entry).lower().split(",")
             covered = (n for n in on_line if any(matches_pattern(n, host) for host in names))
             names = tuple(dict.fromkeys([*names, *covered]))
-        self.remove(Action(ActionKind.REMOVE_KEY, finding.file, names, rival.key), finding)
+        self.remove(Action(ActionKind.REMOVE_KEY, finding.file, names, dropped.key), finding)
 
     @cached_property
-    def _entries_by_place(self) -> dict[str, Entry]:
-        return {entry.place: entry for entry in self.audit.entries}
+    def _entries_by_line(self) -> dict[tuple[str, int], Entry]:
+        return {(entry.file, entry.line): entry for entry in self.audit.entries}
 
-    def pin(self, finding: Finding, claim: Claim) -> HostCheck | None:
-        """Have the edit pin the finding's hosts. If it cannot, gives the result that says why."""
+    def question(self, finding: Finding) -> KeyQuestion:
+        """The question of which key the finding's hosts should have."""
         route, file = finding.action.route, finding.action.file
         assert route is not None
-        # A plain Watch lets Ctrl-C end the sitting, where the terminal's would go on unchecked.
-        targets, jobs, watch = parse_targets(route.targets), self._jobs, Watch()
         ssh = self._ssh if route.config == self._ssh.config else Ssh(route.config, self._timeout)
-        scanner = Scanner(ssh, self._timeout)
-        held = list(
-            against_claim(targets, [claim], scanner, jobs, watch, for_pinning=True).values()
-        )
-        if failure := next((each.check for each in held if not each.check.ok), None):
-            return failure
         files = each_once([file, *self.files]) if file in self.files else self.files
-        part = EditPart(files, partial(PinDraft, held=held, watch=watch, jobs=jobs, keep=False))
-        if (plan := self._plan([self._fixing, part])).refusals:
-            failure = held[0].check._replace(status=Status.NOT_PINNED, reason=plan.refusals[0])
-            return failure._replace(advice=plan.hint)
-        self._pins.append(part)
-        self._settled_names.update(finding.action.names, finding.hosts)
-        return None
+        # Without --known-hosts, each host is judged by its own files, the global ones too.
+        is_usual = not self._is_named and route.config == self._ssh.config
+        return KeyQuestion(
+            parse_targets(route.targets), [] if is_usual else files, ssh, self._timeout
+        )
+
+    def pin(self, finding: Finding, part: EditPart) -> Plan:
+        """Have the edit pin the finding's hosts, unless the plan for that has refusals."""
+        plan = self._plan([self._fixing, part])
+        if not plan.refusals:
+            self._pins.append(part)
+            self._settled_names.update(finding.action.names, finding.hosts)
+        return plan
+
+    def drop_replaced_keys(self, finding: Finding) -> None:
+        """Have the edit remove the keys of a `key-changed` finding, and pin none in their place."""
+        places = [
+            (finding.file, finding.line),
+            *((each.file, each.line) for each in finding.related),
+        ]
+        for file, line in places:
+            key = self._entries_by_line[file, line].key
+            self.remove(Action(ActionKind.REMOVE_KEY, file, finding.hosts, key), finding)
 
     def pin_published(self, finding: Finding) -> None:
         """Have the edit give the finding's forge its published keys, and no others."""
         addition = from_published(finding.action.names)
         adding = partial(draft_add, addition=addition, old_keys=OldKeys.REPLACE)
-        self._pins.append(EditPart(each_once([finding.file, *self.files]), adding))
+        self._pins.append(
+            EditPart(addition.request(each_once([finding.file, *self.files]), ""), adding)
+        )
         self._settled_names.update(entry.hosts for entry in addition.document.entries)
 
     def plan(self) -> Plan:
         """The safe fixes and all the answers, as one edit."""
-        removing = EditPart(self.files, partial(draft_actions, actions=self._removals))
+        removing = EditPart(self._request, partial(draft_actions, actions=self._removals))
         return self._plan([self._fixing, *self._pins, removing])
 
     def left_over(self, plan: Plan) -> list[Finding]:
-        """The errors, warnings and missing pins that the plan leaves, worst first."""
+        """The errors, warnings, missing pins and unchecked hosts that are left, worst first."""
         from_files = self._audit(plan, live=False).findings
         from_servers = [f for f in self.audit.findings if f.rule not in self._offline_rules]
         findings = [*from_files, *filter(self.is_open, from_servers)]
         ranked = worst_first(self.audit._replace(findings=findings))
         # A note that asks for a pin means that ssh refuses the host.
-        return [f for f in ranked if f.severity is not Severity.NOTE or self.can_pin(f)]
+        return [
+            f
+            for f in ranked
+            if f.severity is not Severity.NOTE or self.can_pin(f) or _is_unchecked(f)
+        ]
 
     def _plan(self, parts: Sequence[EditPart]) -> Plan:
-        return Edit(self._view, self.files, partial(draft_in_turn, parts=parts)).plan
+        return Edit(self._view, self._request, partial(draft_in_turn, parts=parts)).plan
 
     def _audit(self, plan: Plan, *, live: bool) -> Audit:
         """Of the files as the plan would leave them."""
@@ -222,6 +233,11 @@ def _removes_host(finding: Finding) -> bool:
     return finding.action.kind is ActionKind.REMOVE_NAMES
 
 
-def _has_rival_lines(finding: Finding) -> bool:
+def _has_both_lines(finding: Finding) -> bool:
     """Whether both keys of its pair are in the files, so that either can be removed."""
     return bool(finding.pair and finding.related) and finding.action.kind is not ActionKind.PIN
+
+
+def _is_unchecked(finding: Finding) -> bool:
+    """Whether its host could not be asked, and no question has named it."""
+    return finding.rule == UNREACHABLE and not _removes_host(finding)

@@ -1,14 +1,13 @@
 """`hosts list` and `hosts diff`: known_hosts by host rather than by line."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sshart.errors import InputError
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.document import Document
-from sshart.known_hosts.guessing import LARGE_BUDGET
+from sshart.known_hosts.document import Document, entries_of
+from sshart.known_hosts.hashed_names import LARGE_BUDGET
 from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry, Skipped
 from sshart.known_hosts.names import (
@@ -18,15 +17,14 @@ from sshart.known_hosts.names import (
     names_host,
     split_name,
 )
-from sshart.ssh_config.files import read_document
+from sshart.ssh_config.file_cache import read_document
 from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, parse_target
 from sshart.ssh_config.view import SshView
 from sshart.system.files import Source, several
-from sshart.system.watch import Watch
+from sshart.system.threads import Watch
 from sshart.text import ascii_lower
-from sshart.trust.effect import atoms
 
 
 class Host(NamedTuple):
@@ -79,13 +77,11 @@ def list_hosts(
 ) -> HostTable:
     """The hosts of the files that ssh reads, in order of name. A pattern may hold * and ?."""
     view = _view(names, config, watch)
-    files = several(known_hosts) or filter(os.path.isfile, view.usual_files().read)
-    documents = view.file_cache.documents(files, strict=True)
-    known = KnownHosts(map(_as_known_hosts, documents), view.hashes)
+    files = view.files_or_default(several(known_hosts))
+    documents = list(map(_as_known_hosts, view.file_cache.documents(files, strict=True)))
     wanted = [patterns] if isinstance(patterns, str) else list(patterns)
     wanted = [name for pattern in wanted for name in _spellings(pattern, view.ssh)]
-    view.hashes.try_names(wanted)
-    view.reveal(known)
+    known = KnownHosts(documents, view.resolve(entries_of(documents), wanted))
     hosts = [
         Host(*item) for item in _by_name(known).items() if not wanted or _fits(item[0], wanted)
     ]
@@ -102,8 +98,9 @@ def diff_hosts(
 ) -> HostDiff:
     """What differs, host by host. Order, case and, as far as names are known, hashing do not."""
     view = _view(names, config, watch)
-    sides = [KnownHosts([_as_known_hosts(read_document(file))], view.hashes) for file in (old, new)]
-    view.reveal(KnownHosts.of([*sides[0].entries, *sides[1].entries], view.hashes), LARGE_BUDGET)
+    documents = [_as_known_hosts(read_document(file)) for file in (old, new)]
+    hashed_names = view.resolve(entries_of(documents), budget=LARGE_BUDGET)
+    sides = [KnownHosts([document], hashed_names) for document in documents]
     return HostDiff(_changes(*sides), [line for side in sides for line in _skipped(side)])
 
 
@@ -135,9 +132,8 @@ def _as_known_hosts(document: Document) -> Document:
 def _by_name(known: KnownHosts) -> dict[str, list[Entry]]:
     hosts = defaultdict(list)
     for entry in known.entries:
-        for atom in atoms(entry, known):
-            negations = ",!".join(["", *sorted(atom.negated)]) if atom.negated else ""
-            hosts[atom.pattern + negations].append(entry)
+        for _, _, pattern, negated in known.statements(entry):
+            hosts[",!".join([pattern, *sorted(negated)])].append(entry)
     return hosts
 
 

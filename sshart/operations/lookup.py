@@ -8,8 +8,7 @@ from sshart.errors import InputError
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.misread import Misread
-from sshart.ssh_config.files import read_document
+from sshart.ssh_config.file_cache import read_document
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import parse_targets
@@ -49,7 +48,7 @@ def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
         for document in documents
         if document.recoding
     ]
-    misread = Misread(known).notes(name)
+    misread = known.misread(name)
     notes += [(note, "") for note in misread]
     if not entries:
         notes.append((f"no entry for {name} in {', '.join(read) or 'any known_hosts file'}", ""))

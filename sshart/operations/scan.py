@@ -1,6 +1,6 @@
 """Fetching every host key of many hosts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sshart.remote.results import Failure, HostScan
 from sshart.remote.scanner import HostScanner, Scanner
@@ -8,20 +8,20 @@ from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.system.files import Source
-from sshart.system.threads import DEFAULT_JOBS
-from sshart.system.watch import Watch
+from sshart.system.threads import DEFAULT_JOBS, Watch
 
 
 def scan(
     targets: Iterable[str | Target],
     *,
     config: Source | None = None,
+    options: Sequence[str] = (),
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
     watch: Watch | None = None,
 ) -> list[HostScan]:
     """Every host key of every target, sorted by host name. A dead host is a result."""
-    parsed, ssh = parse_targets(targets), Ssh(config, timeout)
+    parsed, ssh = parse_targets(targets), Ssh(config, timeout, options)
     scanner = Scanner(ssh, timeout)
     ssh.expect(parsed)
 
@@ -29,7 +29,7 @@ def scan(
         return HostScanner(scanner, ssh.settings(target)).ask_all()
 
     done = (watch or Watch()).each(scan_one, parsed, jobs)
-    return [done.get(target) or interrupted(target) for target in in_order(parsed)]
+    return [done[target] if target in done else interrupted(target) for target in in_order(parsed)]
 
 
 def in_order(targets: Iterable[Target]) -> list[Target]:

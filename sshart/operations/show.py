@@ -5,16 +5,20 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from sshart.art.picture import load_numpy
 from sshart.causes import Cause
 from sshart.errors import InputError, LimitError
+from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import KeyEntry, Keys, Problem
 from sshart.keys.key import PublicKey
 from sshart.keys.load import key_blocks, read_block
 from sshart.system.files import BLOCK_SIZE, Source, name_of
 from sshart.text import Block
+
+if TYPE_CHECKING:
+    from sshart.keys.sshd_log import Login
 
 Piece = TypeVar("Piece")
 
@@ -34,7 +38,7 @@ class Selection(NamedTuple):
     # Only those that ssh-keygen lists.
     exact: bool = False
     certificates: bool = False
-    sought: Callable[[PublicKey], bool] | None = None
+    sought: Callable[[PublicKey | Fingerprint], bool] | None = None
     # The file was found in a folder, so it may well hold other things than keys.
     is_found_file: bool = False
 
@@ -68,6 +72,8 @@ class Part(NamedTuple, Generic[Piece]):
     matches: Sequence[PublicKey] = ()
     # The file, if it was found in a folder.
     found_file: str = ""
+    # In a search of sshd's log, the logins with a sought key.
+    logins: Sequence["Login"] = ()
 
 
 class FileFailure(NamedTuple):
@@ -149,6 +155,12 @@ def _list_file(
 def _read_part(
     selection: Selection, render: Callable[[list[KeyEntry]], Piece], block: Block
 ) -> Part[Piece]:
+    if sought := selection.sought:
+        from sshart.keys.sshd_log import is_sshd_log, logins
+
+        if is_sshd_log(block.text):
+            found = [each for each in logins(block) if any(map(sought, each.fingerprints))]
+            return Part(render([]), 0, 0, (), logins=found)
     (entries, problems), read = selection.read(block)
     matches = [entry.key for entry in entries] if selection.sought else []
     found_file = block.file if selection.is_found_file else ""

@@ -4,26 +4,22 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from sshart.claims.claim import Claim, parse_claim
+from sshart.claims.claim import Claim
+from sshart.claims.reading import parse_claim
 from sshart.errors import InputError
+from sshart.operations.compare import read_claim
 
 if TYPE_CHECKING:
+    from sshart.verify.against_claim import ClaimSource
     from sshart.verify.dns_source import DnsSource
     from sshart.verify.published_source import PublishedSource
 
 # With a colon, the word names the source even where a file has that name.
 _PUBLISHED = ("published", "published:")
 _DNS = ("dns", "dns:")
-# What ssh prints for an unknown host.
-_PROMPT = (
-    r"The authenticity of host .{1,300} be established\.\s+"
-    r"\S+ key fingerprint is:? SHA256:(?P<digest>[A-Za-z0-9+/]{43})\.?\s+"
-    r"(?:This key is not known by any other names\.?\s+)?"
-    r"Are you sure you want to continue connecting"
-)
 
 
-def open_source(
+def _open_source(
     argument: str, resolver: str | None, timeout: float
 ) -> "Claim | DnsSource | PublishedSource | None":
     """The source that the argument names, or None if it names none. A page is fetched at once.
@@ -43,7 +39,7 @@ def open_source(
     return None
 
 
-def names_source(argument: str) -> bool:
+def _names_source(argument: str) -> bool:
     """Whether the argument names a source, rather than a file or a claim's own text."""
     return argument in _PUBLISHED or names_dns(argument) or _is_web_address(argument)
 
@@ -58,7 +54,7 @@ def names_dns(argument: object) -> bool:
     return argument in _DNS
 
 
-def refuse_file_named_as_source(argument: str) -> None:
+def _refuse_file_named_as_source(argument: str) -> None:
     """For a command line, where `dns` and `published` could also be files.
 
     Neither reading is safe. A file in a checkout must not stand in for the forges' keys, and
@@ -76,21 +72,18 @@ def _page_claim(address: str, timeout: float) -> Claim:
     from sshart.remote.https import fetch_page
 
     page = fetch_page(address, timeout)
-    claim = parse_claim(_without_example_prompts(page.visible_text()), page.address)
-    # Styles and pictures may hide a key or say whose it is, so HTML is never a mere list of keys.
-    return claim._replace(has_remarks=True) if page.is_html else claim
+    return parse_claim(page.text, page.address)
 
 
-def _without_example_prompts(text: str) -> str:
-    """A manual without the ssh prompts whose fingerprints it also gives in its own words.
+def expected_key(argument: str, name: str) -> Claim | str:
+    """What was typed for an expected key: a claim or its file, or else the name of a source."""
+    _refuse_file_named_as_source(argument)
+    return argument if _names_source(argument) else read_claim(argument, name)
 
-    A text with a prompt is refused as a claim, since a prompt repeats what some server said.
-    Manuals often show one as an example, and nothing is lost by leaving out such a repetition.
-    """
-    own_words = re.sub(_PROMPT, "", text)
 
-    def replacement(prompt: re.Match[str]) -> str:
-        # The line breaks stay, so that messages give the right line numbers.
-        return "\n" * prompt[0].count("\n") if prompt["digest"] in own_words else prompt[0]
-
-    return re.sub(_PROMPT, replacement, text)
+def opened(expected: Claim | str, resolver: str | None, timeout: float) -> "Claim | ClaimSource":
+    """A string is the name of a source, or else a claim's text."""
+    if isinstance(expected, Claim):
+        return expected
+    source = _open_source(expected, resolver, timeout)
+    return parse_claim(expected) if source is None else source

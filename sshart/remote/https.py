@@ -22,7 +22,6 @@ import truststore
 
 from sshart.base64 import b64encode_as_string
 from sshart.errors import InputError, LimitError, os_cause
-from sshart.remote.page_text import page_text
 from sshart.text import MEBIBYTE, encoding_of, printable
 
 MAX_PAGE = 16 * MEBIBYTE
@@ -40,18 +39,7 @@ class WebPage(NamedTuple):
 
     # Where it was found, after redirects, without credentials or query.
     address: str
-    # Such as `text/html`.
-    media_type: str
     text: str
-
-    @property
-    def is_html(self) -> bool:
-        """Whether the server calls it HTML."""
-        return self.media_type in ("text/html", "application/xhtml+xml")
-
-    def visible_text(self) -> str:
-        """The text that a reader sees: all of it, unless the page is HTML."""
-        return page_text(self.text, self.address) if self.is_html else self.text
 
 
 class _WebAddress(NamedTuple):
@@ -198,7 +186,7 @@ def _read_page(address: _WebAddress, response: HTTPResponse, deadline: float) ->
             raise InputError(f"{address}: {_CUT_SHORT}")
         if not chunk:
             text = body.decode(encoding_of(bytes(body)), "replace")
-            return WebPage(str(address), response.headers.get_content_type(), text)
+            return WebPage(str(address), text)
         body += chunk
     raise LimitError(f"{address}: larger than the limit of {MAX_PAGE // MEBIBYTE} MiB")
 
@@ -235,11 +223,21 @@ def _explained(address: _WebAddress, error: BaseException, is_proxied: bool) -> 
     return InputError(f"{address}{route}: {cause}")
 
 
+class _FinalResponse(HTTPResponse):
+    """http.client passes over a 100 answer, but takes any other 1xx, such as 103, for the last."""
+
+    def _read_status(self) -> tuple[str, int, str]:
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, HTTPStatus.CONTINUE if status // 100 == 1 else status, reason
+
+
 class _StrictConnection(HTTPSConnection):
     """A connection that must end as TLS says.
 
     Where a page has no stated length, anyone on the way could otherwise cut off its last keys.
     """
+
+    response_class = _FinalResponse
 
     def connect(self) -> None:
         """Connect, and make an end without TLS's closing message an error."""

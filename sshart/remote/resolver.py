@@ -65,8 +65,8 @@ class NameServer(NamedTuple):
 def believable_servers(named: str | None) -> list[NameServer] | Failure:
     """The named resolver or else the system's, as far as their AD bit counts. None is contacted.
 
-    The AD bit is not signed. It counts from loopback, and from the resolvers of a resolv.conf
-    whose `trust-ad` option says that the way to them is safe.
+    The AD bit is not signed, and a forwarder on loopback may only pass it on. So it counts from a
+    resolver on loopback that the user names, and from those of a resolv.conf with `trust-ad`.
     """
     chosen = None if named is None else NameServer.parse(named)
     if chosen and chosen.is_loopback:
@@ -75,11 +75,10 @@ def believable_servers(named: str | None) -> list[NameServer] | Failure:
     candidates = [chosen] if chosen else system
     if not candidates:
         return Failure("the system names no resolver", _USE_A_LOCAL_RESOLVER)
-    marked = system if _has_trust_ad() else []
-    believable = [server for server in candidates if server.is_loopback or server in marked]
+    believable = [server for server in candidates if server in system and _has_trust_ad()]
     return believable or Failure(
-        f"the resolver {candidates[0]} is not on loopback, and resolv.conf does not mark it "
-        "trust-ad, so anyone on the way could forge its answer",
+        f"resolv.conf does not mark the resolver {candidates[0]} trust-ad, so its word that DNSSEC "
+        "validated an answer could be forged",
         _USE_A_LOCAL_RESOLVER,
     )
 
@@ -179,9 +178,7 @@ def _ask(name: dns.name.Name, server: NameServer, timeout: float, flag: int) -> 
 
     dnspython's Resolver is not used, because it reports a malformed record as a timeout.
     """
-    query = make_query(
-        name, "SSHFP", want_dnssec=True, payload=_UDP_SIZE, flags=dns.flags.RD | flag
-    )
+    query = make_query(name, "SSHFP", use_edns=True, payload=_UDP_SIZE, flags=dns.flags.RD | flag)
     try:
         message, _ = dns.query.udp_with_fallback(
             query, server.address, timeout, server.port, ignore_unexpected=True

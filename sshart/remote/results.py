@@ -101,6 +101,14 @@ class HostScan(NamedTuple):
         return ScanStatus.OK if all(key.proved for key in self.keys) else ScanStatus.UNPROVED
 
     @property
+    def ok(self) -> bool:
+        """Whether the server has shown and proved every key that it lists."""
+        return self.status is ScanStatus.OK
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
     def outage(self) -> Outage | None:
         """Where the fault lies, if nothing at all came from the host."""
         if self.offer.host_keys:

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -14,10 +15,13 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeAlias
 
 from sshart.errors import InputError, ProgramError, os_cause
+from sshart.keys.lines import next_field
 from sshart.known_hosts.names import as_address
 from sshart.remote.connection import Closed, Deadline, NotConnected, Stream, Unreachable
 from sshart.remote.results import Outage
 from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh, target_words
+from sshart.ssh_config.targets import Target
 from sshart.ssh_config.words import fill_in
 from sshart.system.programs import started
 from sshart.text import from_bytes, printable, to_bytes
@@ -32,6 +36,14 @@ _JUMP_HOST_FINDS_NOBODY = re.compile(
     r"open failed: connect failed: (Connection refused|Connection timed out|No route to host"
     r"|Name or service not known)\s+stdio forwarding failed\s*\Z"
 )
+# A hop must be known already, and its ssh must write nothing. These outweigh ssh_config.
+_FOR_EACH_HOP = (
+    "-oStrictHostKeyChecking=yes",
+    "-oUpdateHostKeys=no",
+    "-oCheckHostIP=no",
+    "-oControlMaster=no",
+)
+_MAX_HOPS = 8
 
 
 class Address(NamedTuple):
@@ -134,23 +146,23 @@ class Proxy(NamedTuple):
         if nobody := _JUMP_HOST_FINDS_NOBODY.search(said):
             cause = f"{self.gateway} cannot connect to it: {nobody[1].lower()}"
             return Unreachable(cause, outage=Outage.HOST)
+        if "Host key verification failed" in said:
+            hint = f"ssh does not trust the key of {self.gateway}; check that host first"
+            return Unreachable(cause, hint, Outage.PROXY)
         return self.silence(cause)
 
 
 Route: TypeAlias = Address | Proxy
 
 
-def routes(settings: Settings, ssh: Sequence[str], deadline: Deadline) -> Sequence[Route]:
-    """The ways to the server, in the order in which ssh would try them. `ssh` is its command."""
+def routes(settings: Settings, ssh: Ssh, deadline: Deadline) -> Sequence[Route]:
+    """The ways to the server, in the order in which ssh would try them."""
     port = settings.identity.port
     if jumps := settings.option("proxyjump"):
-        earlier, _, last = _filled_in(jumps, settings).rpartition(",")
-        command = [*ssh, "-J", earlier] if earlier else [*ssh]
-        command += ["-W", f"[{settings.hostname}]:{port}", *_jump_host_arguments(last)]
+        command = _jump_command(ssh, _filled_in(jumps, settings), settings)
         return [Proxy(tuple(command), settings.gateway)]
-    if proxy := settings.option("proxycommand"):
-        shell = os.environ.get("SHELL") or "/bin/sh"
-        command = [shell, "-c", "exec " + _filled_in(proxy, settings)]
+    if settings.option("proxycommand"):
+        command = [os.environ.get("SHELL") or "/bin/sh", "-c", "exec " + _proxy_command(settings)]
         return [Proxy(tuple(command), settings.gateway, settings.is_on("proxyusefdpass"))]
     family = _FAMILIES.get(settings.options.get("addressfamily", ""), socket.AF_UNSPEC)
     bind = settings.option("bindaddress")
@@ -180,15 +192,44 @@ def _filled_in(command: str, settings: Settings) -> str:
         raise Unreachable(f"ssh gives up on its proxy: {error}", hint, Outage.PROXY) from None
 
 
-def _jump_host_arguments(text: str) -> list[str]:
-    """ssh's arguments for `[user@]host[:port]`, as `ssh -G` prints it."""
-    parts = re.fullmatch(r"(?:(.*)@)?\[?(.*?)\]?(?::([0-9]+))?", text)
+def _jump_command(ssh: Ssh, jumps: str, destination: Settings, depth: int = 0) -> list[str]:
+    """The ssh that logs in to the last of the jump hosts, and connects on from there.
+
+    ssh hands no -o option on to the ssh that it starts for an earlier hop, so each of those is
+    spelt out here as a ProxyCommand.
+    """
+    if depth == _MAX_HOPS:
+        raise Unreachable("the jump hosts lead in a circle", "mend ProxyJump", Outage.PROXY)
+    earlier, _, last = jumps.rpartition(",")
+    hop = ssh.for_jump_hosts.settings(_jump_target(last))
+    own_jumps = earlier or _filled_in(hop.option("proxyjump") or "", hop)
+    proxy = ""
+    if own_jumps:
+        proxy = shlex.join(_jump_command(ssh, own_jumps, hop, depth + 1))
+    elif hop.option("proxycommand"):
+        proxy = _proxy_command(hop)
+    command = [*ssh.command, *_FOR_EACH_HOP]
+    if proxy:
+        command += ["-o", "ProxyCommand=" + proxy.replace("%", "%%")]
+    forward = f"[{destination.hostname}]:{destination.identity.port}"
+    return [*command, "-W", forward, *target_words(hop.target)]
+
+
+def _jump_target(text: str) -> Target:
+    """From `[ssh://][user@]host[:port]`, as `ssh -G` prints it."""
+    parts = re.fullmatch(r"(?:ssh://)?(?:(.*)@)?\[?(.*?)\]?(?::([0-9]+))?", text)
     assert parts is not None
     user, host, port = parts.groups()
-    arguments = ["-l", user] if user else []
-    if port:
-        arguments += ["-p", port]
-    return [*arguments, "--", host]
+    return Target(host, int(port) if port else None, user)
+
+
+def _proxy_command(settings: Settings) -> str:
+    """The host's ProxyCommand. One that starts with ssh is a hop too."""
+    command = _filled_in(settings.option("proxycommand") or "", settings)
+    program, rest = next_field(command)
+    if os.path.basename(program) == "ssh":
+        return f"{program} {shlex.join(_FOR_EACH_HOP)} {rest}"
+    return command
 
 
 def _resolve(host: str, port: int, family: int, deadline: Deadline) -> list[Address]:

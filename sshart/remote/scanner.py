@@ -4,11 +4,10 @@ Names that lead to one server share its answers.
 """
 
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
-from typing import TypeAlias
 
 from sshart.keys.types import BY_NAME, KEY_TYPES, key_name
 from sshart.remote.connection import Deadline, NotConnected, Stream, Unreachable
@@ -22,10 +21,9 @@ from sshart.trust.negotiation import Offer
 MAX_KEYS = 36
 # dropbear drops connections past five that have not logged in, and sshd past ten.
 _CONNECTIONS_PER_GATEWAY = 4
+# sshd adds a penalty of one second for a connection that does not log in. This lets it run out.
+_SECONDS_BETWEEN_TRIES = 3
 _TYPE_RANKS = {key_type.name: rank for rank, key_type in enumerate(KEY_TYPES)}
-
-# Gives the host key algorithms to ask for. It may be slow, so it is called as late as possible.
-ChooseAlgorithms: TypeAlias = Callable[[], Sequence[str]]
 
 
 class _ServerAnswers:
@@ -41,7 +39,10 @@ class _ServerAnswers:
 class Scanner:
     """One run's connections: one at a time to each address, and a few through each proxy."""
 
-    def __init__(self, ssh: Ssh, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(self, ssh: Ssh, timeout: float = DEFAULT_TIMEOUT, wait: float = 0) -> None:
+        """For `wait` seconds from now, a host that has not answered yet is tried again."""
+        self._wait_until = time.monotonic() + wait
+        self._waits = wait > 0
         self.ssh = ssh
         self.timeout = timeout
         self._tables_lock = threading.Lock()
@@ -53,6 +54,13 @@ class Scanner:
         self._servers: dict[tuple[Route, tuple[str, ...]], _ServerAnswers] = defaultdict(
             _ServerAnswers
         )
+
+    def pause(self) -> bool:
+        """Wait until a silent host may be tried again. False if the time for that is up."""
+        left = self._wait_until - time.monotonic()
+        if left > 0:
+            time.sleep(min(left, _SECONDS_BETWEEN_TRIES))
+        return left > 0
 
     @contextmanager
     def gateway(self, settings: Settings) -> Iterator[None]:
@@ -68,7 +76,7 @@ class Scanner:
         route: Route,
         deadline: Deadline,
         share: float,
-        algorithms: ChooseAlgorithms,
+        algorithms: Sequence[str],
         exchanges: tuple[str, ...],
     ) -> _ServerAnswers:
         """Connects only if the answer is not known yet. Raises NotConnected if nothing answers."""
@@ -77,9 +85,10 @@ class Scanner:
         if not lock.acquire(timeout=deadline.left()):
             raise deadline.missed() if server.offer else route.silence(str(deadline.missed()))
         try:
+            if self._waits and not (server.offer and server.offer.host_keys):
+                server.offer = server.failure = None
             if server.offer:
-                with deadline.paused():
-                    chosen = server.offer.first_of(algorithms())
+                chosen = server.offer.first_of(algorithms)
                 if chosen is None or chosen in server.by_algorithm:
                     return server
             if not server.failure:
@@ -98,18 +107,16 @@ def _fetch_into(
     server: _ServerAnswers,
     stream: Stream,
     deadline: Deadline,
-    algorithms: ChooseAlgorithms,
+    algorithms: Sequence[str],
     exchanges: Sequence[str],
 ) -> None:
-    # Importing paramiko and choosing the algorithms are slow. They are done while the server
-    # starts up, and do not count against its time.
+    # Importing paramiko is slow. It is done while the server starts up, outside its time.
     with deadline.paused():
         from sshart.remote.fetch import fetch_key
 
-        wanted = algorithms()
-    fetched = fetch_key(stream, wanted, exchanges)
+    fetched = fetch_key(stream, algorithms, exchanges)
     server.offer = server.offer or fetched.offer
-    chosen = server.offer.first_of(wanted)
+    chosen = server.offer.first_of(algorithms)
     if fetched.algorithm and chosen:
         server.by_algorithm[chosen] = fetched.outcome
     elif isinstance(fetched.outcome, Failure) and (chosen or not fetched.offer.host_keys):
@@ -132,16 +139,15 @@ class HostScanner:
 
     def ask(self, algorithms: Sequence[str]) -> HostKey | Failure | None:
         """The key for the first of these that the server lists; None if it lists none of them."""
-        return self.ask_once_connected(lambda: algorithms)
-
-    def ask_once_connected(self, choose: ChooseAlgorithms) -> HostKey | Failure | None:
-        """As `ask`, for algorithms that take time to work out."""
-        algorithms = cache(choose)
-        if self._chosen(algorithms) not in self._by_algorithm and not self._failure:
+        while self._chosen(algorithms) not in self._by_algorithm and not self._failure:
             with self._scanner.gateway(self.settings):
                 deadline = Deadline(self._scanner.timeout, self._seconds_left)
                 self._fetch(algorithms, deadline)
                 self._seconds_left = deadline.spare
+            # Once a server has listed its keys it has answered, and its answer stands.
+            if self._offer.host_keys or not self._failure or not self._scanner.pause():
+                break
+            self._failure, self._route, self._seconds_left = None, None, self._scanner.timeout
         return self._by_algorithm.get(self._chosen(algorithms), self._failure)
 
     def ask_all(self) -> HostScan:
@@ -169,11 +175,9 @@ class HostScanner:
             address=self._route.ip if isinstance(self._route, Address) else None,
         )
 
-    def _chosen(self, algorithms: ChooseAlgorithms) -> str:
+    def _chosen(self, algorithms: Sequence[str]) -> str:
         """The one that the server picks; empty if it has none of them, or has not said yet."""
-        if not self._offer.host_keys:
-            return ""
-        return self._offer.first_of(algorithms()) or ""
+        return self._offer.first_of(algorithms) or ""
 
     def _not_asked(self) -> list[str]:
         asked = {*map(key_name, self._by_algorithm), "null"}
@@ -181,7 +185,7 @@ class HostScanner:
         listed += [algorithm for algorithm in self._offer.host_keys if algorithm not in BY_NAME]
         return [algorithm for algorithm in listed if key_name(algorithm) not in asked]
 
-    def _fetch(self, algorithms: ChooseAlgorithms, deadline: Deadline) -> None:
+    def _fetch(self, algorithms: Sequence[str], deadline: Deadline) -> None:
         try:
             server = self._reach(algorithms, deadline)
         except Unreachable as error:
@@ -194,13 +198,13 @@ class HostScanner:
         else:
             self._failure = server.failure
 
-    def _reach(self, algorithms: ChooseAlgorithms, deadline: Deadline) -> _ServerAnswers:
+    def _reach(self, algorithms: Sequence[str], deadline: Deadline) -> _ServerAnswers:
         """Ask by the route that has worked before, or else by the first that does."""
         scanner = self._scanner
         if self._route:
             candidates: Sequence[Route] = [self._route]
         else:
-            candidates = routes(self.settings, scanner.ssh.command, deadline)
+            candidates = routes(self.settings, scanner.ssh, deadline)
         error = Unreachable("the name has no address")
         for tried, route in enumerate(candidates):
             share = 1 / (len(candidates) - tried)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from sshart.art.picture import draw
 from sshart.report.comparison import comparison_fields, comparison_lines, keys_side_by_side
-from sshart.report.keys import Json, document, key_json, unicode
-from sshart.report.layout import Message, Row, lay_out, nested
+from sshart.report.json_output import Json, document, key_json, unicode
 from sshart.report.scans import heading, host_fields, tally
-from sshart.report.terminal import Paint
-from sshart.verify.verdict import HostCheck, Status
+from sshart.report.terminal import Message, Paint, Row, lay_out, nested
+from sshart.status import Status
+from sshart.verify.verdict import HostCheck
 
 # Signs of an attack come first, and hosts without a verdict last.
 _WORST_FIRST = (
@@ -33,10 +33,12 @@ _HOSTS_NAMED_PER_NOTE = 5
 def checks_text(
     checks: Sequence[HostCheck], hash: str, paint: Paint, *, art: bool = True, quiet: bool = False
 ) -> str:
-    """The text report. With `quiet`, it is empty if no host needs attention."""
+    """The text report. With `quiet`, it draws nothing, and is empty if no host needs attention."""
     shown = _shown(checks, quiet)
     if not shown:
         return ""
+    # A quiet report goes to mail, where a picture loses its shape.
+    paint = paint._replace(draws=not quiet)
     if not art:
         rows = [row for check in shown for row in _in_brief(check, hash, paint)]
         if len(checks) > 1:
@@ -58,13 +60,15 @@ def _fleet(
     for check in shown:
         check = check._replace(notes=tuple(n for n in check.notes if n not in shared_notes))
         if not check.needs_attention:
-            rows.append(Message(_headline(check, paint) + _place(check, paint)))
+            rows.append(Message(headline_of(check, paint) + _place(check, paint)))
             rows += nested(_notes(check, paint))
             continue
-        first = first_with_advice.setdefault(check.advice.removesuffix(check.command), check)
+        first = first_with_advice.setdefault(check.remedy.sentence, check)
         if check.advice and first is not check:
-            colon = ":" if check.command else ""
-            check = check.advising(f"as for {first.target}{colon}", check.command)
+            colon = ":" if check.remedy.command or check.remedy.lines else ""
+            check = check._replace(
+                remedy=check.remedy._replace(text=f"as for {first.target}{colon}")
+            )
         rows += [*_in_full(check, hash, paint, is_fleet=True), ""]
     if rows[-1] != "":
         rows.append("")
@@ -82,7 +86,8 @@ def _urgency(check: HostCheck) -> tuple[int, bool]:
     return _WORST_FIRST.index(check.status), not check.needs_attention
 
 
-def _headline(check: HostCheck, paint: Paint) -> str:
+def headline_of(check: HostCheck, paint: Paint) -> str:
+    """The host, its status and the reason."""
     role = "error"
     if check.ok:
         role = "good"
@@ -101,20 +106,23 @@ def _notes(check: HostCheck, paint: Paint) -> list[Message]:
 
 
 def _next_step(check: HostCheck, paint: Paint) -> Message:
-    return Message(f"{paint('next', 'strong')}: {paint(check.advice)}", check.command)
+    return Message.of(paint("next", "strong") + ":", check.remedy, paint)
 
 
 def _in_brief(check: HostCheck, hash: str, paint: Paint) -> list[Row]:
     """No pictures. A pipe gets the host on one line."""
-    headline, details = Message(_headline(check, paint) + _place(check, paint)), []
+    headline, details = Message(headline_of(check, paint) + _place(check, paint)), []
     if check.key and not check.ok:
         details.append(Message(f"served {check.key.fingerprint(hash)}"))
+    if check.comparison is not None and not check.comparison.keys:
+        check = check.noting(check.comparison.note)
     details += _notes(check, paint)
     if check.advice and (check.ok or paint.is_terminal):
         details.append(_next_step(check, paint))
     if paint.is_terminal:
         return [headline, *nested(details)]
-    return ["; ".join(message.text for message in (headline, *details))]
+    text = "; ".join(message.text for message in (headline, *details))
+    return [Message(text, check.remedy.command if check.ok else ())]
 
 
 def _in_full(check: HostCheck, hash: str, paint: Paint, *, is_fleet: bool) -> list[Row]:
@@ -125,20 +133,24 @@ def _in_full(check: HostCheck, hash: str, paint: Paint, *, is_fleet: bool) -> li
     details += _notes(check, paint)
     if check.advice:
         details.append(_next_step(check, paint))
-    return [Message(_headline(check, paint)), *nested(details)]
+    return [Message(headline_of(check, paint)), *nested(details)]
 
 
 def _pictures(check: HostCheck, hash: str, paint: Paint, is_fleet: bool) -> Sequence[Row]:
     """In a fleet, only two keys that differ are worth drawing."""
-    if check.comparison and (not is_fleet or check.status is Status.MISMATCH):
-        return comparison_lines(check.comparison, ("expected", "served"), paint)
+    comparison = check.comparison
+    is_drawn = not is_fleet or check.status is Status.MISMATCH
+    if comparison is not None and not comparison.keys and is_drawn:
+        return comparison_lines(comparison, ("expected", "served"), paint)
     if check.key is None:
         return []
     if check.status is Status.CHANGED and check.entry:
         pinned, served = ("pinned", check.entry.key), ("served", check.key.plain())
         return keys_side_by_side(pinned, served, hash, paint)
     fingerprint = check.key.fingerprint(hash)
-    picture = [] if is_fleet else str(draw(fingerprint, check.key.title)).split("\n")
+    picture = (
+        [] if is_fleet or not paint.draws else str(draw(fingerprint, check.key.title)).split("\n")
+    )
     return [Message(paint(f"served: {fingerprint} ({check.key.title})")), *picture]
 
 
@@ -174,7 +186,7 @@ def _summary(checks: Sequence[HostCheck], paint: Paint) -> list[Row]:
     first = urgent[0]
     if paint.is_terminal and first.advice:
         label = paint(f"first, for {first.target}:", "strong")
-        rows.append(Message(f"{label} {paint(first.advice)}", first.command))
+        rows.append(Message.of(label, first.remedy, paint))
     return rows
 
 
@@ -182,9 +194,12 @@ def _trouble(check: HostCheck) -> str:
     return "certificate expiring" if check.ok and check.is_expiring else check.status
 
 
-def checks_json(checks: Sequence[HostCheck], *, quiet: bool = False) -> str:
+def checks_json(
+    checks: Sequence[HostCheck], *, quiet: bool = False, unnamed: int | None = None
+) -> str:
     """The JSON report. With `quiet`, it lists only the hosts that need attention."""
-    return document(hosts=[_check_json(check) for check in _shown(checks, quiet)])
+    hosts = [_check_json(check) for check in _shown(checks, quiet)]
+    return document(hosts=hosts) if unnamed is None else document(hosts=hosts, unnamed=unnamed)
 
 
 def _check_json(check: HostCheck) -> Json:
@@ -201,5 +216,5 @@ def _check_json(check: HostCheck) -> Json:
         "notes": list(map(unicode, check.notes)),
         "served_key": key_json(check.key),
         "known_key": key_json(entry.key if entry else None),
-        "comparison": comparison_fields(check.comparison) if check.comparison else None,
+        "comparison": comparison_fields(check.comparison) if check.comparison is not None else None,
     }

@@ -1,19 +1,20 @@
-"""The result of `regress --client`, as text for people."""
+"""The result of `regress --client`, as text, JSON and JUnit XML."""
 
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sshart.golden.clients.baseline import Baseline
 from sshart.golden.clients.causes import ClientCause, causes_of
 from sshart.golden.clients.results import ClientRun, Difference, Trial
 from sshart.golden.clients.run import FailedControlError
 from sshart.golden.clients.scenarios import Scenario
-from sshart.report.layout import Message, Row, lay_out, nested
-from sshart.report.terminal import Paint
-from sshart.system.shell import command_line
+from sshart.remedy import command_line
+from sshart.report.json_output import document, unicode
+from sshart.report.junit import JunitCase, junit
+from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural
 
 _ROLES = {Difference.UNSAFE: "error", Difference.STRICT: "warning", Difference.NO_ANSWER: "note"}
@@ -50,9 +51,9 @@ class ClientReport(NamedTuple):
         """Whether the baseline has the trial's difference."""
         return self.baseline is not None and self.baseline.knows(trial)
 
-    def repeat(self, trial: Trial) -> str:
+    def repeat(self, trial: Trial) -> list[str]:
         """The command that runs just this trial's scenario."""
-        return command_line([*self.invocation, "--only", trial.scenario.name])
+        return [*self.invocation, "--only", trial.scenario.name]
 
 
 def clients_text(report: ClientReport, paint: Paint) -> str:
@@ -117,13 +118,13 @@ def _cause_rows(number: int, cause: ClientCause, report: ClientReport, paint: Pa
 def trial_details(report: ClientReport, trial: Trial, paint: Paint) -> list[Row]:
     """The rule, what the client was given, what it said, and how to run it again."""
     host = f"{trial.host} on port {trial.port}" if trial.scenario.port else trial.host
-    remark = trial.fault or trial.not_exercised
+    note = trial.fault or trial.not_exercised
     return [
         *_labelled("rule", [trial.scenario.rule], paint),
         *_labelled("host", [f"{host}, which shows {_served(trial)}"], paint),
         # The spaces in the file may be the point of the scenario, so its lines are not wrapped.
         *_labelled("file", _file_lines(trial), paint._replace(width=None)),
-        *_labelled("client", [remark] if remark else [], paint),
+        *_labelled("client", [note] if note else [], paint),
         *_labelled("stderr", trial.stderr, paint),
         Message("repeat:", report.repeat(trial)),
     ]
@@ -256,3 +257,97 @@ def _baseline_rows(report: ClientReport, baseline: Baseline, paint: Paint) -> li
         Message(paint(summary, "error" if new else "good"), keep_whole=(baseline.file,)),
         *(Message(paint(note), depth=1) for note in notes),
     ]
+
+
+def clients_json(report: ClientReport) -> str:
+    """The whole run, with the differences first. A baseline hides nothing here."""
+    run = report.run
+    causes = causes_of(run.trials)
+    scenarios = [_trial_json(report, trial, cause) for cause in causes for trial in cause.trials]
+    scenarios += [_trial_json(report, t, None) for t in [*run.not_exercised, *run.agreements]]
+    return document(
+        client=unicode(run.command),
+        release=run.release,
+        unsafe=len(run.of(Difference.UNSAFE)),
+        strict=len(run.of(Difference.STRICT)),
+        no_answer=len(run.of(Difference.NO_ANSWER)),
+        agree=len(run.agreements),
+        not_exercised=len(run.not_exercised),
+        skipped=[unicode(scenario.name) for scenario in report.skipped],
+        not_run=[
+            {"name": unicode(missed.scenario.name), "reason": missed.reason}
+            for missed in run.not_run
+        ],
+        baseline=_baseline_json(report),
+        causes=[
+            {
+                "difference": cause.difference,
+                "cause": unicode(cause.summary),
+                "scenarios": _names(cause.trials),
+            }
+            for cause in causes
+        ],
+        scenarios=scenarios,
+    )
+
+
+def _trial_json(report: ClientReport, trial: Trial, cause: ClientCause | None) -> dict[str, Any]:
+    return {
+        "name": unicode(trial.scenario.name),
+        "expected": trial.scenario.expected,
+        "actual": trial.actual,
+        "difference": trial.difference,
+        "cause": unicode(cause.summary) if cause else None,
+        "not_exercised": None if trial.difference else trial.not_exercised or None,
+        "rule": trial.scenario.rule,
+        "host": trial.host,
+        "port": trial.port,
+        "known_hosts": trial.known_hosts,
+        "fault": trial.fault or None,
+        "stderr": list(map(unicode, trial.stderr)),
+        "repeat": unicode(command_line(report.repeat(trial))),
+    }
+
+
+def _baseline_json(report: ClientReport) -> dict[str, Any] | None:
+    if report.baseline is None:
+        return None
+    return {
+        "file": unicode(report.baseline.file),
+        "new": _names(report.failures),
+        "known": _names([trial for trial in report.run.differences if report.is_known(trial)]),
+        "fixed": _names(report.baseline.fixed_in(report.run)),
+    }
+
+
+def _names(trials: list[Trial]) -> list[str]:
+    return [unicode(trial.scenario.name) for trial in trials]
+
+
+def clients_junit(report: ClientReport) -> str:
+    """A test for each scenario. What was not tested, or is in the baseline, counts as skipped."""
+    run = report.run
+    cases = [
+        _difference_case(report, trial, cause)
+        for cause in causes_of(run.trials)
+        for trial in cause.trials
+    ]
+    cases += [JunitCase(trial.scenario.group, trial.scenario.name) for trial in run.agreements]
+    for trial in run.not_exercised:
+        message = f"not exercised: {trial.not_exercised}"
+        cases.append(JunitCase(trial.scenario.group, trial.scenario.name, "skipped", message))
+    for missed in run.not_run:
+        message = f"not run: {missed.reason}"
+        cases.append(JunitCase(missed.scenario.group, missed.scenario.name, "skipped", message))
+    cases += [JunitCase(scenario.group, scenario.name, "skipped") for scenario in report.skipped]
+    return junit(report.subject, cases)
+
+
+def _difference_case(report: ClientReport, trial: Trial, cause: ClientCause) -> JunitCase:
+    message = f"{cause.difference}: it {cause.summary}"
+    if report.is_known(trial):
+        result, message = "skipped", f"in the baseline: {message}"
+    else:
+        result = "error" if cause.difference is Difference.NO_ANSWER else "failure"
+    details = lay_out(trial_details(report, trial, Paint()), Paint()).splitlines()
+    return JunitCase(trial.scenario.group, trial.scenario.name, result, message, details)

@@ -1,21 +1,23 @@
 """The result of `compare`, and any two keys side by side."""
 
+from collections.abc import Sequence
+
 from sshart.art.picture import draw
 from sshart.art.walk import position
-from sshart.claims.agreement import Agreement, Comparison, ListedKey, Side
+from sshart.claims.comparison import Comparison, ListedKey, Side
 from sshart.keys.key import PublicKey
-from sshart.report.keys import Json, document, key_json, picture_json, unicode
-from sshart.report.layout import Message, Row, lay_out
-from sshart.report.terminal import Paint, side_by_side
+from sshart.report.json_output import Json, document, key_json, picture_json, unicode
+from sshart.report.terminal import Message, Paint, Row, lay_out, side_by_side
+from sshart.status import Status
 
-_ROLES = {Agreement.MATCH: "good", Agreement.MISMATCH: "error"}
+_ROLES = {Status.MATCH: "good", Status.MISMATCH: "error"}
 _HEADLINES = {
-    Agreement.MATCH: "the same key; the whole digests are equal",
-    Agreement.MISMATCH: "different keys",
-    Agreement.PICTURES_AGREE: (
+    Status.MATCH: "the same key; the whole digests are equal",
+    Status.MISMATCH: "different keys",
+    Status.PICTURES_AGREE: (
         "no verdict; different keys can draw one picture, so ask for the whole fingerprint"
     ),
-    Agreement.CANNOT_TELL: (
+    Status.CANNOT_TELL: (
         "some keys agree, but a text does not say whose they are in a form that sshart reads"
     ),
 }
@@ -51,7 +53,7 @@ def comparison_lines(result: Comparison, captions: tuple[str, str], paint: Paint
     lines = _sides_lines(result.left, result.right, captions, paint)
     # A long fingerprint and its key's title may not fit on one line.
     rows: list[Row] = [*map(Message, lines[:2]), *lines[2:]]
-    if result.verdict is Agreement.MISMATCH and not result.differences and not _is_one_key(result):
+    if result.verdict is Status.MISMATCH and not result.differences and not _is_one_key(result):
         rows.append(Message("note: the pictures are equal, and the digests are not"))
     return rows + _note(result, paint)
 
@@ -64,12 +66,12 @@ def _is_one_key(result: Comparison) -> bool:
     return bool(result.left.fingerprint) and result.left.fingerprint == result.right.fingerprint
 
 
-def comparison_text(result: Comparison, paint: Paint, command: str = "") -> str:
+def comparison_text(result: Comparison, paint: Paint, command: Sequence[str] = ()) -> str:
     """`command` is what to run once the user has read the line that `result` points at."""
     headline = _HEADLINES[result.verdict]
-    if result.verdict is Agreement.MISMATCH and _is_one_key(result):
+    if result.verdict is Status.MISMATCH and _is_one_key(result):
         headline = "the same keys, but not for the same hosts"
-    if result.is_misfit:
+    if result.has_wrong_type_number:
         headline = "the same digest, but for another type of key"
     verdict = "cannot tell" if result.keys else result.verdict
     last = Message(f"{paint(verdict, _ROLES.get(result.verdict, 'warning'))}: {headline}")

@@ -8,8 +8,7 @@ from sshart.keys.lines import without_private_key
 from sshart.known_hosts.draft import Change
 from sshart.known_hosts.lines import REVOKED, Entry, parse_line
 from sshart.known_hosts.names import is_hashed, is_literal, matches_pattern, split_name
-from sshart.report.layout import Message, Row, lay_out
-from sshart.report.terminal import Paint
+from sshart.report.terminal import Message, Paint, Row, lay_out
 from sshart.text import plural
 from sshart.trust.effect import Shift
 
@@ -47,6 +46,11 @@ def _without_shifts(fixes: Sequence[Fix], shortfalls: Sequence[str]) -> str:
     added = (line for fix in fixes for change in fix.changes for line in change.new)
     if not shortfalls and any(line.startswith(REVOKED) for line in added):
         return "ssh will refuse the revoked key, and any certificate for it; no other trust moves"
+    changed = (
+        line for fix in fixes for change in fix.changes for line in (change.old, *change.new)
+    )
+    if any(line.startswith(REVOKED) for line in changed):
+        return "no host that a line names gains or loses trust"
     return "no host gains or loses trust"
 
 

@@ -9,9 +9,8 @@ from sshart.known_hosts.lines import Entry, Skipped
 from sshart.known_hosts.names import is_hashed
 from sshart.operations.hosts_view import HostChange, HostDiff, HostTable
 from sshart.report.comparison import keys_side_by_side
-from sshart.report.keys import Json, document, keys_json, unicode
-from sshart.report.layout import Message, Row, lay_out, nested
-from sshart.report.terminal import Paint, as_text
+from sshart.report.json_output import Json, document, keys_json, unicode
+from sshart.report.terminal import Message, Paint, Row, as_text, lay_out, nested
 from sshart.text import plural
 
 # A longer name pushes its own row out, and not every row.

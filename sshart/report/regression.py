@@ -3,10 +3,9 @@
 from itertools import zip_longest
 
 from sshart.golden.outcomes import FailureCause, Outcome, Regression
+from sshart.report.json_output import document, unicode
 from sshart.report.junit import JunitCase, junit
-from sshart.report.keys import document, unicode
-from sshart.report.layout import Message, Row, lay_out, nested
-from sshart.report.terminal import Paint
+from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural, printable
 
 _NAMES_LISTED = 4

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from sshart.audit.findings import Audit, Finding
 from sshart.audit.ranking import worst_first
 from sshart.audit.rules import RULES
-from sshart.report.keys import Json, unicode
+from sshart.report.json_output import Json, unicode
 from sshart.text import plural, printable, to_bytes
 
 # GitHub refuses the whole log past either of these.

@@ -7,9 +7,8 @@ from sshart.keys.dns_record import SshfpRecord
 from sshart.keys.key import PublicKey, format_time
 from sshart.listing import Listing
 from sshart.remote.results import HostScan, ScanStatus
-from sshart.report.keys import Json, document, keys_json, unicode
-from sshart.report.layout import Message, Row, lay_out, nested
-from sshart.report.terminal import Paint, as_text, columns
+from sshart.report.json_output import Json, document, keys_json, unicode
+from sshart.report.terminal import Message, Paint, Row, as_text, columns, lay_out, nested
 from sshart.text import plural
 
 _PICTURES_PER_ROW = 3

@@ -10,6 +10,7 @@ from sshart.listing import Listing
 from sshart.text import printable
 
 if TYPE_CHECKING:
+    from sshart.keys.sshd_log import Login
     from sshart.operations.find import MissingKey
     from sshart.report.svg import Card
 
@@ -22,6 +23,9 @@ class Report(Protocol):
 
     def add(self, piece: Any, problems: Sequence[Problem]) -> bytes:
         """What can be written now."""
+
+    def add_logins(self, logins: "Sequence[Login]") -> bytes:
+        """What can be written now of these logins, which a search has found."""
 
     def finish(self, missing: "Sequence[MissingKey] | None" = None) -> bytes:
         """The rest. After a search, `missing` has the keys that are in no file."""
@@ -60,6 +64,14 @@ def _missing_line(key: "MissingKey") -> str:
     return f"in no file: {key.fingerprint} (line {first}{more})\n"
 
 
+def _login_line(login: "Login") -> str:
+    words = [f"{login.file}:{login.line}:", login.time, "login as", login.account, "from"]
+    words += [login.address, "with", str(login.fingerprint)]
+    if login.authority:
+        words += ["certified by", str(login.authority)]
+    return printable(" ".join(filter(None, words))) + "\n"
+
+
 class _Text:
     def __init__(
         self, format: Callable[[Sequence[KeyEntry]], str], encode: Callable[[str], bytes]
@@ -73,18 +85,22 @@ class _Text:
     def add(self, piece: bytes, problems: Sequence[Problem]) -> bytes:
         return piece
 
+    def add_logins(self, logins: "Sequence[Login]") -> bytes:
+        return self._encode("".join(map(_login_line, logins)))
+
     def finish(self, missing: "Sequence[MissingKey] | None" = None) -> bytes:
         return self._encode("".join(map(_missing_line, missing or ())))
 
 
 class _Json:
     def __init__(self, listing: Listing) -> None:
-        from sshart.report import keys
+        from sshart.report import json_output
 
-        self._json = keys
+        self._json = json_output
         self._listing = listing
-        self._writer = keys.JsonWriter()
+        self._writer = json_output.JsonWriter()
         self._problems: list[Problem] = []
+        self._logins: list[Login] = []
 
     def render(self, entries: Sequence[KeyEntry]) -> bytes:
         return self._json.rows(self._json.entries_json(entries, self._listing)).encode()
@@ -93,6 +109,19 @@ class _Json:
         self._problems += problems
         return piece and self._writer.more_rows("keys").encode() + piece
 
+    def add_logins(self, logins: "Sequence[Login]") -> bytes:
+        self._logins += logins
+        return b""
+
+    def _login_json(self, login: "Login") -> dict[str, object]:
+        texts = {name: getattr(login, name) for name in ("file", "time", "account", "address")}
+        return {
+            **{name: self._json.unicode(text) or None for name, text in texts.items()},
+            "line": login.line,
+            "fingerprint": str(login.fingerprint),
+            "authority": login.authority and str(login.authority),
+        }
+
     def finish(self, missing: "Sequence[MissingKey] | None" = None) -> bytes:
         keys = "" if self._writer.open_list else self._writer.field("keys", [])
         problems = self._writer.field("problems", [*map(self._json.problem_json, self._problems)])
@@ -100,6 +129,7 @@ class _Json:
         if missing is not None:
             rows = [{"fingerprint": str(key.fingerprint), "lines": key.lines} for key in missing]
             absent = self._writer.field("missing", rows)
+            absent += self._writer.field("logins", list(map(self._login_json, self._logins)))
         return (keys + problems + absent + self._writer.close()).encode()
 
 
@@ -122,6 +152,9 @@ class _Svg:
         self._cards += piece
         if len(self._cards) > self._svg.MAX_PICTURES:
             raise SshartError(f"more than the limit of {self._svg.MAX_PICTURES:,} keys in one SVG")
+        return b""
+
+    def add_logins(self, logins: "Sequence[Login]") -> bytes:
         return b""
 
     def finish(self, missing: "Sequence[MissingKey] | None" = None) -> bytes:

@@ -1,8 +1,7 @@
 """A walk explained move by move."""
 
 from sshart.art.walk import Step, position, steps
-from sshart.report.layout import Message, Row, lay_out
-from sshart.report.terminal import Paint
+from sshart.report.terminal import Message, Paint, Row, lay_out
 from sshart.text import plural
 
 
@@ -14,7 +13,7 @@ def steps_text(digest: bytes, paint: Paint) -> str:
         origin, target = ("({},{})".format(*position(s)) for s in (step.origin, step.target))
         line = f"{number:4}  {step.byte:02x}    {step.move:02b}    {step.direction:10}"
         line += f"  {origin:7}  {target:7}"
-        lines.append(f"{line}  {paint(_remark(step), 'warning')}" if step.walls else line)
+        lines.append(f"{line}  {paint(_wall_note(step), 'warning')}" if step.walls else line)
     walls_hit = [len(step.walls) for step in taken]
     summary = (
         f"{len(taken)} moves: {plural(walls_hit.count(1), 'wall slide')}, "
@@ -24,7 +23,7 @@ def steps_text(digest: bytes, paint: Paint) -> str:
     return lay_out([*lines, Message(summary)], paint)
 
 
-def _remark(step: Step) -> str:
+def _wall_note(step: Step) -> str:
     if len(step.walls) == 1:
         return f"slides along the {step.walls[0]} wall"
     return f"stays in the {'-'.join(step.walls)} corner"

@@ -3,16 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sshart.audit.findings import Audit, Finding
-from sshart.audit.rules import RULES, UNREACHABLE
-from sshart.edit.aim import shown
+from sshart.audit.findings import UNREACHABLE, Audit, Finding
+from sshart.audit.rules import RULES
 from sshart.edit.plan import Plan
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import is_hashed
+from sshart.known_hosts.names import is_hashed, shown
 from sshart.report.comparison import keys_side_by_side
-from sshart.report.layout import Message, Row, lay_out, nested
-from sshart.report.terminal import Paint
+from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural
 
 # A longer list is cut short. Choosing one by one shows them all.
@@ -73,7 +71,7 @@ def unnamed_items(entries: Sequence[Entry], audit: Audit) -> list[str]:
     ]
 
 
-def rivals_text(
+def conflict_text(
     finding: Finding,
     audit: Audit,
     captions: tuple[str, str],
@@ -96,20 +94,18 @@ def rivals_text(
         for caption, key in (left, right):
             if key == finding.action.key:
                 rows.append(f"The server does not show {caption}.")
-    if finding.action.route:
-        rows.append(Message(paint(f"{finding.advice[:1].upper()}{finding.advice[1:]}.")))
-        if finding.pair:
-            rows.append(f"Give the fingerprint of its {finding.pair[1].key.type.label} key.")
     return lay_out(["", Message(paint(title, "strong")), *nested(rows)], paint)
 
 
 def left_over_text(findings: Sequence[Finding], paint: Paint) -> str:
     """What still needs the user."""
     rows: list[Row] = ["", paint(f"Left for you: {plural(len(findings), 'finding')}", "strong")]
-    for finding in findings[:_MAX_LISTED]:
+    # Every host that could not be checked is named, since silence would pass for a clean result.
+    unchecked = [finding for finding in findings[_MAX_LISTED:] if finding.rule == UNREACHABLE]
+    for finding in (*findings[:_MAX_LISTED], *unchecked):
         label = paint(finding.severity, finding.severity)
         rows += nested([Message(f"{label}: {paint(finding.message)}")])
-    rows.append(Message(paint("Start with the first: " + findings[0].remedy), findings[0].command))
+    rows.append(Message.of("Start with the first:", findings[0].next_step, paint))
     return lay_out(rows, paint)
 
 

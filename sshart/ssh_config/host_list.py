@@ -1,17 +1,19 @@
 """Files that list targets."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sshart.errors import InputError
 from sshart.known_hosts.names import as_address
+from sshart.remedy import Remedy, as_argument
 from sshart.ssh_config.targets import Target, expand_at, limited, parse_targets
 from sshart.system.files import Source, name_of, read_text
-from sshart.system.shell import quote
-from sshart.text import MEBIBYTE, tidy
+from sshart.text import MEBIBYTE, printable, tidy
 
 MAX_HOST_LIST = 16 * MEBIBYTE
+_OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh", "libssh", "network_cli", "netconf")
 
 
 class HostList(NamedTuple):
@@ -34,13 +36,16 @@ def as_host_list(names: Iterable[str | Target] | HostList) -> HostList:
 
 
 def read_targets(source: Source) -> HostList:
-    """A file with one target a line, and `#` comments."""
+    """A file with one target a line and `#` comments, or the JSON of `ansible-inventory --list`."""
+    whole = read_text(source, limit=MAX_HOST_LIST, longest=MAX_HOST_LIST)
+    if whole.lstrip("\ufeff \t\n").startswith("{"):
+        return _ansible_hosts(whole, name_of(source))
     titles: list[str] = []
     lines: dict[Target, int] = {}
 
     def targets() -> Iterator[Target]:
         started = False
-        for number, line in enumerate(read_text(source, limit=MAX_HOST_LIST).split("\n"), 1):
+        for number, line in enumerate(whole.split("\n"), 1):
             text = tidy(tidy(line).partition("#")[0]).rstrip(",;")
             place = f"{name_of(source)}:{number}"
             if not text:
@@ -48,8 +53,10 @@ def read_targets(source: Source) -> HostList:
             if _is_a_group(text) or (not started and text in ("all:", "ungrouped:")):
                 raise InputError(
                     f"{place}: this is an Ansible inventory, not a list of hosts",
-                    f"list its hosts with: ansible all -i {quote(name_of(source))} "
-                    "--list-hosts | tail -n +2",
+                    Remedy(
+                        "give --hosts the output of:",
+                        ("ansible-inventory", "-i", as_argument(name_of(source)), "--list"),
+                    ),
                 )
             if not started and _is_title(text):
                 titles.append(place)
@@ -77,3 +84,26 @@ def _is_a_group(text: str) -> bool:
     if group:
         return not as_address(group[1])
     return bool(re.search(r"\sansible_\w+=|\w\[\w{1,9}:\w{1,9}\]", text))
+
+
+def _ansible_hosts(text: str, file: str) -> HostList:
+    """Each host at its `ansible_host` and `ansible_port`, unless Ansible reaches it without SSH."""
+    try:
+        # Ansible wraps a string from a dynamic inventory in an object of its own.
+        groups = json.loads(
+            text.lstrip("\ufeff"), object_hook=lambda o: o.get("__ansible_unsafe", o)
+        )
+        variables = groups.pop("_meta")["hostvars"]
+        names = dict.fromkeys(name for group in groups.values() for name in group.get("hosts", ()))
+        hosts = {name: dict(variables.get(name, {})) for name in names}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(f"{file}: not the JSON of `ansible-inventory --list`") from None
+    targets: list[Target] = []
+    for name, own in hosts.items():
+        if str(own.get("ansible_connection", "ssh")).rpartition(".")[2] not in _OVER_SSH:
+            continue
+        host = str(own.get("ansible_host") or own.get("ansible_ssh_host") or name)
+        port = own.get("ansible_port") or own.get("ansible_ssh_port")
+        place = f"{file}: the address of {printable(str(name)[:80])}"
+        targets += expand_at(f"[{host}]:{port}" if port else host, place)
+    return HostList(limited(targets), [], file, dict.fromkeys(targets, 1))

@@ -40,8 +40,8 @@ class _ConfigLine(NamedTuple):
 class Outline:
     """It errs towards more: a line counts for a host if it might apply."""
 
-    def __init__(self, files: Iterable[str]) -> None:
-        """`files` are all that ssh read, the included ones too."""
+    def __init__(self, files: Iterable[str], options: Iterable[str] = ()) -> None:
+        """`files` are all that ssh read, the included ones too. `options` are those of -o."""
         # False if some of it could not be read.
         self.is_whole = True
         # Whether only Host lines pick what applies.
@@ -52,15 +52,11 @@ class Outline:
         # By the pattern of their Host line, with its `!`.
         self._sections: dict[str, list[_ConfigLine]] = defaultdict(list)
         self._under_match: list[_ConfigLine] = []
-        for file in files:
-            self._read(file)
+        for text in (*options, *map(_text_of, files)):
+            self._read(text)
         self._wildcards = [pattern for pattern in self._sections if not is_literal(pattern)]
 
-    def _read(self, file: str) -> None:
-        try:
-            text = read_text(file, raw=True) if os.path.isfile(file) or file == os.devnull else "?"
-        except InputError:
-            text = "?"
+    def _read(self, text: str) -> None:
         sections = [self._sections[_ALWAYS]]
         for row in text.split("\n"):
             row = row.strip(" \t\r\f")
@@ -111,8 +107,8 @@ class Outline:
         """Every HostKeyAlias."""
         return {ascii_lower(words[0]) for words in self.values("hostkeyalias")}
 
-    def likeness(self, host: str) -> Hashable | None:
-        """Hosts of one likeness get one answer from ssh, but for their names. None if unsure."""
+    def group_of(self, host: str) -> Hashable | None:
+        """Hosts of one group get one answer from ssh, but for their names. None if unsure."""
         patterns = self._patterns_for(host)
         lines = self._lines_under(patterns)
         if not self._is_simple or _canonicalises(lines):
@@ -163,3 +159,11 @@ def _unescaped(path: str) -> str:
         return bytes([int(escape[1], 8)]) if escape[1] else b"\\"
 
     return os.fsdecode(re.sub(rb"\\([0-3][0-7]{2})|\\\\", byte, os.fsencode(path)))
+
+
+def _text_of(file: str) -> str:
+    """A file that cannot be read again, such as a pipe, counts as one line that makes no sense."""
+    try:
+        return read_text(file, raw=True) if os.path.isfile(file) or file == os.devnull else "?"
+    except InputError:
+        return "?"

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Hashable, Sequence
-from functools import cache
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from sshart.errors import InputError, ProgramError
@@ -33,7 +33,7 @@ _SIGNS_OF_SORTING = ("order_hostkeyalgs", "hostkeys_foreach: reading file")
 class _AlikeTargets(NamedTuple):
     """Targets for which `ssh -G` prints the same, apart from the name and the port."""
 
-    likeness: Hashable
+    sections: Hashable
     has_port: bool
     user: str | None
 
@@ -44,13 +44,20 @@ class Ssh:
     Threads may share it. Each question is put to ssh only once.
     """
 
-    def __init__(self, config: Source | None = None, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self,
+        config: Source | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        options: Sequence[str] = (),
+    ) -> None:
+        """Each of `options` is a line of ssh_config, as ssh's -o takes it."""
         self.config = None if config is None else os.fspath(config)
+        self.options = tuple(options)
         self.program = find_program("ssh")
         # The time limit for each run of ssh, and of the commands in ssh_config.
         self.seconds = max(timeout, _LEAST_SECONDS)
         self._release: tuple[int, int] | None = None
-        self._outline = cache(Outline)
+        self._outline = cache(partial(Outline, options=self.options))
         self._expected: set[Target] = set()
         # Set once a run has enough targets to be worth grouping them.
         self._outline_for_groups: Outline | None = None
@@ -58,8 +65,13 @@ class Ssh:
         self._group_settings: Once[Hashable, Settings] = Once()
         self._default_settings: Once[None, Settings] = Once()
         self._policies: Once[Hashable, Policy] = Once()
-        self._key_types: Once[None, frozenset[str]] = Once()
+        self._supported: Once[str, frozenset[str]] = Once()
         self._refuse_unusable_config()
+
+    @cached_property
+    def for_jump_hosts(self) -> "Ssh":
+        """ssh hands its -F on to a jump host, and none of its -o options."""
+        return Ssh(self.config, self.seconds) if self.options else self
 
     @property
     def command(self) -> list[str]:
@@ -112,11 +124,21 @@ class Ssh:
             return Policy()
         return self._policies.get(self._group(settings.target), lambda: self._read_policy(settings))
 
+    def supported(self, kind: str) -> frozenset[str]:
+        """The algorithms of one kind that `ssh -Q` lists, turned on or not."""
+
+        def ask() -> frozenset[str]:
+            if self.program is None:
+                return frozenset()
+            return frozenset(run_program([self.program, "-Q", kind], self.seconds).stdout.split())
+
+        return self._supported.get(kind, ask)
+
     def _read_policy(self, settings: Settings) -> Policy:
         default = Policy()
         return Policy(
             release=self.release,
-            key_types=self._key_types.get(None, self._list_key_types),
+            key_types=self.supported("key") or default.key_types,
             host_key_algorithms=settings.names("hostkeyalgorithms") or default.host_key_algorithms,
             asks_for_pinned_first=self._asks_for_pinned_first(settings),
             ca_signatures=settings.names("casignaturealgorithms") or default.ca_signatures,
@@ -130,6 +152,8 @@ class Ssh:
         )
 
     def _refuse_unusable_config(self) -> None:
+        if self.options and self.program is None:
+            raise InputError("-o and -J need the ssh client to read them", "install OpenSSH")
         if self.config is None or self.config == "none":
             return
         if self.program is None:
@@ -142,9 +166,9 @@ class Ssh:
     def _group(self, target: Target) -> Hashable:
         """The target's group, or the target itself if its settings may be its own."""
         if self._outline_for_groups and _is_as_ssh_spells_it(target.host):
-            likeness = self._outline_for_groups.likeness(target.host)
-            if likeness is not None:
-                return _AlikeTargets(likeness, target.port is not None, target.user)
+            sections = self._outline_for_groups.group_of(target.host)
+            if sections is not None:
+                return _AlikeTargets(sections, target.port is not None, target.user)
         return target
 
     def _settings_by_group(self, target: Target) -> Settings:
@@ -184,6 +208,8 @@ class Ssh:
             return f"ssh says: {refusal[1]}"
         if re.search("match exec .* error", log):
             return "ssh gives up: the command of a Match exec could not be run, or was killed"
+        if any(line.startswith("command-line") for line in said):
+            raise InputError("ssh cannot use an -o or -J option", "`man ssh_config` lists them")
         # ssh quotes the line that it cannot parse, which may be a secret; only its place is kept.
         for line in said:
             if found := re.match(r"(.*?):? line (\d+): ([A-Za-z ]*)", line):
@@ -221,18 +247,20 @@ class Ssh:
         # With a proxy, `yes` would no longer apply, and other Host lines would match.
         if not settings.gateway and settings.is_on("canonicalizehostname"):
             options.append("CanonicalizeHostname=always")
-        words = [word for option in options for word in ("-o", option)]
+        words = option_words(options)
         log = self._run(settings.target, "-vvv", *words, given=b"SSH-2.0-sshart\r\n").stderr
         if "SSH2_MSG_KEXINIT sent" not in log:
             raise InputError("ssh did not show in which order it asks for host keys")
         return any(sign in log for sign in _SIGNS_OF_SORTING)
 
-    def _list_key_types(self) -> frozenset[str]:
-        listed = run_program([self.program or "ssh", "-Q", "key"], self.seconds).stdout.split()
-        return frozenset(listed) or Policy().key_types
-
     def _run(self, target: Target, *options: str, given: bytes = b"") -> Run:
-        command = [*self.command, "-T", *options, *target_words(target)]
+        command = [
+            *self.command,
+            "-T",
+            *options,
+            *option_words(self.options),
+            *target_words(target),
+        ]
         return run_program(command, self.seconds, given=given, may_prompt=True)
 
 
@@ -242,6 +270,11 @@ def target_words(target: Target) -> list[str]:
     if target.user:
         words += ["-l", target.user]
     return [*words, "--", target.host]
+
+
+def option_words(options: Iterable[str]) -> list[str]:
+    """The arguments that give ssh, or sshart, these options."""
+    return [word for option in options for word in ("-o", option)]
 
 
 def release_in(said: str) -> tuple[int, int] | None:

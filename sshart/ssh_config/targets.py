@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sshart.errors import InputError, LimitError
 from sshart.known_hosts.names import as_address, lookup_name
-from sshart.system.secrets import NOT_SHOWN, may_be_secret
+from sshart.secrets import NOT_SHOWN, may_be_secret
 from sshart.text import ascii_lower, printable, tidy
 
 MAX_TARGETS = 65_536

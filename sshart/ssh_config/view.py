@@ -3,21 +3,32 @@
 Every command asks here, so that each of those questions has one answer.
 """
 
+import glob
 import os
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from sshart.errors import InputError
-from sshart.known_hosts.collection import KnownHosts, Sources
-from sshart.known_hosts.guessing import DEFAULT_BUDGET, guess_from_own_names
+from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.document import entries_of
+from sshart.known_hosts.hashed_names import DEFAULT_BUDGET, HashedNames, Spread, resolve_hashes
+from sshart.known_hosts.kind import kind_of
+from sshart.known_hosts.lines import Entry
+from sshart.known_hosts.names import is_hashed
 from sshart.ssh_config.directory import HostDirectory
-from sshart.ssh_config.evidence import HostEvidence, RevocationLists
-from sshart.ssh_config.files import FileCache, each_once, file_identity
+from sshart.ssh_config.file_cache import FileCache, each_once, file_identity, is_backup
+from sshart.ssh_config.host_evidence import HostEvidence, RevocationLists
+from sshart.ssh_config.paths import client_tokens
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target
-from sshart.ssh_config.words import with_home
+from sshart.ssh_config.words import fill_in, with_home
+from sshart.system.files import Source
+from sshart.system.workers import ordered_map
+
+# The tokens of ssh_config that differ from host to host.
+_ANY_HOST_TOKENS = dict.fromkeys("Chjknpr", "*")
 
 
 class HostFiles(NamedTuple):
@@ -45,20 +56,14 @@ class ConfiguredFiles(NamedTuple):
     # Paths with a token such as %h, which stand for another file for each host.
     with_tokens: list[str]
 
-    @property
-    def existing(self) -> list[str]:
-        """Each regular file once."""
-        files = [file for files in self.user for file in files] + self.system
-        return each_once(filter(os.path.isfile, files))
-
 
 class SshView:
     """One run's view. It reads each file once, and asks ssh only what it must."""
 
     def __init__(self, ssh: Ssh, *, inventory: Sequence[Target] = (), workers: int = 1) -> None:
         self.ssh = ssh
-        self.file_cache = FileCache(workers)
-        self.hashes = self.file_cache.hashes
+        self.file_cache = FileCache()
+        self.spread: Spread = partial(ordered_map, workers=workers)
         self.directory = HostDirectory(ssh, inventory)
         self._revocation_lists = RevocationLists(ssh)
         self._host_files: dict[object, HostFiles] = {}
@@ -107,17 +112,58 @@ class SshView:
             list(dict.fromkeys(with_tokens)),
         )
 
-    def evidence(
-        self, settings: Settings, files: HostFiles, known: Sources | None = None
-    ) -> HostEvidence:
-        """All that ssh goes by for the host. `known` stands in for the files' present entries."""
+    @cached_property
+    def file_sets(self) -> list[list[str]]:
+        """Each set of existing files that ssh may read together for some host."""
+        configured = self.configured_files
+        system = [file for path in configured.system for file in self._files_at(path)]
+        sets = []
+        for paths in configured.user:
+            shared = [p for p in paths if p not in configured.with_tokens and os.path.isfile(p)]
+            per_host = [f for p in paths if p in configured.with_tokens for f in self._files_at(p)]
+            sets += [[file, *shared, *system] for file in per_host] + [shared + system]
+        return sets
+
+    @cached_property
+    def default_files(self) -> HostFiles:
+        """What every command works on unless files are named: each one that some host reads."""
+        paths = [path for paths in self.configured_files.user for path in paths]
+        own = each_once(file for path in paths for file in self._files_at(path))
+        read = each_once([*own, *(file for files in self.file_sets for file in files)])
+        return HostFiles(tuple(own), tuple(read), True)
+
+    def files_or_default(self, named: Sequence[Source]) -> list[str]:
+        """The named files, or else the default ones. Raises InputError if ssh cannot tell those."""
+        if named:
+            return [os.fspath(file) for file in named]
+        self.usual_files()
+        return list(self.default_files.read)
+
+    def _files_at(self, path: str) -> list[str]:
+        """The existing files that a path of ssh_config stands for. With `%h` there may be many."""
+        if not _has_token(path):
+            return [path] if os.path.isfile(path) else []
+        tokens = client_tokens(self.ssh.default_settings, self.ssh.release)
+        try:
+            pattern = fill_in(glob.escape(path), tokens | _ANY_HOST_TOKENS, variables=True)
+        except InputError:
+            return []  # ssh gives up on such a path too.
+        found = [f for f in sorted(glob.glob(pattern)) if os.path.isfile(f) and not is_backup(f)]
+        documents = self.file_cache.documents(found, strict=False)
+        return [each.name for each in documents if kind_of(each).is_audited_as_known_hosts]
+
+    def evidence(self, settings: Settings, files: HostFiles, known: KnownHosts) -> HostEvidence:
+        """All that ssh goes by for the host, given the entries of its files."""
         return HostEvidence(
-            self.ssh,
-            self._revocation_lists,
-            settings,
-            known or self.file_cache.known(files.read),
-            has_command=files.is_read_by_ssh,
+            self.ssh, self._revocation_lists, settings, known, has_command=files.is_read_by_ssh
         )
+
+    def known(self, files: Sequence[str], names: Iterable[str] | HashedNames) -> KnownHosts:
+        """These files as ssh reads them together, with hashed lines named from `names`."""
+        documents = self.file_cache.documents(files, strict=False)
+        if not isinstance(names, HashedNames):
+            names = resolve_hashes(entries_of(documents), names, spread=self.spread)
+        return KnownHosts(documents, names)
 
     def hosts_filed_as(self, names: Iterable[str], *keywords: str) -> dict[str, list[Settings]]:
         """For each known_hosts name, the settings of the hosts that ssh files under it.
@@ -132,14 +178,13 @@ class SshView:
         usual = [self.ssh.default_settings]
         return {name: found or usual for name, found in hosts.items()}
 
-    def reveal(self, known: KnownHosts, budget: int = DEFAULT_BUDGET) -> bool:
-        """Name hashed entries from the inventory, ssh_config and the entries' own plain names.
-
-        True if every plain name among the entries was tried on every hash that is left.
-        """
-        if self.hashes.unnamed:
-            self.hashes.try_names(self.directory.names)
-        return guess_from_own_names(known, budget)
+    def resolve(
+        self, entries: Sequence[Entry], names: Iterable[str] = (), budget: int = DEFAULT_BUDGET
+    ) -> HashedNames:
+        """Name hashed entries from `names`, the inventory, ssh_config and their own plain names."""
+        if not any(is_hashed(entry.hosts) for entry in entries):
+            return HashedNames()
+        return resolve_hashes(entries, [*names, *self.directory.names], budget, self.spread)
 
 
 def _with_named(of_ssh: tuple[str, ...], named: tuple[str, ...]) -> HostFiles:

@@ -6,15 +6,14 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from enum import Enum, auto
 from typing import BinaryIO
 
 from sshart.errors import EditError, LimitError, os_cause
 from sshart.system.files import MAX_FILE
 from sshart.system.history import BACKUP_SUFFIX, EditRecord, History, file_of_copy
-from sshart.system.lock import locked
 from sshart.system.staging import staged
 from sshart.text import MEBIBYTE, from_bytes, to_bytes
 
@@ -22,6 +21,7 @@ _ATTEMPTS = 20
 # ssh appends without a lock. This covers one that had looked up the name just before the swap.
 _GRACE_SECONDS = 0.03
 _WRITER_SECONDS = 2
+_LOCK_SECONDS = 60
 
 
 class Backup(Enum):
@@ -36,16 +36,20 @@ class Backup(Enum):
 
 
 def edit_file(
-    path: str, change: Callable[[str], str], *, backup: Backup = Backup.KEEP, edit_time: int = 0
+    path: str,
+    change: Callable[[str], str],
+    *,
+    backup: Backup = Backup.KEEP,
+    record: EditRecord | None = None,
 ) -> str | None:
     """Replace a file's text with `change(text)`, creating the file if need be.
 
     Returns the path of the copy that was kept, if there is one. `change` is called again if
-    another program rewrites the file meanwhile. The files of one edit share its `edit_time`.
+    another program rewrites the file meanwhile. The files of one edit share its `record`.
     """
     real = os.path.realpath(path)
     folder = os.path.dirname(real)
-    editor = _FileEditor(real, change, backup, edit_time or time.time_ns())
+    editor = _FileEditor(real, change, backup, record or EditRecord(time.time_ns()))
     try:
         if os.path.exists(real) and not os.path.isfile(real):
             raise EditError(f"{path}: not a regular file, so it cannot be edited")
@@ -87,12 +91,12 @@ class _Overtaken(Exception):
 
 class _FileEditor:
     def __init__(
-        self, path: str, change: Callable[[str], str], backup: Backup, edit_time: int
+        self, path: str, change: Callable[[str], str], backup: Backup, record: EditRecord
     ) -> None:
         self._path = path
         self._change = change
         self._backup = backup
-        self._edit_time = edit_time
+        self._record = record
         self._history = History(path)
 
     def edit(self) -> str | None:
@@ -119,7 +123,7 @@ class _FileEditor:
             except OSError:
                 os.rename(copy, path)  # This file system has no links.
         if self._backup is not Backup.UNDO:
-            self._history.record(EditRecord.of(self._edit_time, None, text))
+            self._history.record(self._record.of_change(None, text))
         return None
 
     def _replace(self) -> str | None:
@@ -144,14 +148,14 @@ class _FileEditor:
             saved = copies.enter_context(staged(kept, before, like=path))
             draft = copies.enter_context(staged(path, after, like=path))
             if not is_undo:
-                history.record(EditRecord.of(self._edit_time, old_text, new_text))
+                history.record(self._record.of_change(old_text, new_text))
             status = os.fstat(old.fileno())
             old.seek(0)
             if old.read(len(before)) != before or not os.path.samestat(status, os.stat(path)):
                 raise _Overtaken
             # The backup comes first, so that no crash leaves a changed file without one.
             if is_undo:
-                os.replace(saved, kept)
+                history.keep_undone(saved, old_text + "\n" + new_text)
             else:
                 history.push(saved)
             try:
@@ -266,3 +270,34 @@ def _has_writer(file: BinaryIO) -> bool:
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
+
+
+@contextmanager
+def locked(folder: str) -> Iterator[None]:
+    """Raises TimeoutError after a minute.
+
+    The folder itself is locked: a lock file of root's would shut the folder's owner out.
+    """
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(os.path.join(folder, ".sshart-lock"), timeout=_LOCK_SECONDS):
+            yield
+    else:
+        import fcntl
+
+        descriptor, deadline = os.open(folder, os.O_RDONLY), time.monotonic() + _LOCK_SECONDS
+        try:
+            while True:
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if time.monotonic() > deadline:
+                        raise TimeoutError from None
+                    time.sleep(0.02)
+            yield
+        finally:
+            # Closing would not be enough: a child that was forked meanwhile shares the descriptor.
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)

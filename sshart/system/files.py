@@ -11,7 +11,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from sshart.errors import InputError, LimitError, os_cause
-from sshart.system.secrets import NOT_SHOWN, is_secret_argument
+from sshart.secrets import NOT_SHOWN, may_be_secret
 from sshart.text import MEBIBYTE, STDIN, Block, encoding_of, is_binary
 
 Source: TypeAlias = str | os.PathLike[str]
@@ -38,7 +38,7 @@ def several(sources: Source | Iterable[Source]) -> list[Source]:
     return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
 
 
-def read_blocks(source: Source, *, raw: bool = False) -> Iterator[Block]:
+def read_blocks(source: Source, *, raw: bool = False, longest: int = MAX_LINE) -> Iterator[Block]:
     """Stream a file, or stdin for `-`. An empty block says that the next may be long in coming.
 
     `raw` reads it as OpenSSH does: only LF ends a line, and no byte is lost or interpreted.
@@ -51,8 +51,9 @@ def read_blocks(source: Source, *, raw: bool = False) -> Iterator[Block]:
             for chunk, is_last in _decoded(_chunks(stream), raw):
                 text = unfinished + chunk
                 # Only the first line can be too long: any other lies within one chunk.
-                if _size(text[: text.find("\n")] if "\n" in text else text) > MAX_LINE:
-                    raise LimitError(f"{name}:{line}: the line is longer than the limit of 1 MiB")
+                if _size(text[: text.find("\n")] if "\n" in text else text) > longest:
+                    limit = f"{longest // MEBIBYTE} MiB"
+                    raise LimitError(f"{name}:{line}: the line is longer than the limit of {limit}")
                 end = len(text) if is_last else text.rfind("\n") + 1
                 unfinished = text[end:]
                 if end or not (chunk or is_last):
@@ -117,10 +118,12 @@ def _decoded(chunks: Iterator[tuple[bytes, bool]], raw: bool) -> Iterator[tuple[
         yield decoder.decode(data, final), final
 
 
-def read_text(source: Source, *, raw: bool = False, limit: int = MAX_FILE) -> str:
+def read_text(
+    source: Source, *, raw: bool = False, limit: int = MAX_FILE, longest: int = MAX_LINE
+) -> str:
     """A whole file, for jobs that cannot stream."""
     texts, size, lines = [], 0, 0
-    for block in read_blocks(source, raw=raw):
+    for block in read_blocks(source, raw=raw, longest=longest):
         texts.append(block.text)
         size += _size(block.text)
         lines += block.text.count("\n")
@@ -129,3 +132,12 @@ def read_text(source: Source, *, raw: bool = False, limit: int = MAX_FILE) -> st
         if lines > MAX_LINES:
             raise LimitError(f"{block.file}: longer than the limit of {MAX_LINES:,} lines")
     return "".join(texts)
+
+
+def is_secret_argument(argument: str) -> bool:
+    """Whether it may be a secret, and is no path of a file that exists or could be made."""
+    if not may_be_secret(argument):
+        return False
+    folder = os.path.dirname(argument)
+    is_path = os.path.lexists(argument) or (bool(folder.strip("/")) and os.path.isdir(folder))
+    return not is_path

@@ -1,9 +1,11 @@
 """A file's backups, and the record by which an edit is told from what others wrote after it.
 
 Backups are plain copies: FILE.sshart-old is the latest, then FILE.sshart-old.1 and so on. The
-record, .FILE.sshart-history, holds a digest of each line that each edit added or removed.
+record, .FILE.sshart-history, holds a digest of each line that each edit added or removed. With
+the backup, that tells which lines the edit left.
 """
 
+import glob
 import io
 import json
 import os
@@ -14,6 +16,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
+from itertools import count
 from typing import NamedTuple
 
 from sshart.errors import EditError
@@ -33,34 +36,48 @@ class EditRecord(NamedTuple):
     # When it was planned, in nanoseconds since 1970. All the files of one edit share it.
     time: int
     # The digest of the file before it, or empty if the edit made the file.
-    before: str
+    before: str = ""
     # The lines' digests, joined by spaces.
-    added: str
-    removed: str
+    added: str = ""
+    removed: str = ""
+    # Such as `hosts remove`. It names no host, since the record outlives `hosts hash`.
+    command: str = ""
 
-    @classmethod
-    def of(cls, time: int, before: str | None, after: str) -> "EditRecord":
-        """`before` is None where there was no file."""
-        old, new = (Counter(_bare_lines(text)) for text in (before or "", after))
-        added, removed = _surplus(new, old), _surplus(old, new)
-        return cls(time, "" if before is None else _digest(before), added, removed)
+    def of_change(self, before: str | None, after: str) -> "EditRecord":
+        """The record with what the edit did. `before` is None where there was no file."""
+        old, new = (Counter(map(_bare, _with_ends(text))) for text in (before or "", after))
+        return self._replace(
+            before="" if before is None else _digest(before),
+            added=" ".join(map(_digest, (new - old).elements())),
+            removed=" ".join(map(_digest, (old - new).elements())),
+        )
 
 
 class PastEdit(NamedTuple):
     """The latest edit of a file."""
 
     time: int
+    # The file before the edit, and where that is kept. Both are empty if the edit made the file.
     before: str
+    backup: str
     # None for a backup that release 0.2.0 made, or whose record was lost.
     record: EditRecord | None
 
-
-class Undone(NamedTuple):
-    """A file with one edit taken back."""
-
-    text: str
-    # How many lines at its end were kept though they may be the edit's own.
-    doubtful_lines: int = 0
+    def taken_back(self, text: str) -> str | None:
+        """The backup, then the lines appended since. None if the file has changed otherwise."""
+        if text == self.before:
+            return text
+        if self.record is None:
+            return None
+        left = Counter(_digest(_bare(line)) for line in _with_ends(self.before))
+        left.subtract(self.record.removed.split())
+        left.update(self.record.added.split())
+        lines = _with_ends(text)
+        old, appended = lines[: left.total()], "".join(lines[left.total() :])
+        if Counter(_digest(_bare(line)) for line in old) != left:
+            return None
+        needs_newline = bool(self.before and appended) and not self.before.endswith("\n")
+        return self.before + ("\n" if needs_newline else "") + appended
 
 
 class History:
@@ -79,7 +96,8 @@ class History:
     @property
     def copies(self) -> list[str]:
         """Every copy of the file that is there."""
-        return list(filter(os.path.isfile, [*self._slots, self.undone]))
+        earlier = sorted(glob.glob(glob.escape(self.undone) + ".[0-9]*"))
+        return list(filter(os.path.isfile, [*self._slots, self.undone, *earlier]))
 
     def latest_edit(self) -> PastEdit | None:
         """None if there is nothing to undo."""
@@ -87,12 +105,12 @@ class History:
         backup = self._read(newest)
         records = self._records_from(backup)
         if records and not records[0].before:
-            return PastEdit(records[0].time, "", records[0])
+            return PastEdit(records[0].time, "", "", records[0])
         if backup is None:
             return None
         if records:
-            return PastEdit(records[0].time, backup, records[0])
-        return PastEdit(os.stat(newest).st_ctime_ns, backup, None)
+            return PastEdit(records[0].time, backup, newest, records[0])
+        return PastEdit(os.stat(newest).st_ctime_ns, backup, newest, None)
 
     def refuse_if_blocked(self) -> None:
         """Raise EditError if something that cannot be replaced has a backup's name."""
@@ -110,6 +128,17 @@ class History:
         """Make a staged copy the latest backup."""
         self._rename(self._slots[:-1], self._slots[1:], newest_first=False)
         os.replace(copy, self.latest_backup)
+
+    def keep_undone(self, copy: str, surviving: str) -> None:
+        """Make a staged copy the one from before the latest undo.
+
+        The copy from the undo before gets a number, if it has a line that `surviving` lacks.
+        """
+        earlier = _with_ends(self._read(self.undone) or "")
+        if set(map(_bare, earlier)) - set(map(_bare, _with_ends(surviving))):
+            names = (f"{self.undone}.{number}" for number in count(1))
+            os.replace(self.undone, next(name for name in names if not os.path.lexists(name)))
+        os.replace(copy, self.undone)
 
     def pop(self) -> None:
         """Forget the latest edit."""
@@ -160,14 +189,20 @@ class History:
             with open(self._record_file, "rb") as file:
                 stored = json.load(file)
             return [
-                EditRecord(int(r["time"]), str(r["before"]), str(r["added"]), str(r["removed"]))
+                EditRecord(
+                    int(r["time"]),
+                    str(r["before"]),
+                    str(r["added"]),
+                    str(r["removed"]),
+                    str(r.get("command", "")),
+                )
                 for r in stored["edits"]
             ]
         except (OSError, ValueError, KeyError, TypeError):
             return []
 
     def _save(self, records: list[EditRecord]) -> None:
-        # Without its record a backup is still whole, and `undo` says what it cannot tell.
+        # Without its record a backup is still whole, and `undo` names it.
         with suppress(OSError):
             if not records:
                 os.unlink(self._record_file)
@@ -179,78 +214,19 @@ class History:
 
 def file_of_copy(copy: str) -> str:
     """The file of which this is a backup. Raises EditError for any other path."""
-    found = re.fullmatch(r"(?s)(.+)\.sshart-(?:old(?:\.[0-9]+)?|undone)", os.path.abspath(copy))
+    found = re.fullmatch(r"(?s)(.+)\.sshart-(?:old|undone)(?:\.[0-9]+)?", os.path.abspath(copy))
     if found is None:
         raise EditError(f"{copy} is not a backup of sshart's")
     return found[1]
-
-
-def without_edit(text: str, edit: PastEdit) -> Undone:
-    """The file as it was before the edit, with what others have added or removed since."""
-    old, now = _with_ends(edit.before), _with_ends(text)
-    if edit.record is None:
-        return _without_unrecorded_edit(old, now)
-    left_by_edit = Counter(map(_line_digest, old))
-    left_by_edit.subtract(edit.record.removed.split())
-    left_by_edit.update(edit.record.added.split())
-    added_since = _take_out(now, left_by_edit)
-    # A line that the edit removed comes back in its own place, even if it was added again.
-    added_since = _take_out(added_since, Counter(edit.record.removed.split()))
-    # Any line that the edit left, and that was not found just now, has been removed since.
-    return Undone(_joined(_take_out(old, left_by_edit), added_since))
-
-
-def _without_unrecorded_edit(old: list[str], now: list[str]) -> Undone:
-    """Others append, so only the lines after the last one that the backup has may be theirs."""
-    had = set(map(_bare, old))
-    end = len(now)
-    while end and _bare(now[end - 1]) not in had:
-        end -= 1
-    return Undone(_joined(old, now[end:]), len(now) - end)
-
-
-def _take_out(lines: list[str], counts: Counter[str]) -> list[str]:
-    """The lines without as many of each as `counts` has. The counts go down by what is taken."""
-    rest = []
-    for line in lines:
-        digest = _line_digest(line)
-        if counts[digest] > 0:
-            counts[digest] -= 1
-        else:
-            rest.append(line)
-    return rest
-
-
-def _joined(first: list[str], then: list[str]) -> str:
-    needs_newline = bool(first and then) and not first[-1].endswith("\n")
-    return "".join(first) + ("\n" if needs_newline else "") + "".join(then)
 
 
 def _with_ends(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def _bare_lines(text: str) -> list[str]:
-    lines = text.removesuffix("\n").split("\n") if text else []
-    return list(map(_bare, lines)) if "\r" in text else lines
-
-
-def _surplus(lines: Counter[str], others: Counter[str]) -> str:
-    """The digests of the lines that stand more often here than among the others."""
-    surplus = [line for line in lines if line not in others]
-    # Only a line that is repeated can stand on both sides, and yet more often on one.
-    for line, count in lines.items() if lines.total() > len(lines) else ():
-        surplus += [line] * (count - max(others[line], 1))
-    return " ".join(map(_digest, surplus))
-
-
 def _bare(line: str) -> str:
     """Without its end, which the last line gains when something is appended."""
     return line.rstrip("\r\n")
-
-
-def _line_digest(line: str) -> str:
-    return _digest(_bare(line))
 
 
 def _digest(text: str) -> str:

@@ -13,6 +13,13 @@ def open_terminal(platform: str = sys.platform) -> BinaryIO:
     return open("CONIN$" if platform == "win32" else "/dev/tty", "rb")
 
 
+def open_screen() -> BinaryIO:
+    """The terminal that stdin is, for writing."""
+    if sys.platform == "win32":
+        return open("CONOUT$", "wb")
+    return open(os.open(os.ttyname(sys.stdin.fileno()), os.O_WRONLY | os.O_NOCTTY), "wb")
+
+
 def use_utf_8(stream: TextIO, platform: str = sys.platform) -> None:
     """Make an output stream UTF-8 on Windows, where a pipe or a file would get the code page."""
     is_chosen = bool(os.environ.get("PYTHONIOENCODING"))

@@ -17,7 +17,7 @@ from sshart.keys.types import (
     MIN_RSA_BITS,
     certificate_name,
 )
-from sshart.known_hosts.collection import Sources
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.names import DEFAULT_PORT, lookup_name, split_name
 
 # The oldest release of ssh whose rules are followed. With an older one, a verdict is given only
@@ -122,16 +122,16 @@ class RevocationList(NamedTuple):
 class Evidence(NamedTuple):
     """All that ssh goes by when it judges a host key."""
 
-    known_hosts: Sources
+    known_hosts: KnownHosts
     # Seconds since 1970.
     now: float
     policy: Policy = Policy()
     revoked: tuple[RevocationList, ...] = ()
     # What KnownHostsCommand printed, by the name that it was asked about.
-    commanded: Mapping[str, Sources] = {}
+    commanded: Mapping[str, KnownHosts] = {}
     # Why ssh gives up before it has judged the key, as when that command fails.
     obstacle: str = ""
     # What ssh would know but sshart could not find out. It makes the verdict "cannot tell".
     gap: str = ""
     # What KnownHostsCommand printed for CheckHostIP. The address may be spelt just like the name.
-    commanded_for_address: Mapping[str, Sources] = {}
+    commanded_for_address: Mapping[str, KnownHosts] = {}

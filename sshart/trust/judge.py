@@ -1,34 +1,23 @@
 """ssh's verdict on a host key under StrictHostKeyChecking=yes (verify_host_key in sshconnect.c)."""
 
-from enum import StrEnum
 from typing import NamedTuple
 
 from sshart.keys.key import Certificate, PublicKey, format_time
 from sshart.keys.types import RSA, key_name
-from sshart.known_hosts.collection import Edited, Sources
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import AUTHORITY, Entry
 from sshart.known_hosts.names import DEFAULT_PORT, as_address, lookup_name, matches_pattern
+from sshart.status import Status
 from sshart.trust.evidence import OLDEST_RELEASE, Evidence, Identity, Policy
 
 # A certificate that ends within this many seconds is pointed out, unless the user sets a time.
 DEFAULT_EXPIRES_WITHIN = 30 * 86400
 
 
-class Trust(StrEnum):
-    """What ssh makes of a host key."""
-
-    TRUSTED = "trusted"
-    CHANGED = "changed"
-    UNKNOWN = "unknown"
-    REVOKED = "revoked"
-    BAD_CERTIFICATE = "bad-certificate"
-    CANNOT_TELL = "cannot-tell"
-
-
 class Verdict(NamedTuple):
     """What ssh makes of a host key, and why."""
 
-    trust: Trust
+    trust: Status
     reason: str
     # The line that decided it.
     entry: Entry | None = None
@@ -36,41 +25,44 @@ class Verdict(NamedTuple):
     @property
     def ok(self) -> bool:
         """Whether ssh accepts the key."""
-        return self.trust is Trust.TRUSTED
+        return self.trust is Status.TRUSTED
+
+    def __bool__(self) -> bool:
+        return self.ok
 
 
 def judge(key: PublicKey, identity: Identity, evidence: Evidence) -> Verdict:
     """Whether ssh accepts a key that the server has proved to hold."""
     policy = evidence.policy
     if reason := why_unusable(key, policy):
-        return Verdict(Trust.UNKNOWN, reason)
-    if revoked := _by_revocation_lists(key, evidence):
+        return Verdict(Status.UNKNOWN, reason)
+    if (revoked := _by_revocation_lists(key, evidence)) is not None:
         return revoked
     if evidence.gap:
-        return Verdict(Trust.CANNOT_TELL, evidence.gap)
+        return Verdict(Status.CANNOT_TELL, evidence.gap)
     if evidence.obstacle:
-        verdict = Verdict(Trust.UNKNOWN, f"ssh gives up: {evidence.obstacle}")
+        verdict = Verdict(Status.UNKNOWN, f"ssh gives up: {evidence.obstacle}")
     elif skips_the_files(identity, policy):
         reason = "NoHostAuthenticationForLocalhost makes ssh accept any key here"
-        return Verdict(Trust.TRUSTED, reason)
+        return Verdict(Status.TRUSTED, reason)
     else:
         checks_address = address_name(key, identity, policy) is not None
         verdict = _by_known_hosts(key, identity, evidence, checks_address)
-    if verdict.trust is Trust.REVOKED:
+    if verdict.trust is Status.REVOKED:
         return verdict
     if key.certificate and policy.release < OLDEST_RELEASE:
         reason = f"the server shows a certificate, and {too_old(policy)}"
-        return Verdict(Trust.CANNOT_TELL, reason, verdict.entry)
+        return Verdict(Status.CANNOT_TELL, reason, verdict.entry)
     if policy.other_way and not verdict.ok:
         reason = f"{verdict.reason}; but {policy.other_way} may make ssh accept it"
-        return Verdict(Trust.CANNOT_TELL, reason, verdict.entry)
+        return Verdict(Status.CANNOT_TELL, reason, verdict.entry)
     return verdict
 
 
 def revocation(key: PublicKey, identity: Identity, evidence: Evidence) -> Verdict | None:
     """What revokes the key under any name of the host, whether or not ssh would get that far."""
     for name in identity.names:
-        if verdict := _by_revoked_lines(key, name, evidence):
+        if (verdict := _by_revoked_lines(key, name, evidence)) is not None:
             return verdict
     return _by_revocation_lists(key, evidence)
 
@@ -78,7 +70,7 @@ def revocation(key: PublicKey, identity: Identity, evidence: Evidence) -> Verdic
 def vouches(authority: PublicKey, identity: Identity, evidence: Evidence) -> bool:
     """Whether ssh accepts a sound certificate from this CA."""
     for name in identity.names:
-        if _by_revoked_lines(authority, name, evidence):
+        if _by_revoked_lines(authority, name, evidence) is not None:
             return False
         if _authority_line(authority, name, evidence) and evidence.policy.reads(authority):
             return True
@@ -113,10 +105,19 @@ def address_name(key: PublicKey, identity: Identity, policy: Policy) -> str | No
     return None if name == identity.host else name
 
 
-def sources_for(name: str, evidence: Evidence) -> Sources:
-    """The known_hosts files, followed by what KnownHostsCommand printed for the name."""
+def lines_for(name: str, evidence: Evidence) -> list[Entry]:
+    """The name's keys and CAs: those in the files, and then what KnownHostsCommand printed."""
+    return [entry for known in _sources(name, evidence) for entry in known.trusting(name)]
+
+
+def revocations_for(name: str, key: PublicKey, evidence: Evidence) -> list[Entry]:
+    """The lines that revoke this very key for the name, in the same order."""
+    return [entry for known in _sources(name, evidence) for entry in known.revoking(name, key)]
+
+
+def _sources(name: str, evidence: Evidence) -> list[KnownHosts]:
     commanded = evidence.commanded.get(name)
-    return Edited(evidence.known_hosts, (), commanded) if commanded else evidence.known_hosts
+    return [evidence.known_hosts, commanded] if commanded else [evidence.known_hosts]
 
 
 def is_for(certificate: Certificate, host: str, policy: Policy) -> bool:
@@ -174,23 +175,23 @@ def _by_revocation_lists(key: PublicKey, evidence: Evidence) -> Verdict | None:
         for what, revocable in _revocable(key).items():
             if revocable.blob in listed.keys:
                 reason = f"{what} is revoked in {listed.file} (RevokedHostKeys)"
-                return Verdict(Trust.REVOKED, reason)
+                return Verdict(Status.REVOKED, reason)
         if listed.fault:
             reason = f"ssh refuses every key while it cannot read RevokedHostKeys: {listed.fault}"
-            return Verdict(Trust.REVOKED, reason)
+            return Verdict(Status.REVOKED, reason)
     return None
 
 
 def _by_revoked_lines(key: PublicKey, name: str, evidence: Evidence) -> Verdict | None:
     for what, revocable in _revocable(key).items():
-        for entry in sources_for(name, evidence).revoking(name, revocable):
+        for entry in revocations_for(name, revocable, evidence):
             if evidence.policy.reads(entry.key):
-                return Verdict(Trust.REVOKED, f"{what} is revoked for {name}", entry)
+                return Verdict(Status.REVOKED, f"{what} is revoked for {name}", entry)
     return None
 
 
 def _authority_line(authority: PublicKey, name: str, evidence: Evidence) -> Entry | None:
-    for entry in sources_for(name, evidence).entries_with_key(name):
+    for entry in lines_for(name, evidence):
         if entry.marker == AUTHORITY and entry.key.blob == authority.blob:
             return entry
     return None
@@ -202,31 +203,31 @@ def _by_known_hosts(
     """As check_host_key: by the name, then by the bare name, then by a certificate's plain key."""
     policy = evidence.policy
     verdict = _by_name(key, identity.name, identity, evidence)
-    if verdict.trust is Trust.REVOKED:
+    if verdict.trust is Status.REVOKED:
         return verdict
-    if verdict.trust is Trust.UNKNOWN and identity.port != DEFAULT_PORT and not identity.alias:
+    if verdict.trust is Status.UNKNOWN and identity.port != DEFAULT_PORT and not identity.alias:
         # KnownHostsCommand is not asked about the bare name.
         without_command = evidence._replace(commanded={}, commanded_for_address={})
         without_port = identity._replace(port=DEFAULT_PORT)
         bare = _by_known_hosts(key, without_port, without_command, checks_address)
-        if bare.trust is Trust.CHANGED:
+        if bare.trust is Status.CHANGED:
             reason = f"{verdict.reason}; the entry for port 22 has another key"
-            verdict = Verdict(Trust.UNKNOWN, reason, bare.entry)
-        elif bare.trust is not Trust.UNKNOWN:
+            verdict = Verdict(Status.UNKNOWN, reason, bare.entry)
+        elif bare.trust is not Status.UNKNOWN:
             verdict = bare
     if verdict.ok:
         # Under CheckHostIP, another key for the server's address overrules the name's.
         if checks_address and (address := address_name(key, identity, policy)):
             for_address = evidence._replace(commanded=evidence.commanded_for_address)
             by_address = _by_name(key, address, identity, for_address)
-            if by_address.trust is Trust.CHANGED:
+            if by_address.trust is Status.CHANGED:
                 return by_address
         return verdict
     if key.certificate is None or not _tries_the_plain_key(key, policy):
         return verdict
     plain = _by_known_hosts(key.plain(), identity, evidence, checks_address)
     # What is wrong with the certificate says more than that its key is not pinned.
-    return verdict if plain.trust is Trust.UNKNOWN and verdict.entry else plain
+    return verdict if plain.trust is Status.UNKNOWN and verdict.entry else plain
 
 
 def _tries_the_plain_key(key: PublicKey, policy: Policy) -> bool:
@@ -236,30 +237,30 @@ def _tries_the_plain_key(key: PublicKey, policy: Policy) -> bool:
 
 def _by_name(key: PublicKey, name: str, identity: Identity, evidence: Evidence) -> Verdict:
     """The verdict from the lines that match one name."""
-    if revoked := _by_revoked_lines(key, name, evidence):
+    if (revoked := _by_revoked_lines(key, name, evidence)) is not None:
         return revoked
     if key.certificate is None:
         return _by_pins(key, name, evidence)
     entry = _authority_line(key.certificate.authority, name, evidence)
     if entry is None:
-        return Verdict(Trust.UNKNOWN, f"the certificate's CA is not trusted for {name}")
+        return Verdict(Status.UNKNOWN, f"the certificate's CA is not trusted for {name}")
     if fault := certificate_fault(key.certificate, identity, evidence):
-        return Verdict(Trust.BAD_CERTIFICATE, f"the certificate {fault}", entry)
-    return Verdict(Trust.TRUSTED, f"the certificate's CA is trusted for {name}", entry)
+        return Verdict(Status.BAD_CERTIFICATE, f"the certificate {fault}", entry)
+    return Verdict(Status.TRUSTED, f"the certificate's CA is trusted for {name}", entry)
 
 
 def _by_pins(key: PublicKey, name: str, evidence: Evidence) -> Verdict:
-    sources = sources_for(name, evidence)
-    for entry in sources.entries_with_key(name, key):
+    lines = lines_for(name, evidence)
+    for entry in lines:
         if entry.key == key and not entry.marker:
-            return Verdict(Trust.TRUSTED, f"the {key.label} key is pinned for {name}", entry)
-    pinned = [e for e in sources.trusting(name) if not e.marker and evidence.policy.reads(e.key)]
+            return Verdict(Status.TRUSTED, f"the {key.label} key is pinned for {name}", entry)
+    pinned = [e for e in lines if not e.marker and evidence.policy.reads(e.key)]
     if not pinned:
-        return Verdict(Trust.UNKNOWN, f"no key is pinned for {name}")
+        return Verdict(Status.UNKNOWN, f"no key is pinned for {name}")
     for entry in reversed(pinned):
         if entry.key.name == key.name:
             reason = f"the {key.label} key is not the one pinned for {name}"
-            return Verdict(Trust.CHANGED, reason, entry)
+            return Verdict(Status.CHANGED, reason, entry)
     titles = ", ".join(dict.fromkeys(entry.key.title for entry in pinned))
     reason = f"only another key type is pinned for {name} ({titles}); ssh gets {key.title}"
-    return Verdict(Trust.CHANGED, reason, pinned[-1])
+    return Verdict(Status.CHANGED, reason, pinned[-1])

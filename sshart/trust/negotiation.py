@@ -1,19 +1,20 @@
 """What ssh asks a server for, and whether the two get as far as a host key."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sshart.keys.key import PublicKey
-from sshart.keys.types import BY_NAME, ECDSA, key_name
-from sshart.known_hosts.collection import KnownHosts
+from sshart.keys.types import BY_NAME, ECDSA, RSA
 from sshart.known_hosts.lines import AUTHORITY, Entry
+from sshart.remedy import Remedy
 from sshart.trust.evidence import Evidence, Policy
-from sshart.trust.judge import sources_for
+from sshart.trust.judge import lines_for, revocations_for
 
 MIN_GROUP_BITS = 2048
 _MAX_NAMES_SHOWN = 6
+# Signs of a weak algorithm, from the least bad to the worst.
+_WEAKNESSES = ("cbc", "ssh-rsa", "sha1", "exchange-sha1", "-96", "md5", "3des", "dss", "group1-")
 _ECDSA_TYPES = frozenset(key_type.name for key_type in ECDSA.values())
 
 
@@ -39,7 +40,7 @@ class Obstacle(NamedTuple):
     """Why ssh would give up on a server before it sees a host key, and what to do about it."""
 
     cause: str
-    hint: str
+    remedy: Remedy
 
 
 def usable_exchanges(exchanges: Iterable[str], banner: str) -> list[str]:
@@ -53,80 +54,75 @@ def is_group_exchange(name: str) -> bool:
     return name.startswith("diffie-hellman-group-exchange-")
 
 
-def obstacle(offer: Offer, policy: Policy) -> Obstacle | None:
-    """What stops the user's ssh, if anything. sshart itself can talk to more servers than ssh."""
+def obstacle(
+    offer: Offer, policy: Policy, host: str, supported: Callable[[str], Collection[str]]
+) -> Obstacle | None:
+    """What stops the user's ssh, if anything. sshart itself can talk to more servers than ssh.
+
+    `supported` gives what `ssh -Q` lists for a kind of algorithm.
+    """
     if offer.banner_fault:
-        return Obstacle(f"ssh would not connect: {offer.banner_fault}", "mend the server's banner")
+        cause = f"ssh would not connect: {offer.banner_fault}"
+        return Obstacle(cause, Remedy("mend the server's banner"))
     exchanges = usable_exchanges(policy.key_exchanges, offer.banner)
-    exchange = _first_in_common(exchanges, offer.key_exchanges)
-    cipher = _first_in_common(policy.ciphers, offer.ciphers)
-    needs_mac = "gcm" not in cipher and "poly1305" not in cipher
-    if policy.host_key_algorithms and not offer.first_of(policy.host_key_algorithms):
-        return _nothing_in_common("HostKeyAlgorithms", offer.host_keys)
-    if policy.key_exchanges and not exchange:
-        return _nothing_in_common("KexAlgorithms", offer.key_exchanges)
-    if policy.ciphers and not cipher:
-        return _nothing_in_common("Ciphers", offer.ciphers)
-    if policy.macs and needs_mac and not _first_in_common(policy.macs, offer.macs):
-        return _nothing_in_common("MACs", offer.macs)
+    lists = {
+        "HostKeyAlgorithms": (policy.host_key_algorithms, offer.host_keys, "HostKeyAlgorithms"),
+        "KexAlgorithms": (exchanges, offer.key_exchanges, "kex"),
+        "Ciphers": (policy.ciphers, offer.ciphers, "cipher"),
+        "MACs": (policy.macs, offer.macs, "mac"),
+    }
+    agreed: dict[str, str] = {}
+    # For each option without an algorithm in common, what the server offers.
+    lacking: dict[str, Sequence[str]] = {}
+    for option, (ours, theirs, kind) in lists.items():
+        # These ciphers need no MAC.
+        if option == "MACs" and re.search("gcm|poly1305", agreed["Ciphers"]):
+            continue
+        agreed[option] = next((name for name in ours if name in theirs), "")
+        if ours and not agreed[option]:
+            lacking[option] = theirs
+            usable = (name for name in theirs if name in supported(kind))
+            agreed[option] = min(usable, key=_weakness, default="")
+    if lacking:
+        return _nothing_in_common(lacking, agreed, host)
+    exchange = agreed["KexAlgorithms"]
     if is_group_exchange(exchange) and offer.group_bits and offer.group_bits < MIN_GROUP_BITS:
         return Obstacle(
             f"ssh would not connect: the server's exchange group has {offer.group_bits:,} bits, "
             f"and ssh needs {MIN_GROUP_BITS:,}",
-            f"update the server, or take {exchange} out of KexAlgorithms for this host",
+            Remedy(f"update the server, or take {exchange} out of KexAlgorithms for this host"),
         )
     return None
 
 
-def _first_in_common(ours: Iterable[str], theirs: Collection[str]) -> str:
-    return next((name for name in ours if name in theirs), "")
+def _weakness(algorithm: str) -> int:
+    return max((rank for rank, sign in enumerate(_WEAKNESSES) if sign in algorithm), default=-1)
 
 
-def _nothing_in_common(option: str, offered: Iterable[str]) -> Obstacle:
-    # These two names announce features of the protocol, and are not algorithms.
-    names = [name for name in offered if not name.startswith(("kex-strict", "ext-info"))]
-    return Obstacle(
-        f"ssh would not connect: its {option} has none of {', '.join(names[:_MAX_NAMES_SHOWN])}",
-        f"update the server, or add one of these to {option} for this host in ssh_config",
-    )
+def _nothing_in_common(
+    lacking: Mapping[str, Sequence[str]], best: Mapping[str, str], host: str
+) -> Obstacle:
+    causes = []
+    for option, offered in lacking.items():
+        # These two names announce features of the protocol, and are not algorithms.
+        names = [name for name in offered if not name.startswith(("kex-strict", "ext-info"))]
+        causes.append(f"its {option} has none of {', '.join(names[:_MAX_NAMES_SHOWN])}")
+    cause = f"ssh would not connect: {'; '.join(causes)}"
+    if missing := [option for option in lacking if not best[option]]:
+        advice = f"update the server: this ssh has none of its {' or '.join(missing)} at all"
+        return Obstacle(cause, Remedy(advice))
+    block = [f"Host {host}", *(f"    {option} +{best[option]}" for option in lacking)]
+    if "HostKeyAlgorithms" in lacking and best["HostKeyAlgorithms"] == RSA.name:
+        # Such a server also takes a user's RSA key only with the old signature.
+        block.append(f"    PubkeyAcceptedKeyTypes +{RSA.name}")
+    advice = "update the server, or put this in ssh_config, above the other Host lines:"
+    return Obstacle(cause, Remedy(advice, lines=tuple(block)))
 
 
 def host_key_order(name: str, evidence: Evidence) -> list[str]:
     """The host key algorithms that ssh asks for, in its order (order_hostkeyalgs)."""
-    entries = sources_for(name, evidence).trusting(name)
+    entries = lines_for(name, evidence)
     return _ordered(_pinned_types(name, entries, evidence), entries, evidence.policy)
-
-
-# `host_key_order` must hash the name once for each hashed line, which is most of the work for a
-# large fleet with a large file. The next two functions avoid that for a host that is trusted:
-# ask in a likely order, and then prove that the true order leads to the same key.
-
-
-def likely_order(name: str, known: KnownHosts, evidence: Evidence) -> list[str]:
-    """The order that ssh would use if every hashed key were pinned for this host."""
-    entries = sources_for(name, evidence).entries_with_key(name)
-    pinned = {*_pinned_types(name, entries, evidence), *known.hashed_types}
-    return _ordered(pinned, entries, evidence.policy)
-
-
-def is_surely_asked_for(
-    key: PublicKey, offer: Offer, name: str, known: KnownHosts, evidence: Evidence
-) -> bool:
-    """Whether ssh gets this key, whichever of the hashed lines with other keys are this host's."""
-    sources = sources_for(name, evidence)
-    for revoked in known.revoked_keys:
-        # A revoked pin can hide its type from ssh, which only the order of all lines would show.
-        if any(entry.key == revoked for entry in sources.entries_with_key(name, revoked)):
-            return False
-    entries = sources.entries_with_key(name, key)
-    surely_pinned = _pinned_types(name, entries, evidence)
-    perhaps_pinned = set(known.hashed_types) - surely_pinned
-    for size in range(len(perhaps_pinned) + 1):
-        for some in combinations(perhaps_pinned, size):
-            chosen = offer.first_of(_ordered({*surely_pinned, *some}, entries, evidence.policy))
-            if chosen is None or key_name(chosen) != key.name:
-                return False
-    return True
 
 
 def _as_ssh_groups(type_name: str, policy: Policy) -> str:
@@ -140,8 +136,7 @@ def _pinned_types(name: str, entries: Sequence[Entry], evidence: Evidence) -> se
     for entry in entries:
         if not entry.marker and not entry.key.certificate and evidence.policy.reads(entry.key):
             first_keys.setdefault(_as_ssh_groups(entry.key.name, evidence.policy), entry.key)
-    sources = sources_for(name, evidence)
-    return {key.name for key in first_keys.values() if not sources.revoking(name, key)}
+    return {key.name for key in first_keys.values() if not revocations_for(name, key, evidence)}
 
 
 def _ordered(pinned_types: Collection[str], entries: Sequence[Entry], policy: Policy) -> list[str]:

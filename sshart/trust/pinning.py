@@ -17,13 +17,16 @@ class Node(NamedTuple):
     has_dropped: Callable[[PublicKey], bool]
 
 
-def stale_keys(pinned: Collection[PublicKey], nodes: Sequence[Node]) -> set[PublicKey]:
-    """The pins of each type for which every node shows another key, or has none at all.
+def stale_keys(
+    pinned: Collection[PublicKey], pinning: Collection[PublicKey], nodes: Sequence[Node]
+) -> set[PublicKey]:
+    """The pins that no claim names, and for whose type every node shows another key, or none.
 
-    Where one pin of a type is served, the others stay: sshd does not show the next key of a
-    rotation. A key that the claim names stays too.
+    Where one pin is served of a type that is not among the keys in `pinning`, the others stay:
+    sshd does not show the next key of a rotation, and the claim says nothing of that type.
     """
-    served_types = {key.type for node in nodes for key in node.proved if key in pinned}
+    proved = {key for node in nodes for key in node.proved}
+    untouched_types = {key.type for key in proved if key in pinned} - {key.type for key in pinning}
 
     def has_given_up(node: Node, key: PublicKey) -> bool:
         return node.has_dropped(key) or any(shown.type is key.type for shown in node.proved)
@@ -31,6 +34,6 @@ def stale_keys(pinned: Collection[PublicKey], nodes: Sequence[Node]) -> set[Publ
     return {
         key
         for key in pinned
-        if key.type not in served_types and not key.certificate
+        if key not in proved and key.type not in untouched_types and not key.certificate
         if all(has_given_up(node, key) and not node.is_claimed(key) for node in nodes)
     }

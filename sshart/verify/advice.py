@@ -1,49 +1,69 @@
-"""What to do about a host that ssh refuses.
+"""What to do about a host that ssh refuses, and notes that help to understand a verdict.
 
 A pin is the answer only if the set-up is sound. So each function in `_CAUSES` looks in the
-evidence for one other cause, and the first that finds its cause gives the advice.
+evidence for one other cause, and the first that finds its cause gives the advice. A note that can
+hold for many hosts names none, so that a fleet's report can give it once.
 """
 
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sshart.audit.commands import (
-    PIN_OPTIONS,
-    as_argument,
-    edit_command,
-    remove_command,
-    signing_command,
-)
+from sshart.audit.actions import check_command, fix_command, remove_command, signing_command
+from sshart.audit.bad_keys import is_leaked
 from sshart.keys.key import PublicKey
-from sshart.keys.types import BY_NAME, RSA
+from sshart.keys.types import BY_NAME, DSA, RSA
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import AUTHORITY, Entry
-from sshart.known_hosts.names import names_host
+from sshart.known_hosts.names import is_literal, names_host
 from sshart.known_hosts.published import forge_among
-from sshart.ssh_config.ssh import target_words
-from sshart.system.shell import command_line
+from sshart.remedy import Remedy, editor_command
+from sshart.remote.scanner import HostScanner
+from sshart.ssh_config.host_evidence import HostEvidence
+from sshart.ssh_config.ssh import option_words, target_words
+from sshart.ssh_config.view import HostFiles, SshView
+from sshart.status import Status
+from sshart.text import STDIN
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import (
     address_name,
     certificate_fault,
     is_for,
     judge,
+    lines_for,
     revocation,
-    sources_for,
     vouches,
     why_unusable,
 )
-from sshart.verify.checked_host import CheckedHost
-from sshart.verify.verdict import HostCheck, Status
+from sshart.verify.verdict import HostCheck, WayOut, route_to
 
 _WARNING = "do not connect until you know why"
+# As many as ssh lists.
+MAX_OTHER_NAMES = 8
+_MAX_NAMES_LENGTH = 200
+_MAX_MISREAD_LINES = 10
 
 
-class Advice(NamedTuple):
-    """What to do next. If there is a command, the text leads up to it."""
+class CheckedHost(NamedTuple):
+    """All that it takes to judge one host, and to explain the verdict."""
 
-    text: str
-    command: str = ""
+    view: SshView
+    scanner: HostScanner
+    files: HostFiles
+    known: KnownHosts
+    evidence: HostEvidence
+
+    def command(self, name: str) -> tuple[str, ...]:
+        """`sshart check` or `sshart trust`, for this host and the same files."""
+        own = () if self.files.is_read_by_ssh else self.files.own
+        named_files = [STDIN if file == "-" else file for file in own]
+        return check_command(named_files, route_to(self.scanner.settings, self.view.ssh), name)
+
+    @property
+    def file_faults(self) -> list[str]:
+        """For each of the host's files that exists and cannot be read, why not."""
+        faults = self.view.file_cache.faults
+        return [faults[file] for file in self.files.read if file in faults]
 
 
 class _RefusedHost(NamedTuple):
@@ -56,91 +76,105 @@ class _RefusedHost(NamedTuple):
     evidence: Evidence
 
 
-def advice_for(result: HostCheck, key: PublicKey, host: CheckedHost) -> Advice:
-    """The way out for a host that showed `key`, and is not trusted."""
+def advice_for(result: HostCheck, key: PublicKey, host: CheckedHost) -> tuple[Remedy, WayOut]:
+    """What to do about a host that showed `key` and is not trusted, and whether a pin can do it."""
     if result.status is Status.UNPROVED:
-        return Advice(result.advice or "ssh itself can still check the proof, when it connects")
+        text = result.remedy.text or "ssh itself can still check the proof, when it connects"
+        return Remedy(text), WayOut.OTHER
     if result.status is Status.CANNOT_TELL:
-        return _ask_ssh(host)
+        return _ask_ssh(host), WayOut.OTHER
     identity, evidence = result.scan.identity, host.evidence.for_order
     if not evidence.obstacle:
         evidence = host.evidence.for_key(key, identity)
     refusal = _RefusedHost(result, key, host, identity, evidence)
-    for cause in _CAUSES:
-        if advice := cause(refusal):
-            return advice
-    return _pin(refusal)
+    for cause, way_out in _CAUSES:
+        if remedy := cause(refusal):
+            return remedy, way_out
+    return _pin(refusal), WayOut.OWN_WORD
 
 
-def renewal_advice(result: HostCheck, key: PublicKey) -> Advice:
+def renewal_advice(result: HostCheck, key: PublicKey) -> Remedy:
     """For a trusted host whose certificate ends soon."""
-    return _new_certificate("have the CA issue a new host certificate", key, result.scan.identity)
+    is_by_authority = bool(result.entry and result.entry.marker == AUTHORITY)
+    request = "have the CA issue a new host certificate"
+    return _new_certificate(request, key, result.scan.identity, keeps_names=is_by_authority)
 
 
-def _new_certificate(request: str, key: PublicKey, identity: Identity) -> Advice:
-    """The server's own list of principals is not copied, since it may be an impostor's."""
-    return Advice(
+def _new_certificate(
+    request: str, key: PublicKey, identity: Identity, *, keeps_names: bool = False
+) -> Remedy:
+    """The old certificate's names are kept only if a trusted CA gave them, and not an impostor."""
+    return Remedy(
         f"{request} for the server's {key.type.label} key, with all of the host's names, and name "
         "it in HostCertificate in sshd_config. To sign it:",
-        signing_command([identity.principal]),
+        signing_command([identity.principal], key if keeps_names else None),
     )
 
 
-def _ask_ssh(host: CheckedHost) -> Advice:
+def _ask_ssh(host: CheckedHost) -> Remedy:
     if not host.files.is_read_by_ssh:
-        return Advice("ssh -o StrictHostKeyChecking=yes gives its own verdict")
+        return Remedy("ssh -o StrictHostKeyChecking=yes gives its own verdict")
     words = ["ssh", *host.view.ssh.config_words, "-o", "StrictHostKeyChecking=yes"]
+    words += option_words(host.view.ssh.options)
     words += [*target_words(host.scanner.settings.target), "exit"]
-    return Advice("for ssh's own verdict, run:", command_line(words))
+    return Remedy("for ssh's own verdict, run:", tuple(words))
 
 
-def _unusable_key(refusal: _RefusedHost) -> Advice | None:
+def _unusable_key(refusal: _RefusedHost) -> Remedy | None:
     key, policy = refusal.key, refusal.evidence.policy
     if not why_unusable(key, policy):
         return None
     if key.type is RSA and key.bits < policy.min_rsa_bits:
-        return Advice(
+        return Remedy(
             f"replace the server's RSA key with an ED25519 key, or with one of at least "
             f"{policy.min_rsa_bits} bits; then check again"
         )
-    return Advice("update ssh, or give the server a key of a type that this ssh has")
+    return Remedy("update ssh, or give the server a key of a type that this ssh has")
 
 
-def _unreadable_revocation_list(refusal: _RefusedHost) -> Advice | None:
+def _unreadable_revocation_list(refusal: _RefusedHost) -> Remedy | None:
     for listed in refusal.evidence.revoked:
         if refusal.key.blob in listed.keys:
             return None
         if listed.fault:
-            return Advice(
+            return Remedy(
                 f"the fault is on this machine: restore or mend {listed.file}, or correct "
                 "RevokedHostKeys in ssh_config"
             )
     return None
 
 
-def _revoked(refusal: _RefusedHost) -> Advice | None:
+def _revoked(refusal: _RefusedHost) -> Remedy | None:
     if refusal.result.status is not Status.REVOKED:
         return None
     key, identity, evidence = refusal.key, refusal.identity, refusal.evidence
-    if key.certificate and not revocation(key.plain(), identity, evidence):
+    if key.certificate and revocation(key.plain(), identity, evidence) is None:
         request = "do not connect. If it is the right server, have another CA issue a certificate"
         return _new_certificate(request, key, identity)
     # A revocation list may revoke just one certificate of a key. A line revokes the key itself.
     if key.certificate and not refusal.result.entry:
-        return Advice("do not connect; the server needs a new host key or certificate")
-    return Advice("do not connect; the server needs a new host key")
+        return Remedy("do not connect; the server needs a new host key or certificate")
+    return Remedy("do not connect; the server needs a new host key")
 
 
-def _failing_command(refusal: _RefusedHost) -> Advice | None:
+def _leaked(refusal: _RefusedHost) -> Remedy | None:
+    if not is_leaked(refusal.key.plain()):
+        return None
+    return Remedy(
+        "do not connect; this key's private half is public, so the server needs a new one"
+    )
+
+
+def _failing_command(refusal: _RefusedHost) -> Remedy | None:
     if not refusal.evidence.obstacle:
         return None
-    return Advice(
+    return Remedy(
         f"the fault is on this machine: mend KnownHostsCommand ({refusal.host.evidence.program}) "
         "in ssh_config. It must exit with 0, even for a host that it does not know"
     )
 
 
-def _stale_address(refusal: _RefusedHost) -> Advice | None:
+def _stale_address(refusal: _RefusedHost) -> Remedy | None:
     """Under CheckHostIP, the name's key is right and the address has another."""
     key, identity, evidence = refusal.key, refusal.identity, refusal.evidence
     entry, address = refusal.result.entry, address_name(key, identity, evidence.policy)
@@ -152,15 +186,19 @@ def _stale_address(refusal: _RefusedHost) -> Advice | None:
     text = "the name's key is right, but CheckHostIP finds another for the address."
     known = refusal.host.known
     # The address is filed with its port or, where ssh fell back on the bare name, without.
-    names = [name for name in (address, identity.address or "") if name in known.patterns(entry)]
+    names = [
+        name
+        for name in (address, identity.address or "")
+        if name and entry in known.trusting(name) and is_literal(entry.hosts)
+    ]
     if not names:
         text += " If the address is now this host's, keep this line from matching it:"
-        return Advice(text, edit_command(entry.file, entry.line))
+        return Remedy(text, editor_command(entry.file, entry.line))
     text += " If the address is now this host's, run:"
-    return Advice(text, remove_command(entry.file, names))
+    return Remedy(text, remove_command([entry.file], names))
 
 
-def _bad_certificate(refusal: _RefusedHost) -> Advice | None:
+def _bad_certificate(refusal: _RefusedHost) -> Remedy | None:
     certificate, evidence = refusal.key.certificate, refusal.evidence
     if certificate is None or refusal.result.status is not Status.BAD_CERTIFICATE:
         return None
@@ -172,33 +210,33 @@ def _bad_certificate(refusal: _RefusedHost) -> Advice | None:
             f"add {certificate.signature_algorithm} to CASignatureAlgorithms in ssh_config, or "
             "have a CA whose signatures ssh allows issue a host certificate"
         )
-    return _new_certificate(request, refusal.key, refusal.identity)
+    return _new_certificate(request, refusal.key, refusal.identity, keeps_names=True)
 
 
-def _unread_file(refusal: _RefusedHost) -> Advice | None:
+def _unread_file(refusal: _RefusedHost) -> Remedy | None:
     """A file that ssh cannot use may hold the host's key, or revoke the one that was served."""
     host = refusal.host
     if host.file_faults:
-        return Advice(f"{host.file_faults[0]}; mend that, and check again")
+        return Remedy(f"{host.file_faults[0]}; mend that, and check again")
     for document in host.known.documents.values():
         if document.recoding and document.recoding.is_whole:
-            command = command_line(["sshart", "audit", "--fix", as_argument(document.name)])
-            return Advice(f"{document.name}: {document.recoding.cause}. To mend it, run:", command)
+            command = fix_command(document.name)
+            return Remedy(f"{document.name}: {document.recoding.cause}. To mend it, run:", command)
     return None
 
 
-def _command_not_run(refusal: _RefusedHost) -> Advice | None:
+def _command_not_run(refusal: _RefusedHost) -> Remedy | None:
     evidence = refusal.host.evidence
     if not evidence.program or evidence.runs_program:
         return None
     fault = "does not exist" if os.path.isabs(evidence.program) else "is not an absolute path"
-    return Advice(
+    return Remedy(
         f"ssh goes on without KnownHostsCommand, because {evidence.program} {fault}; "
         "correct it in ssh_config, and check again"
     )
 
 
-def _authority_listed_elsewhere(refusal: _RefusedHost) -> Advice | None:
+def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
     """The server shows a certificate from a CA that known_hosts has, but not for this host."""
     certificate, identity, evidence = refusal.key.certificate, refusal.identity, refusal.evidence
     if certificate is None or vouches(certificate.authority, identity, evidence):
@@ -207,16 +245,16 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Advice | None:
     if not lines:
         return None
     entry = next((line for line in lines if line.marker == AUTHORITY), lines[0])
-    edit = edit_command(entry.file, entry.line)
+    edit = editor_command(entry.file, entry.line)
     if not entry.marker:
         text = f"{entry.place} has the key of the certificate's CA, but as a host's key."
-        return Advice(f"{text} If it is your CA, start that line with {AUTHORITY}:", edit)
+        return Remedy(f"{text} If it is your CA, start that line with {AUTHORITY}:", edit)
     hosts = "a hashed name" if refusal.host.known.is_unnamed(entry) else entry.hosts[:200]
     text = f"{entry.place} trusts the certificate's CA, but only for {hosts}."
     if not is_for(certificate, identity.principal, evidence.policy):
         for name in certificate.principals:
             if vouches(certificate.authority, Identity(name), evidence):
-                return Advice(
+                return Remedy(
                     f"{text} The certificate is for {name}. If that is the host that you mean, "
                     f"add HostKeyAlias {name} for it in ssh_config"
                 )
@@ -227,10 +265,10 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Advice | None:
     text += f" If it is this host's CA too, {change}"
     if fault := certificate_fault(certificate, identity, evidence):
         text += f", and replace the certificate, which {fault}"
-    return Advice(f"{text}:", edit)
+    return Remedy(f"{text}:", edit)
 
 
-def _no_certificate_from_authority(refusal: _RefusedHost) -> Advice | None:
+def _no_certificate_from_authority(refusal: _RefusedHost) -> Remedy | None:
     """A CA covers the host. An impostor would show just such a key, so no pin is advised."""
     entry, key, identity = _covering_authority(refusal), refusal.key, refusal.identity
     if entry is None:
@@ -241,7 +279,7 @@ def _no_certificate_from_authority(refusal: _RefusedHost) -> Advice | None:
     if key.certificate:
         text += " the server's is from another CA"
     elif certified:
-        return Advice(
+        return Remedy(
             f"{text} ssh does not ask for the server's. Put {certified[0]} first in "
             "HostKeyAlgorithms for this host in ssh_config"
         )
@@ -253,59 +291,131 @@ def _no_certificate_from_authority(refusal: _RefusedHost) -> Advice | None:
 
 def _covering_authority(refusal: _RefusedHost) -> Entry | None:
     for name in refusal.identity.names:
-        for entry in sources_for(name, refusal.evidence).entries_with_key(name):
+        for entry in lines_for(name, refusal.evidence):
             if entry.marker == AUTHORITY and vouches(entry.key, refusal.identity, refusal.evidence):
                 return entry
     return None
 
 
-def _no_file_to_pin_in(refusal: _RefusedHost) -> Advice | None:
+def _no_file_to_pin_in(refusal: _RefusedHost) -> Remedy | None:
     files = refusal.host.files
     if not files.is_read_by_ssh or (files.own and files.own[0] != os.devnull):
         return None
-    return Advice(
+    return Remedy(
         "ssh keeps no keys for this host: name a real file first in its UserKnownHostsFile in "
         "ssh_config, and check again"
     )
 
 
-def _forge(refusal: _RefusedHost) -> Advice | None:
+def _forge(refusal: _RefusedHost) -> Remedy | None:
     forge = forge_among(refusal.result.scan.settings.all_names)
     if forge is None:
         return None
     if refusal.key.plain() not in forge.keys:
-        return Advice(
+        return Remedy(
             f"{_WARNING}: this is not one of {forge.origin}. Compare it with that page as it is "
             "today"
         )
-    return Advice(
+    return Remedy(
         f"this is one of the keys that {forge.name} publishes. To pin them, run:",
-        f"{refusal.host.check_command} --expect published --pin",
+        (*refusal.host.command("trust"), "--expect", "published"),
     )
 
 
-def _pin(refusal: _RefusedHost) -> Advice:
+def _pin(refusal: _RefusedHost) -> Remedy:
     # The type is named because a pin of another type may not be what ssh asks for.
     text = (
         f"get the fingerprint of its {refusal.key.type.label} key from the server's console or "
-        "its owner, then run:"
+        "its owner, unless you have just set it up yourself; then run:"
     )
     if refusal.result.status is Status.CHANGED:
         text = f"{_WARNING}. If it was planned, {text}"
-    return Advice(text, f"{refusal.host.check_command} {PIN_OPTIONS}")
+    return Remedy(text, refusal.host.command("trust"))
 
 
-_CAUSES: tuple[Callable[[_RefusedHost], Advice | None], ...] = (
-    _unusable_key,
-    _unreadable_revocation_list,
-    _revoked,
-    _failing_command,
-    _stale_address,
-    _bad_certificate,
-    _unread_file,
-    _command_not_run,
-    _no_file_to_pin_in,
-    _forge,
-    _authority_listed_elsewhere,
-    _no_certificate_from_authority,
+_CAUSES: tuple[tuple[Callable[[_RefusedHost], Remedy | None], WayOut], ...] = (
+    (_unusable_key, WayOut.OTHER),
+    (_unreadable_revocation_list, WayOut.OTHER),
+    (_revoked, WayOut.OTHER),
+    (_leaked, WayOut.OTHER),
+    (_failing_command, WayOut.OTHER),
+    (_stale_address, WayOut.OTHER),
+    (_bad_certificate, WayOut.OTHER),
+    (_unread_file, WayOut.OTHER),
+    (_command_not_run, WayOut.OTHER),
+    (_no_file_to_pin_in, WayOut.OTHER),
+    (_forge, WayOut.EXPECTED_KEY),
+    (_authority_listed_elsewhere, WayOut.OTHER),
+    (_no_certificate_from_authority, WayOut.EXPECTED_KEY),
 )
+
+
+def notes_for(result: HostCheck, host: CheckedHost) -> list[str]:
+    """For a host that showed a key."""
+    assert result.key is not None
+    if result.ok:
+        return _for_other_clients(result, result.key, host)
+    notes = []
+    if result.status in (Status.UNKNOWN, Status.CHANGED, Status.CANNOT_TELL):
+        notes += _other_names(result.key.plain(), result.scan.name, host.known)
+    misread = host.file_faults
+    for name in result.scan.identity.names:
+        misread += host.known.misread(name)
+    notes += misread[:_MAX_MISREAD_LINES]
+    if result.status is Status.UNKNOWN:
+        notes.append(_files_read(host))
+    return notes
+
+
+def _files_read(host: CheckedHost) -> str:
+    read = list(host.known.documents)
+    if host.evidence.runs_program:
+        read.append("the output of KnownHostsCommand")
+    note = f"looked in {', '.join(read)}" if read else "there is no known_hosts file to look in"
+    # ssh's defaults include two files that hardly anyone has, so only the main one is missed.
+    main_file = host.files.own[0] if host.files.own else None
+    if host.files.is_read_by_ssh and main_file and main_file not in read and not host.file_faults:
+        note += f"; {main_file} does not exist"
+    return note
+
+
+def _other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
+    """Where else the key is pinned, as other_hostkeys_message in sshconnect.c."""
+    own = set(known.named(name))
+    others = [entry for entry in known.holders(key) if not entry.marker and entry not in own]
+    notes = []
+    for entry in others[:MAX_OTHER_NAMES]:
+        hosts = "a hashed name" if known.is_unnamed(entry) else ",".join(known.patterns(entry))
+        notes.append(f"this key is already pinned for {hosts[:_MAX_NAMES_LENGTH]} at {entry.place}")
+    if len(others) > MAX_OTHER_NAMES:
+        notes.append(f"and on {len(others) - MAX_OTHER_NAMES:,} more lines")
+    return notes
+
+
+def _for_other_clients(result: HostCheck, key: PublicKey, host: CheckedHost) -> list[str]:
+    """What makes libraries and other programs refuse a host that ssh trusts."""
+    entry, identity = result.entry, result.scan.identity
+    if entry is None:
+        return []
+    notes = []
+    own_entries = lines_for(identity.name, host.evidence.for_key(key, identity))
+    if entry not in own_entries:
+        notes.append(
+            "ssh falls back on the entry without a port; many other clients look only for "
+            "[host]:port, and refuse"
+        )
+    elif not entry.marker:
+        pinned = {own.key.name for own in own_entries if not own.marker}
+        if unpinned := _unpinned_types(result, pinned):
+            notes.append(
+                f"the server also offers {', '.join(unpinned)}, for which no key is pinned; "
+                "other clients may ask for such a key, and refuse"
+            )
+    return notes
+
+
+def _unpinned_types(result: HostCheck, pinned: set[str]) -> list[str]:
+    """The labels of the types that the server lists, other than the pinned ones."""
+    served = [BY_NAME[name][0] for name in result.scan.offer.host_keys if name in BY_NAME]
+    labels = [kind.label for kind in served if kind.name not in pinned and kind is not DSA]
+    return list(dict.fromkeys(labels))

@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from sshart.claims.claim import Claim, Claimed
 from sshart.claims.expectation import Expectation
-from sshart.claims.index import ItemIndex
+from sshart.claims.key_index import KeyIndex
+from sshart.claims.matching import Overlap
 from sshart.errors import InputError
 from sshart.keys.dns_record import SshfpRecord
 from sshart.keys.key import PublicKey
 from sshart.remote.resolver import MAKE_RECORDS, believable_servers, validated_records
 from sshart.remote.results import Failure, HostScan
 from sshart.ssh_config.settings import Settings
+from sshart.status import Status
 from sshart.text import printable
-from sshart.verify.verdict import ClaimCheck, HostCheck, Status, failed
+from sshart.verify.verdict import ClaimCheck, HostCheck, failed
 
 
 class DnsSource:
@@ -69,8 +71,8 @@ class DnsSource:
 
 
 def _is_for(record: SshfpRecord, key: PublicKey) -> bool:
-    overlap = Expectation(ItemIndex([Claimed.of_record(record)])).overlap([Claimed.of(key)])
-    return bool(overlap.pairs) and not overlap.misfit
+    overlap = Overlap(Expectation(KeyIndex([Claimed.of_record(record)])), [Claimed.of(key)])
+    return bool(overlap.pairs) and not overlap.wrong_type_number
 
 
 def _differences(records: Sequence[SshfpRecord], scan: HostScan) -> Iterator[str]:

@@ -3,8 +3,9 @@
 from sshart.claims.claim import Claim, Claimed
 from sshart.known_hosts.published import forge_among, not_published
 from sshart.ssh_config.settings import Settings
-from sshart.verify.claim import HostNotCovered
-from sshart.verify.verdict import ClaimCheck, HostCheck, Status
+from sshart.status import Status
+from sshart.verify.against_claim import HostNotCovered
+from sshart.verify.verdict import ClaimCheck, HostCheck
 
 
 class PublishedSource:
@@ -23,9 +24,9 @@ class PublishedSource:
         check = result.check
         forge = forge_among(check.scan.settings.all_names)
         assert forge is not None
-        if strangers := [key for key in result.keys if check.ok and key not in forge.keys]:
+        if unpublished := [key for key in result.keys if check.ok and key not in forge.keys]:
             return check.noting(
-                f"the server's {strangers[0].label} key matches another claim, and is not one of "
+                f"the server's {unpublished[0].label} key matches another claim, and is not one of "
                 + forge.origin
             )
         if check.status is Status.MISMATCH:

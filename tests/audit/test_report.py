@@ -7,7 +7,7 @@ import pytest
 
 from sshart import audit_files, format_audit
 from sshart.audit.ranking import by_host
-from sshart.report.page_items import PageItems
+from sshart.report.page import PageItems
 from tests.support import LEAKED, fixture_key, fresh_key, sshart, write
 from tests.support.openssh import hashed, ssh_verdict
 

@@ -1,8 +1,8 @@
 """The matcher without a server: a list of keys stands in for one."""
 
 from sshart import parse_claim
-from sshart.claims.hosts import HostNames, expectations
-from sshart.claims.items import Claimed
+from sshart.claims.claim import Claimed
+from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.matching import hold
 
 

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from sshart import InputError, check, compare, parse_claim
-from sshart.claims.hosts import HostNames, expectations
+from sshart.claims.expectation import HostNames, expectations
 from sshart.keys import types
 from sshart.keys.entries import parse_key
 from tests.claims.holding import held

@@ -7,8 +7,8 @@ from urllib.parse import quote
 import pytest
 
 from sshart import Fingerprint, InputError, compare, parse_claim
-from sshart.claims.hosts import refuse_unsound
-from sshart.claims.index import naming
+from sshart.claims.expectation import refuse_servers_word
+from sshart.claims.key_index import naming
 from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held
 from tests.support import FIXTURES, fresh_key
@@ -150,7 +150,7 @@ def test_both_keys_are_read_with_their_types(form):
     assert [list(item.types) for item in claim.items] == [ED25519, RSA]
     assert claim.doubt is None
     assert [verdict(claim, key) for key in (E.key, R.key, STRANGER)] == ["match"] * 2 + ["mismatch"]
-    refuse_unsound(claim)
+    refuse_servers_word(claim)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_both_keys_are_read_with_their_types(form):
 )
 def test_one_key_among_words(text):
     assert [verdict(text, key) for key in (E.key, STRANGER)] == ["match", "mismatch"]
-    refuse_unsound(parse_claim(text))
+    refuse_servers_word(parse_claim(text))
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_one_key_among_words(text):
 def test_what_a_client_was_shown_compares_but_is_unsound(text):
     assert verdict(text, E.key) == "match"
     with pytest.raises(InputError, match="connection in doubt") as refusal:
-        refuse_unsound(parse_claim(text))
+        refuse_servers_word(parse_claim(text))
     assert "console" in refusal.value.hint
 
 

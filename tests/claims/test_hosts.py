@@ -4,8 +4,8 @@ import pytest
 
 from sshart import InputError, compare, parse_claim
 from sshart.claims import pairing
-from sshart.claims.hosts import HostNames, expectations, refuse_unsound
-from sshart.claims.items import Claimed
+from sshart.claims.claim import Claimed
+from sshart.claims.expectation import HostNames, expectations, refuse_servers_word
 from sshart.claims.matching import next_type
 from sshart.keys import types
 from sshart.keys.entries import parse_key
@@ -196,7 +196,7 @@ def test_the_real_clients_words_are_refused(tmp_path, keyring, servers):
         said = run(*ssh[:-1], *options, host, env=asking).err
         assert compare(said, keyring().public).verdict == "match"
         with pytest.raises(InputError, match="connection in doubt"):
-            refuse_unsound(parse_claim(said))
+            refuse_servers_word(parse_claim(said))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from sshart import InputError, check, compare, parse_claim, read_claim
-from sshart.claims.hosts import HostNames, expectations
+from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.importing import keys_to_add
 from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sshart import EditError, check, plan_add, plan_fixes, plan_remove, plan_revoke
-from sshart.edit import fix, steps
+from sshart.art.walk import steps
+from sshart.edit import fix
 from sshart.edit.aim import NamedKey
 from sshart.edit.plan import Edit
 from sshart.keys import types

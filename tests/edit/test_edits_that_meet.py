@@ -4,11 +4,11 @@ import os
 import shlex
 
 import pytest
+from sshart.known_hosts.guessing import guess_from_own_names as guess
 
 from sshart import audit_files, check, plan_add, plan_fixes, plan_remove, plan_revoke
 from sshart.audit import revival
 from sshart.keys import types
-from sshart.known_hosts.guessing import guess_from_own_names as guess
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config import ssh
 from tests.support import LEAKED, fixture_key, fresh_key, sshart, write

@@ -17,7 +17,7 @@ from sshart.known_hosts.names import HashedName, is_hash_of
 from sshart.operations.hosts_tidy import Tidy
 from sshart.ssh_config.host_list import as_host_list
 from sshart.ssh_config.ssh import Ssh
-from sshart.system.watch import Watch
+from sshart.system.threads import Watch
 from tests.support import LEAKED, fresh_key, program, run, write
 from tests.support.canned import verdict_on
 

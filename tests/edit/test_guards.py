@@ -128,7 +128,7 @@ def test_no_key_is_added_where_known_hosts_command_gives_no_answer(known, monkey
     def fail(*_, **__):
         raise OSError("it cannot be started")
 
-    monkeypatch.setattr("sshart.ssh_config.evidence.run_program", fail)
+    monkeypatch.setattr("sshart.ssh_config.host_evidence.run_program", fail)
     config = config_for(known, f"KnownHostsCommand {program('true')}")
     plan = plan_add(write(known.with_name("new"), f"c {C}"), config=config)
     assert "may be revoked" in plan.refusals[0]

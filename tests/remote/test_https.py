@@ -5,10 +5,10 @@ from base64 import b64encode
 
 import pytest
 
+from sshart.claims.html import page_text
 from sshart.errors import InputError, LimitError
 from sshart.remote import https
 from sshart.remote.https import fetch_page
-from sshart.remote.page_text import page_text
 from tests.support.web import answer, trusted_web
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from sshart.art.picture import draw
 from sshart.fingerprint import Fingerprint
-from sshart.report.layout import Message, lay_out, nested, placeholders_in
-from sshart.report.terminal import Paint, side_by_side
+from sshart.remedy import placeholders_in
+from sshart.report.terminal import Message, Paint, lay_out, nested, side_by_side
 
 PIPE, TERMINAL = Paint(), Paint(width=40)
 FINGERPRINT = "SHA256:+DiY3wvvV6TuJJhbpZisF/zLDA0zPMSvHdkr4UvCOqU"

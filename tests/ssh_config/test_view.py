@@ -3,10 +3,10 @@
 import os
 
 import pytest
+from sshart.known_hosts.guessing import guess_from_own_names
 
 from sshart import KnownHosts, check
 from sshart.known_hosts import names
-from sshart.known_hosts.guessing import guess_from_own_names
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.view import SshView

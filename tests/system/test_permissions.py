@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sshart.system.permissions import copy_permissions
+from sshart.system.staging import copy_permissions
 from tests.support import run
 
 

@@ -4,14 +4,8 @@ import sys
 import pytest
 
 from sshart.errors import InputError
-from sshart.system.shell import (
-    command_line,
-    editor_command,
-    expand_home,
-    expand_wildcards,
-    quote,
-    split_command,
-)
+from sshart.remedy import command_line, editor_command, quote
+from sshart.system.shell import expand_home, expand_wildcards, split_command
 from tests.support import program, run
 
 # Each word, and its form for Windows.

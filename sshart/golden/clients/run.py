@@ -13,8 +13,8 @@ from sshart.golden.clients.scenarios import ClientVerdict, Scenario, client_scen
 from sshart.golden.clients.trace import Progress
 from sshart.golden.commands import DEFAULT_TIMEOUT, Watch, run_each, split, unwatched
 from sshart.golden.endings import abnormal_end, tail_of
+from sshart.remedy import command_line
 from sshart.system.programs import Child
-from sshart.system.shell import command_line
 
 # A client mostly waits for the server, and all the servers share one interpreter.
 DEFAULT_JOBS = min((os.cpu_count() or 1) + 2, 8)

@@ -1,0 +1,229 @@
+"""Which kind of claim a text is: bare, named or other. docs/claims.md has the rule."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from sshart.art.read import find_pictures, has_broken_picture
+from sshart.art.styles import SYMBOLS
+from sshart.causes import Cause
+from sshart.claims.claim import Claim, Claimed, ClaimKind, Doubt, Origin
+from sshart.claims.finding import search
+from sshart.claims.hearsay import is_about_a_user, is_whole_report, without_servers_words
+from sshart.claims.key_index import KeyIndex, distinct
+from sshart.claims.plain import plain_text
+from sshart.claims.records import (
+    KEY,
+    Line,
+    Records,
+    marked,
+    read_document,
+    read_known_hosts,
+    read_rows,
+    read_table,
+)
+from sshart.claims.vocabulary import only_describes
+from sshart.errors import InputError, MistypedError, ShortenedError
+from sshart.fingerprint import Fingerprint
+from sshart.keys.entries import parse_keys
+
+_HTML = re.compile(r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|[a-z][a-z0-9]*[\s>])")
+# A row of the picture that `ssh-keygen -lv` prints under each fingerprint.
+_PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
+_BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
+_LISTED_TYPE = re.compile(r"\([A-Z0-9-]+\)[\W0-9]*\Z")
+# These can withhold a match, and can never grant one.
+_WARNING_WORD = re.compile(r"(?i)revoked|stolen|compromised|leaked|withdrawn|do not (?:use|trust)")
+_STRUCK_OUT = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(del|s|strike)[\s>].*?(?:</\1>|\Z)")
+_STRUCK_LINE = re.compile(r"(?i)~~|<\w[^<>]{0,200}\shidden\b|display: ?none|line-through")
+# How much of a text that gave nothing is searched for the reason.
+_DIAGNOSED = 64 * 1024
+
+
+def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
+    """The claim of a text. Raises InputError if it has no key, fingerprint or picture."""
+    is_html, is_report = bool(_HTML.match(text)), is_whole_report(text)
+    if is_html:
+        from sshart.claims.html import page_text
+
+        text = page_text(text, name)
+    if not (users or is_html) and (records := read_known_hosts(text)):
+        return _claim(ClaimKind.NAMED, records, text, name)
+    plain = plain_text(text)
+    everything = _lines(plain)
+    if not any(line.found for line in everything):
+        return _pictures(text, plain, name)
+    if users:
+        kind = ClaimKind.BARE if _is_bare(everything) else ClaimKind.OTHER
+        return _claim(kind, _unnamed(everything), text, name)
+    without_users = [line for line in everything if not is_about_a_user(line.text)]
+    if not any(line.found for line in without_users):
+        raise InputError(
+            f"{name}: found no host key, only the keys of users",
+            "a console log lists the host's under BEGIN SSH HOST KEY FINGERPRINTS",
+        )
+    lines = [] if is_report else without_servers_words(without_users)
+    if not any(line.found for line in lines):
+        claim = _claim(ClaimKind.OTHER, _unnamed(without_users), text, name)
+        return claim._replace(source=Origin.CONNECTION)
+    if blocks := _in_agreeing_blocks(lines):
+        return _claim(ClaimKind.BARE, _unnamed(blocks), text, name)
+    claim = _by_form(lines, text, name, has_extras=is_html or len(lines) < len(everything))
+    line, warning = _warning(lines)
+    return claim._replace(warning=warning, warning_line=line)
+
+
+def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -> Claim:
+    """`has_extras` is for a text that says more than these lines, as a page's styles may."""
+    if _is_bare(lines) and not has_extras:
+        return _claim(ClaimKind.BARE, _unnamed(lines), text, name)
+    if records := read_table(lines) or read_document(text, lines) or read_rows(lines):
+        records = records._replace(has_extras=records.has_extras or has_extras)
+        return _claim(ClaimKind.NAMED, records, text, name)
+    return _claim(ClaimKind.OTHER, _unnamed(lines), text, name)
+
+
+def _lines(plain: str) -> list[Line]:
+    """The lines that are not blank. A key that was wrapped over several joins them."""
+    found = search(plain)
+    waiting, lines, number = iter(found), [], 0
+    for row in re.finditer(r"([\r\n])([^\r\n]*)", marked(plain, found)):
+        number += row[1] == "\n"
+        if row[2].strip():
+            on_line = list(islice(waiting, row[2].count(KEY)))
+            lines.append(Line(number, row[2], [placed.found for placed in on_line]))
+            number += sum(plain.count("\n", placed.start, placed.end) for placed in on_line)
+    # A whole mail may be quoted. Where only a part is, that part is no record: it may be disputed.
+    if all(line.text.startswith(">") for line in lines):
+        return [line._replace(text=line.text[1:]) for line in lines]
+    return lines
+
+
+def _unnamed(lines: Iterable[Line]) -> Records:
+    return Records([each._replace(hosts="") for line in lines for each in line.found], False)
+
+
+def _is_bare(lines: Sequence[Line]) -> bool:
+    """Whether it has only keys, their types and sizes, and at most one comment."""
+    comments = set()
+    for line in lines:
+        before, *after = _PICTURE_ROW.sub("", line.text).split(KEY)
+        if not only_describes(before) or any(each.hosts for each in line.found):
+            return False
+        for text in after:
+            comments.add("" if only_describes(text) else _LISTED_TYPE.sub("", text).strip(" \"',"))
+    # A comment on only some of the keys would set those apart.
+    return len(comments) <= 1
+
+
+def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
+    """The lines in cloud-init's blocks, if they have every host key of a log, and one machine's."""
+    blocks: list[list[Line]] = []
+    outside: list[Claimed | Doubt] = []
+    is_inside = False
+    for line in lines:
+        if edge := _BLOCK_EDGE.search(line.text):
+            is_inside = edge[1] == "BEGIN"
+            if is_inside:
+                blocks.append([])
+        if is_inside:
+            blocks[-1].append(line)
+        else:
+            outside += line.found
+    inside = [line for block in blocks for line in block]
+    keys = distinct(_items(inside))
+    if is_inside or not keys or len({key.types for key in keys}) < len(keys):
+        return []
+    if not any(len(distinct(_items(block))) == len(keys) for block in blocks):
+        return []
+    # A log repeats its keys where ssh-keygen makes them. Its other digests in hex are checksums.
+    index = KeyIndex(keys)
+    for each in outside:
+        if isinstance(each, Doubt):
+            continue
+        is_md5 = isinstance(each.value, Fingerprint) and each.value.hash == "md5"
+        is_checksum = each.is_hex and not each.types and not is_md5
+        if not (is_checksum or not each.is_labelled or index.naming(each)):
+            return []
+    return inside
+
+
+def _items(lines: Iterable[Line]) -> list[Claimed]:
+    return [each for line in lines for each in line.found if isinstance(each, Claimed)]
+
+
+def _warning(lines: Sequence[Line]) -> tuple[int, str]:
+    """The first line that speaks against the text's keys, and what it does."""
+    with_keys = [line for line in lines if line.found]
+    is_diff = any(line.text.startswith("+") for line in with_keys)
+    for line in lines:
+        if word := _WARNING_WORD.search(line.text):
+            return line.number, f'says "{word[0].lower()}"'
+        if line.found and (_STRUCK_LINE.search(line.text) or (is_diff and line.text[0] == "-")):
+            return line.number, "has a key that is struck out or hidden"
+    text = "\n".join(line.text for line in lines)
+    for span in _STRUCK_OUT.finditer(text):
+        if KEY in span[0]:
+            line = lines[text.count("\n", 0, text.index(KEY, span.start()))]
+            return line.number, "has a key that is struck out or hidden"
+    return 0, ""
+
+
+def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
+    items = distinct([each for each in records.found if isinstance(each, Claimed)])
+    if kind is not ClaimKind.OTHER:
+        # Its form says that each of them is a fingerprint.
+        items = [item if item.is_labelled else item._replace(is_labelled=True) for item in items]
+    doubts: dict[str, Doubt] = {}
+    unread = (each for each in records.found if isinstance(each, Doubt))
+    for doubt in sorted(unread, key=lambda doubt: doubt.is_harmless):
+        place = f"{name}:{doubt.line}" if "\n" in text else name
+        error = InputError(f"{place}: {doubt.error}", doubt.error.hint)
+        doubts.setdefault(doubt.hosts, doubt._replace(error=error))
+    if not any(item.is_labelled for item in items):
+        if doubts:
+            raise next(iter(doubts.values())).error
+        if records.is_host_file:
+            raise InputError(f"{name}: each of its keys is revoked, or is a CA's")
+    return Claim(
+        tuple(items),
+        kind,
+        name,
+        tuple(doubts.values()),
+        has_extras=records.has_extras,
+        is_host_file=records.is_host_file,
+        text=text,
+    )
+
+
+def _pictures(text: str, plain: str, name: str) -> Claim:
+    pictures = find_pictures(plain.replace("\r", "\n")) if "|" in plain else []
+    if not pictures:
+        raise _why_nothing(text[:_DIAGNOSED], name)
+    return Claim(tuple(map(Claimed, dict.fromkeys(pictures))), name=name)
+
+
+def _why_nothing(text: str, name: str) -> InputError:
+    if has_broken_picture(text):
+        return InputError(
+            f"{name}: the picture is damaged: it needs nine rows of 17 squares between bars",
+            "mail and chat drop repeated spaces; ask for the fingerprint instead",
+        )
+    try:
+        Fingerprint.parse(text)
+    except ShortenedError as error:
+        return ShortenedError(f"{name}: {error}")
+    except MistypedError as error:
+        return MistypedError(f"{name}: {error}", error.hint)
+    except InputError:
+        pass
+    lines = text.split("\n")
+    for problem in parse_keys(text, file=name).problems:
+        # A fingerprint that the search passed over is another protocol's.
+        is_no_key = problem.kind in (Cause.NO_KEY, Cause.FINGERPRINT)
+        if not is_no_key and "ci-info:" not in lines[problem.line - 1]:
+            return InputError(str(problem))
+    return InputError(
+        f"{name}: found no host key, fingerprint or picture",
+        "give a fingerprint such as SHA256:BASE64, a key, a picture, or a file that has one",
+    )

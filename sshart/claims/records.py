@@ -1,0 +1,340 @@
+"""The grammar of named claims: known_hosts, rows, tables, and JSON or YAML.
+
+Each reader gives None unless the whole text fits its form. The text is then of the kind "other".
+"""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.finding import search
+from sshart.claims.plain import plain_text
+from sshart.claims.vocabulary import (
+    TYPE,
+    WRAPPING,
+    host_name,
+    is_host_field,
+    is_key_field,
+    is_port_field,
+    only_describes,
+)
+from sshart.keys.key import PublicKey
+from sshart.keys.key_options import starts_with_option
+from sshart.known_hosts.lines import REVOKED, Entry, parse_line
+from sshart.known_hosts.names import (
+    DEFAULT_PORT,
+    as_address,
+    is_host_name,
+    is_literal,
+    is_usual_field,
+    lookup_name,
+    split_name,
+)
+from sshart.text import with_plain_spaces
+
+# Stands for a key in a line. Plain text has no NUL of its own.
+KEY = "\0"
+_NAME = r"!?(?:\[[\w*?.:%-]++\]:[0-9*?]++|[\w*?:][\w*?.:%-]*+)"
+_HOSTS = re.compile(rf"\|1\|[\w+/=]++\|[\w+/=]++|{_NAME}(?:,{_NAME})*+")
+# A row may be an item of a list, or stand in quotes.
+_ROW = re.compile(rf"\s*+(?:[-*\u2022]\s++|[0-9]{{1,5}}[.)]\s++)?[\"'`*]*?({_HOSTS.pattern})(.*)")
+# What ssh-keyscan and `ssh-keygen -F` print above their lines.
+_BANNER = re.compile(r"# (?:\S+ SSH-[12]\.|Host \S+ found: line)")
+_COMMENT = re.compile(r"\s*+(?:#|;|\$(?:ORIGIN|TTL)\b)")
+_DELIMITERS = "|\t,;"
+_MAX_DEPTH = 40
+_YAML_FIELD = re.compile(r"""^[ \t-]*+[\w"'\[][^\s]*:(?:\s|$)""", re.MULTILINE)
+
+
+class Line(NamedTuple):
+    """A line of the text, with KEY in the place of each key."""
+
+    number: int
+    text: str
+    found: Sequence[Claimed | Doubt]
+
+
+class Records(NamedTuple):
+    """The keys of a text in which each has a host."""
+
+    found: list[Claimed | Doubt]
+    # Whether the text has anything else: a title, a comment, another column or field.
+    has_extras: bool
+    is_host_file: bool = False
+
+
+def read_known_hosts(text: str) -> Records | None:
+    """A sound known_hosts file, read as ssh reads it. CAs and revoked keys are not claimed."""
+    entries, comments = [], set()
+    for number, line in enumerate(with_plain_spaces(text).split("\n"), 1):
+        entry = parse_line(line, "", number)
+        if isinstance(entry, Entry) and _is_host_field(entry.hosts):
+            entries.append(entry)
+            comments.add(entry.comment)
+        elif entry:
+            return None
+        elif isinstance(commented_out := parse_line(line.lstrip("# \t"), "", 0), Entry):
+            comments.add(commented_out.comment)
+        elif line.strip() and not (_BANNER.match(line) and " AAAA" not in line):
+            comments.add(line)
+    # A key in a comment has no host, and so may be any host's.
+    if not entries or search(plain_text("\n".join(comments))):
+        return None
+    revoked = {entry.key.blob for entry in entries if entry.marker == REVOKED}
+    pins = (entry for entry in entries if not entry.marker and entry.key.blob not in revoked)
+    return Records([Claimed.of(e.key, e.hosts, e.line) for e in pins], any(comments), True)
+
+
+def _is_host_field(hosts: str) -> bool:
+    """ssh takes any first word for a host, also `Fingerprint:` or an option of authorized_keys."""
+    if is_usual_field(hosts):
+        return True
+    if not _HOSTS.fullmatch(hosts) or (hosts.endswith(":") and not as_address(hosts)):
+        return False
+    return not starts_with_option(hosts) and not (is_literal(hosts) and is_key_field(hosts))
+
+
+def read_rows(lines: Sequence[Line]) -> Records | None:
+    """SSHFP records, PuTTY's entries, and lines of a host followed by its keys."""
+    found: list[Claimed | Doubt] = []
+    has_extras = False
+    for line in lines:
+        if not line.found:
+            if found and not _COMMENT.match(line.text) and not only_describes(line.text):
+                return None
+            has_extras |= not _BANNER.match(line.text) and bool(re.search(r"\w", line.text))
+        elif all(each.hosts for each in line.found):
+            if not only_describes(line.text.partition(";")[0]):
+                return None
+            found += line.found
+        elif row := _row(line):
+            found += row.found
+            has_extras |= row.has_extras
+        else:
+            return None
+    is_host_file = all("." in each.hosts for line in lines for each in line.found)
+    return Records(found, has_extras, is_host_file)
+
+
+def _row(line: Line) -> Records | None:
+    row = _ROW.fullmatch(line.text)
+    if row is None:
+        return None
+    # In a row of CSV without a heading, the key's type may follow the host after a comma.
+    names = [name for name in row[1].rstrip(":").split(",") if not re.fullmatch(TYPE, name, re.I)]
+    names = [host_name(name) if is_host_name(name) and name[0] != "!" else name for name in names]
+    before, _, comment = row[2].rpartition(KEY)
+    # Only a whole key has a comment. Words after a fingerprint make the line a sentence.
+    last = line.found[-1]
+    may_have_comment = isinstance(last, Doubt) or isinstance(last.value, PublicKey) or last.title
+    has_comment = not only_describes(comment)
+    if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
+        return None
+    if has_comment and not may_have_comment:
+        return None
+    return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
+
+
+def read_table(lines: Sequence[Line]) -> Records | None:
+    """CSV, TSV or Markdown, with a column for the host and one or more for keys."""
+    first = next(index for index, line in enumerate(lines) if line.found)
+    for delimiter in _DELIMITERS:
+        for start in reversed(range(first) if delimiter in lines[first].text else ()):
+            headings = _cells(lines[start].text.lstrip("# "), delimiter)
+            if len(headings) > 1 and any(map(is_host_field, headings)):
+                rows = [line for line in lines[start + 1 :] if re.search(rf"[\w{KEY}]", line.text)]
+                table = _table(headings, rows, delimiter)
+                has_title = any(re.search(r"\w", line.text) for line in lines[:start])
+                return table and table._replace(has_extras=table.has_extras or has_title)
+    return None
+
+
+def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Records | None:
+    found: list[Claimed | Doubt] = []
+    has_extras = False
+    for row in rows:
+        cells = _cells(row.text, delimiter)
+        if _COMMENT.match(row.text) and not row.found:
+            has_extras = True
+            continue
+        if len(cells) != len(headings):
+            return None
+        fields = list(zip(headings, cells, strict=True))
+        for heading, cell in fields:
+            if KEY in cell and not (is_key_field(heading) and _is_only_keys(cell)):
+                return None
+            has_extras |= _is_extra(heading, cell)
+        hosts = _hosts_of_record(fields)
+        if row.found and not hosts:
+            return None
+        found += (each._replace(hosts=hosts or "") for each in row.found)
+    return Records(found, has_extras)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip(WRAPPING) for cell in cells]
+
+
+def _is_only_keys(value: str) -> bool:
+    """Keys with their types, and perhaps the one-word comment of a .pub file."""
+    before, _, comment = value.rpartition(KEY)
+    return only_describes(before) and only_describes(re.sub(r"\S+@\S+", "", comment))
+
+
+def _is_extra(name: str, value: str) -> bool:
+    is_known = KEY in value or is_host_field(name) or is_port_field(name)
+    return not is_known and not only_describes(value)
+
+
+def _hosts_of_record(fields: Iterable[tuple[str, str]], inherited: str = "") -> str | None:
+    """The host field for a record's keys. None if the record names several hosts or ports.
+
+    `inherited` is the name under which the record stands. It counts unless the record has its own.
+    """
+    names: list[str] = []
+    ports: set[int] = set()
+    for field, value in fields:
+        if is_host_field(field):
+            names += filter(None, map(host_name, value.split(",")))
+        elif is_port_field(field) and re.fullmatch("[0-9]{1,5}", value):
+            ports.add(int(value))
+    addresses = {split_name(name)[0] for name in names if as_address(split_name(name)[0])}
+    hosts = {split_name(name)[0] for name in names} - addresses
+    if inherited and not hosts:
+        names = [*inherited.split(","), *names]
+    # A second name or address could be that of a jump host or a hypervisor. A host may have its
+    # name with and without the domain, and one address of each family.
+    longest, families = max(hosts, key=len, default=""), {":" in each for each in addresses}
+    if hosts - {longest, longest.partition(".")[0]} or len(addresses) > len(families):
+        return None
+    if len(ports) > 1:
+        return None
+    port = min(ports, default=DEFAULT_PORT)
+    with_port = (name if name.startswith("[") else lookup_name(name, port) for name in names)
+    return ",".join(dict.fromkeys(with_port))
+
+
+class _Fields(NamedTuple):
+    """A mapping. Unlike a dict, it keeps a name that is given twice."""
+
+    pairs: list[tuple[Any, Any]]
+
+
+_Node: TypeAlias = _Fields | list[Any] | str | None
+
+
+def read_document(text: str, lines: Sequence[Line]) -> Records | None:
+    """JSON or YAML that maps hosts to keys, or has records with a host's field and a key's."""
+    found = [each for line in lines for each in line.found]
+    try:
+        reader = _DocumentReader()
+        owners = reader.owners(_parsed(text), "", depth=0)
+    except (ValueError, RecursionError):
+        return None
+    # The values come in the order of the text. A key anywhere else, as in a comment, is left over.
+    if len(owners) != len(found) or not all(owners):
+        return None
+    has_comments = any(re.search(r"(?:^|\s)#", line.text) for line in lines)
+    owned = [each._replace(hosts=hosts) for each, hosts in zip(found, owners, strict=True)]
+    return Records(owned, reader.has_extras or has_comments)
+
+
+class _DocumentReader:
+    def __init__(self) -> None:
+        self.has_extras = False
+
+    def owners(self, node: _Node, hosts: str, depth: int, name: str = "") -> list[str]:
+        """The host field of each key under the node. Raises ValueError for a key out of place."""
+        if depth > _MAX_DEPTH:
+            raise ValueError("it is nested too deeply")
+        if isinstance(node, list):
+            return [each for value in node for each in self.owners(value, hosts, depth + 1, name)]
+        if isinstance(node, _Fields):
+            return self._in_mapping(node, hosts, depth)
+        # No fingerprint is as short as most other values.
+        value = node if isinstance(node, str) else str(node)
+        if len(value) > 20:
+            plain = plain_text(f"{name} {value}" if is_key_field(name) else f"{name}: {value}")
+            keys = [each for each in search(plain) if each.start > len(name)]
+            value = marked(plain, keys)[len(name) + 2 :] if keys else value
+        if KEY in value and not _is_only_keys(value):
+            raise ValueError("a key stands in a sentence")
+        self.has_extras |= _is_extra(name, value)
+        return [hosts] * value.count(KEY)
+
+    def _in_mapping(self, node: _Fields, inherited: str, depth: int) -> list[str]:
+        strings = [(str(name), value) for name, value in node.pairs if isinstance(value, str)]
+        hosts = _hosts_of_record(strings, inherited)
+        is_record = any(is_host_field(name) for name, _ in strings)
+        owners: list[str] = []
+        wrappers = others = 0
+        for name, value in node.pairs:
+            name = str(name)
+            # Under a host, any other name than a key's may say anything, as `old` does.
+            is_named = is_record or (bool(inherited) and "." not in name)
+            owner = (hosts or "") if is_key_field(name) or is_named else host_name(name)
+            inner = self.owners(value, owner, depth + 1, name)
+            if inner and not is_key_field(name) and owner in inner:
+                if is_named:
+                    raise ValueError("a key is in a field that may be for anything")
+                wrappers += "." not in name and ":" not in name
+            others += not inner
+            owners += inner
+        # In `{"vps": {"id": 7, "key": ...}}`, or beside other fields, a mere word names no host.
+        if wrappers and (others or (len(node.pairs) == 1 and self.has_extras)):
+            raise ValueError("this is no map of hosts")
+        return owners
+
+
+def marked(plain: str, found: Iterable[Placed]) -> str:
+    """The text with KEY in the place of each of these, which are in order."""
+    parts, done = [], 0
+    for start, end, _ in found:
+        parts += [plain[done:start], KEY]
+        done = max(done, end)
+    return "".join([*parts, plain[done:]])
+
+
+def _parsed(text: str) -> _Node:
+    """Raises ValueError unless the text is JSON or YAML. Every scalar stays a string."""
+    text = text.removeprefix("\ufeff")
+    try:
+        node: _Node = json.loads(text, object_pairs_hook=_Fields, parse_int=str)
+    except ValueError:
+        if not _YAML_FIELD.search(text):
+            raise
+        import yaml
+
+        try:
+            return _tree(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+        except yaml.YAMLError:
+            raise ValueError("not YAML") from None
+    return node
+
+
+def _tree(events: Iterable[Any]) -> _Node:
+    """Built from the parser's events, so that no alias is expanded and no tag is run."""
+    import yaml
+
+    open_nodes: list[list[Any]] = [[]]
+    for event in events:
+        if isinstance(event, yaml.AliasEvent) or len(open_nodes) > _MAX_DEPTH:
+            raise ValueError("it has an alias, or is nested too deeply")
+        if isinstance(event, yaml.ScalarEvent):
+            open_nodes[-1].append(event.value)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append([])
+        elif isinstance(event, yaml.SequenceEndEvent):
+            values = open_nodes.pop()
+            open_nodes[-1].append(values)
+        elif isinstance(event, yaml.MappingEndEvent):
+            values = open_nodes.pop()
+            open_nodes[-1].append(_Fields(list(zip(values[::2], values[1::2], strict=True))))
+    return open_nodes[0]

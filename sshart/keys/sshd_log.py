@@ -1,0 +1,61 @@
+"""The logins by key that sshd's log records (auth_log in auth.c)."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from sshart.errors import InputError
+from sshart.fingerprint import Fingerprint
+from sshart.text import Block
+
+_FINGERPRINT = r"(?:SHA[0-9]+:[A-Za-z0-9+/]+|(?:MD5:)?[0-9a-f:]{47})"
+# What stands before sshd's own words is the logger's: a time, a machine, a program and its number.
+# Nothing else may, since anyone can have sshd log a user name of their choice.
+_LOGIN = re.compile(
+    r"(?:(?P<lead>(?:[^\[:]|:(?! )){0,100}?)sshd(?:-session|-auth)?(?:\[[0-9]+\])?: )?"
+    r"(?:Accepted|Partial) (?:publickey|hostbased) for (?P<account>\S+) "
+    rf"from (?P<address>\S+) port [0-9]+ ssh2: \S+ (?P<key>{_FINGERPRINT})"
+    rf"(?: ID .* CA \S+ (?P<authority>{_FINGERPRINT}))?"
+)
+# A time, a machine and a program, as syslog and journalctl start a line.
+_LOG_LINE = re.compile(r"(?:\w{3} [ 0-9]{2} [0-9:.]{8,}|[0-9-]{10}[T ][0-9:.+Z-]{8,}) \S+ \S+: ")
+
+
+class Login(NamedTuple):
+    """One login by a key."""
+
+    file: str
+    line: int
+    # As the log spells it. Empty if it gives none.
+    time: str
+    account: str
+    address: str
+    fingerprint: Fingerprint
+    # That of the CA, for a login by certificate.
+    authority: Fingerprint | None
+
+    @property
+    def fingerprints(self) -> list[Fingerprint]:
+        """That of the key, and then any CA's."""
+        return [self.fingerprint, self.authority] if self.authority else [self.fingerprint]
+
+
+def is_sshd_log(start: str) -> bool:
+    """Whether a text that starts so is a system's log."""
+    return any(_LOG_LINE.match(line) or _LOGIN.match(line) for line in start.split("\n", 20)[:20])
+
+
+def logins(block: Block) -> Iterator[Login]:
+    """Each login by a key, in order."""
+    for number, line in enumerate(block.text.split("\n"), block.first_line):
+        if "ssh2: " not in line or not (found := _LOGIN.match(line)):
+            continue
+        with suppress(InputError):
+            key = Fingerprint.parse(found["key"])
+            authority = Fingerprint.parse(found["authority"]) if found["authority"] else None
+            # The logger's last word is the machine's name.
+            time = " ".join((found["lead"] or "").split()[:-1])
+            yield Login(
+                block.file, number, time, found["account"], found["address"], key, authority
+            )

@@ -1,0 +1,187 @@
+"""Gathering what ssh would go by: its policy, RevokedHostKeys, KnownHostsCommand and the clock."""
+
+import os
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+from sshart.errors import InputError, ProgramError
+from sshart.keys.key import PublicKey
+from sshart.keys.lines import REVOCATION_LIST_MAGIC
+from sshart.known_hosts.collection import KnownHosts
+from sshart.ssh_config.paths import client_tokens
+from sshart.ssh_config.settings import Settings
+from sshart.ssh_config.ssh import Ssh
+from sshart.ssh_config.words import fill_in, split_words
+from sshart.system.files import read_text
+from sshart.system.programs import run_program
+from sshart.trust.evidence import Evidence, Identity, Policy, RevocationList
+from sshart.trust.judge import address_name, skips_the_files
+
+_COMMAND = "KnownHostsCommand"
+# The releases that added tokens to ProxyCommand. An older ssh gives up at such a token.
+_NEWER_PROXY_TOKENS = {"%n": (8, 1), "%k": (8, 4)}
+
+
+class _NoAnswer(Exception):
+    """A program gave no answer in time, so sshart does not know what ssh would learn from it."""
+
+
+class RevocationLists:
+    """A run's RevokedHostKeys files, each read once."""
+
+    def __init__(self, ssh: Ssh) -> None:
+        self._seconds = ssh.seconds
+        self._read = cache(self._parse)
+
+    def about(self, key: PublicKey, path: str, policy: Policy) -> RevocationList:
+        """The file's list. Of a binary list (a KRL), only whether it revokes `key` is known."""
+        return self._read(path, policy.key_types) or self._ask_keygen(key, path)
+
+    def _parse(self, path: str, key_types: frozenset[str]) -> RevocationList | None:
+        """None for a binary list."""
+        try:
+            text = read_text(Path(path), raw=True)
+        except InputError as error:
+            return RevocationList(path, fault=str(error))
+        if text.startswith(REVOCATION_LIST_MAGIC + "\n"):
+            return None
+        return RevocationList.parse(path, text, Policy(key_types=key_types))
+
+    def _ask_keygen(self, key: PublicKey, path: str) -> RevocationList:
+        """A binary list is left to ssh-keygen, which comes with the ssh that uses it."""
+        with tempfile.TemporaryDirectory() as folder:
+            key_file = Path(folder, "key.pub")
+            key_file.write_text(f"{key}\n")
+            answer = run_program(["ssh-keygen", "-Q", "-f", path, str(key_file)], self._seconds)
+        if answer.stopped:
+            raise _NoAnswer(f"ssh-keygen -Q {answer.stopped}")
+        if answer.status == 0:
+            return RevocationList(path)
+        if answer.status == 1:
+            return RevocationList(path, frozenset([key.blob]))
+        return RevocationList(path, fault=f"{path}: ssh-keygen cannot read this revocation list")
+
+
+class HostEvidence:
+    """The evidence on one host. Its KnownHostsCommand is run as ssh would run it."""
+
+    def __init__(
+        self,
+        ssh: Ssh,
+        lists: RevocationLists,
+        settings: Settings,
+        known: KnownHosts,
+        *,
+        has_command: bool,
+    ) -> None:
+        """Without `has_command`, KnownHostsCommand is left out, as under `--known-hosts`."""
+        self.settings = settings
+        self.ssh = ssh
+        self._lists = lists
+        template = settings.option(_COMMAND.lower()) if has_command else None
+        self._command = split_words(template or "") or []
+        self._paths = ssh.paths(settings)
+        gap, policy = self._paths.doubt, Policy()
+        if settings.option("bindinterface"):
+            gap = "sshart cannot connect from the address of BindInterface, as ssh would"
+        proxy = settings.option("proxycommand") or settings.option("proxyjump") or ""
+        for token, since in _NEWER_PROXY_TOKENS.items():
+            if ssh.release < since and token in proxy.replace("%%", ""):
+                gap = f"this ssh is too old for the {token} in the host's proxy"
+        try:
+            policy = ssh.policy(settings)
+        except (InputError, OSError) as error:
+            gap = str(error)
+        self._base = Evidence(known, time.time(), policy, gap=gap)
+        self._for_order: Evidence | None = None
+        self._for_keys: dict[tuple[PublicKey, Identity], Evidence] = {}
+
+    @property
+    def program(self) -> str:
+        """The program of KnownHostsCommand, or empty. Its arguments may hold secrets."""
+        return self._command[0] if self._command else ""
+
+    @property
+    def runs_program(self) -> bool:
+        """ssh goes on without a KnownHostsCommand that is missing, or not an absolute path."""
+        return os.path.isabs(self.program) and os.path.exists(self.program)
+
+    @property
+    def for_order(self) -> Evidence:
+        """What ssh has when it chooses which types of key to ask for."""
+        # Before Python 3.12, a cached_property would make every host wait for the slowest command.
+        if self._for_order is None:
+            self._for_order = self._gather_for_order()
+        return self._for_order
+
+    def for_key(self, key: PublicKey, identity: Identity) -> Evidence:
+        """What ssh has when it judges the key that the server showed."""
+        if (key, identity) not in self._for_keys:
+            self._for_keys[key, identity] = self._gather_for_key(key, identity)
+        return self._for_keys[key, identity]
+
+    def _gather_for_order(self) -> Evidence:
+        identity, policy = self.settings.identity, self._base.policy
+        if not policy.asks_for_pinned_first:
+            return self._base
+        # Before 9.6, the command is asked about the host without its port or alias.
+        asked = identity.name if policy.release >= (9, 6) else identity.host
+        evidence = self._with_command(self._base, asked, "ORDER", None)
+        printed = evidence.commanded.get(asked)
+        if printed is None:
+            return evidence
+        # The lines for the name that was asked about then count for the host's full name.
+        lines = KnownHosts(entries=[entry._replace(hosts="*") for entry in printed.lookup(asked)])
+        return evidence._replace(commanded={identity.name: lines})
+
+    def _gather_for_key(self, key: PublicKey, identity: Identity) -> Evidence:
+        policy = self._base.policy
+        try:
+            lists = tuple(self._lists.about(key, path, policy) for path in self._paths.revoked)
+        except (_NoAnswer, ProgramError, OSError) as error:
+            return self._base._replace(gap=f"RevokedHostKeys could not be checked: {error}")
+        evidence = self._base._replace(revoked=lists)
+        if not skips_the_files(identity, policy):
+            evidence = self._with_command(evidence, identity.name, "HOSTNAME", key)
+            address = address_name(key, identity, policy)
+            if address and not evidence.obstacle:
+                evidence = self._with_command(evidence, address, "ADDRESS", key)
+        return evidence._replace(gap=self.for_order.gap or evidence.gap)
+
+    def _with_command(
+        self, evidence: Evidence, name: str, reason: str, key: PublicKey | None
+    ) -> Evidence:
+        """Add what KnownHostsCommand prints for the name. `reason` is its %I."""
+        if not self._command:
+            return evidence
+        try:
+            printed = {name: self._run(name, reason, key)}
+        except (_NoAnswer, OSError) as error:
+            return evidence._replace(gap=f"{_COMMAND} {error}")
+        except InputError as error:
+            return evidence._replace(obstacle=f"{_COMMAND} failed: {error}")
+        if reason == "ADDRESS":
+            return evidence._replace(commanded_for_address=printed)
+        return evidence._replace(commanded=printed)
+
+    def _run(self, name: str, reason: str, key: PublicKey | None) -> KnownHosts:
+        """As load_hostkeys_command. Raises InputError where ssh would give up."""
+        hash = self.settings.options["fingerprinthash"].lower()
+        tokens = client_tokens(self.settings, self.ssh.release) | {
+            "H": name,
+            "I": reason,
+            "t": key.name if key else "NONE",
+            "f": str(key.fingerprint(hash)) if key else "NONE",
+            "K": str(key).split()[1] if key else "NONE",
+        }
+        arguments = [fill_in(word, tokens, variables=True) for word in self._command[1:]]
+        if not self.runs_program:
+            return KnownHosts()
+        answer = run_program([self.program, *arguments], self.ssh.seconds, may_prompt=True)
+        if answer.stopped:
+            raise _NoAnswer(answer.stopped)
+        if answer.status:
+            raise InputError(f"its status was {answer.status}")
+        return KnownHosts({_COMMAND: answer.stdout})
