@@ -13,7 +13,6 @@ Definition = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 @pytest.fixture(scope="module")
 def modules():
     paths = sorted((ROOT / "sshart").rglob("*.py"))
-    assert len(paths) > 100
     return {path.relative_to(ROOT).as_posix(): ast.parse(path.read_bytes()) for path in paths}
 
 

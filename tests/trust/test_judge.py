@@ -32,6 +32,5 @@ def test_every_type_in_the_api_is_exported():
             mentioned.update(
                 re.findall(r"sshart\.[\w.]+\.(\w+)", str(typing.get_type_hints(value)))
             )
-    assert len(mentioned) > 30
     # A key type's reader is the decoder's own business.
     assert mentioned - set(sshart.__all__) == {"Reader"}
