@@ -8,6 +8,8 @@ import pytest
 import sshart
 from tests.dropin.helpers import Noting, as_paramiko, pin, start_sshd
 from tests.support import fresh_key, write
+from tests.support.dsa import DsaKey
+from tests.support.openssh import if_dsa
 
 OTHER = fresh_key(5)
 
@@ -17,12 +19,19 @@ def accepting(client):
     return client
 
 
+@pytest.mark.parametrize("software", ["paramiko", *if_dsa("sshd")])
 @pytest.mark.parametrize("line", ["* {other}", "@revoked * {served}"])
 def test_a_certificate_that_ssh_cannot_read_does_not_make_its_host_unknown(
-    keyring, servers, connect, inject, tmp_path, line
+    keyring, servers, connect, inject, tmp_path, line, software
 ):
-    certified = keyring.certified(keyring(), keyring("dsa", "ca", 1024), "-h")
-    server = start_sshd(servers, keyring, certified)
+    if software == "sshd":
+        certified = keyring.certified(keyring(), keyring("dsa", "ca", 1024), "-h")
+        server = start_sshd(servers, keyring, certified)
+    else:
+        authority = keyring(name="ca")
+        blob = DsaKey().sign_again(keyring.certified(keyring(), authority, "-h"), authority)
+        assert sshart.decode_key(blob).certificate.signature_algorithm == "ssh-dss"
+        server = servers.impostor(keyring(), blob, "ssh-ed25519-cert-v01@openssh.com")
     inject(write(tmp_path / "known", line.format(other=OTHER, served=keyring().public)))
     with pytest.raises(paramiko.BadHostKeyException):
         connect(accepting(paramiko.SSHClient()), server)

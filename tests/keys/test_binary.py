@@ -24,7 +24,7 @@ from sshart.system.files import read_text
 from sshart.text import encoding_of
 from tests.keys.test_containers import private_key
 from tests.support import fresh_key, program, run, sshart, write
-from tests.support.openssh import keygen
+from tests.support.openssh import if_dsa, keygen
 
 
 def read(data, folder):
@@ -67,7 +67,7 @@ def test_no_damage_to_a_dropbear_key_shows_its_secret(tmp_path, kind):
                 assert not isinstance(item, KeyEntry) or secret[2:10] not in item.key.blob
 
 
-@pytest.mark.parametrize("kind", ["rsa", "ecdsa", "dsa"])
+@pytest.mark.parametrize("kind", ["rsa", "ecdsa", *if_dsa("dsa")])
 @pytest.mark.parametrize("form", ["PEM", "PKCS8"])
 def test_der_private_and_public(keyring, tmp_path, kind, form):
     path = private_key(keyring, tmp_path, kind, form)

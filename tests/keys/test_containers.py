@@ -5,7 +5,7 @@ import pytest
 
 from sshart import KeyEntry, Problem, parse_key, parse_keys, read_keys
 from tests.support import GOLDEN, fresh_key, sshart, write
-from tests.support.openssh import keygen
+from tests.support.openssh import if_dsa, keygen
 
 
 def private_key(keyring, folder, kind, form="RFC4716", passphrase=""):
@@ -18,7 +18,11 @@ def private_key(keyring, folder, kind, form="RFC4716", passphrase=""):
 @pytest.mark.parametrize(
     ("kind", "form"),
     [("ed25519", "RFC4716")]
-    + [(kind, form) for kind in ("rsa", "ecdsa", "dsa") for form in ("RFC4716", "PEM", "PKCS8")],
+    + [
+        (kind, form)
+        for kind in ("rsa", "ecdsa", *if_dsa("dsa"))
+        for form in ("RFC4716", "PEM", "PKCS8")
+    ],
 )
 def test_private_keys_print_as_ssh_keygen_prints_them(keyring, tmp_path, kind, form):
     path = private_key(keyring, tmp_path, kind, form)

@@ -12,7 +12,7 @@ from sshart import KeyFormatError, decode_key, parse_key
 from sshart.keys.containers import from_cryptography
 from sshart.keys.wire import number, string
 from tests.support import GOLDEN, write
-from tests.support.openssh import keygen
+from tests.support.openssh import if_dsa, keygen
 
 SOUND = sorted([*GOLDEN.glob("keys/*.pub"), *GOLDEN.glob("certificates/*.pub")])
 
@@ -65,7 +65,7 @@ def test_each_defect_is_named(name, cause):
         parse_key((GOLDEN / f"invalid/{name}.pub").read_text())
 
 
-@pytest.mark.parametrize("kind", ["ed25519", "ecdsa", "rsa", "dsa"])
+@pytest.mark.parametrize("kind", ["ed25519", "ecdsa", "rsa", *if_dsa("dsa")])
 def test_certificate_fields(keyring, kind):
     options = ["-n", "ann,bob", "-z", "7", "-V", "20200101Z:20300101Z", "-O", "force-command=ls"]
     pair = keyring.certified(keyring(), keyring(kind, "ca"), *options)

@@ -4,14 +4,15 @@ import shlex
 import signal
 import subprocess
 import time
-from base64 import b64decode
+from base64 import b64decode, b64encode
 
 import pytest
 
 from sshart import scan
 from sshart.keys.wire import string
 from tests.support import SSHART, fresh_key, program, run, sshart, write
-from tests.support.openssh import keygen
+from tests.support.dsa import DsaKey
+from tests.support.openssh import if_dsa, keygen
 from tests.support.servers import config_for
 
 
@@ -82,9 +83,16 @@ def test_servers_with_one_way_in(keyring, servers, options):
     assert (result.status, served(result)) == ("ok", [keyring("rsa").public])
 
 
-def test_a_server_with_only_dsa(keyring, servers):
-    result = scan_one(servers.sshd(keyring("dsa"), HostKeyAlgorithms="ssh-dss"))
-    assert (result.status, served(result)) == ("ok", [keyring("dsa").public])
+@pytest.mark.parametrize("software", ["paramiko", *if_dsa("sshd")])
+def test_a_server_with_only_dsa(keyring, servers, software):
+    if software == "sshd":
+        server = servers.sshd(keyring("dsa"), HostKeyAlgorithms="ssh-dss")
+        public = keyring("dsa").public
+    else:
+        server = servers.paramiko({"ssh-dss": (key := DsaKey())})
+        public = f"ssh-dss {b64encode(key.asbytes()).decode()}"
+    result = scan_one(server)
+    assert (result.status, served(result)) == ("ok", [public])
 
 
 def test_dropbear(servers):

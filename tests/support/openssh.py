@@ -7,14 +7,23 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 from tests.support import program, run
 
 
 @cache
 def release():
     return tuple(map(int, re.search(r"(\d+)\.(\d+)", run(program("ssh"), "-V").err).groups()))
+
+
+@cache
+def _has_dsa():
+    # With no ssh at all the cases stay, and are skipped by name like any other that needs it.
+    return not shutil.which("ssh") or "ssh-dss" in run("ssh", "-Q", "key").out.split()
+
+
+def if_dsa(*cases):
+    """Parameters that need DSA from OpenSSH: 10.0 has none, and 9.8 may be built without."""
+    return cases if _has_dsa() else ()
 
 
 def keygen(*arguments, **options):
@@ -52,8 +61,6 @@ class Keyring:
     def __call__(self, kind="ed25519", name="host", bits=None):
         """The same key for the same arguments."""
         path = self._folder / f"{name}-{kind}-{bits}"
-        if kind == "dsa" and release() >= (10, 0):
-            pytest.skip("this OpenSSH has no DSA")
         if not path.exists():
             size = ["-b", bits or 2048] if bits or kind == "rsa" else []
             assert keygen("-q", "-t", kind, *size, "-N", "", "-C", name, "-f", path).code == 0
