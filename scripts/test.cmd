@@ -7,7 +7,14 @@ set "PATH=%venv%\Scripts;%PATH%"
 rem The tests read and write their files as UTF-8, which is not yet the default on Windows.
 set PYTHONUTF8=1
 if "%~1"=="" goto everything
+if "%~1"=="--quick" goto quick
 pytest %*
+exit /b %errorlevel%
+
+:quick
+ruff check . || exit /b 1
+ruff format --check . || exit /b 1
+python -m pytest -p tests.support.quick --quiet --numprocesses auto -o faulthandler_timeout=60
 exit /b %errorlevel%
 
 :everything

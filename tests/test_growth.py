@@ -20,6 +20,8 @@ from sshart.keys import types
 from sshart.known_hosts.names import HashedName
 from tests.support import LEAKED, fresh_key, write
 
+pytestmark = pytest.mark.slow
+
 SMALL, LARGE = 100, 800
 KEYS = [fresh_key(number) for number in range(LARGE + 1)]
 NEW_KEY = KEYS[-1]

@@ -22,6 +22,7 @@ def mixed(tmp_path_factory):
     return file, parse_keys("\n".join(lines), exact=True).entries
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hash", HASHES)
 def test_random_lines_print_as_ssh_keygen_prints_them(mixed, hash):
     file, entries = mixed

@@ -126,6 +126,7 @@ def test_threads_that_save_at_once_lose_no_key(tmp_path, shared):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_after_any_changes_ssh_keygen_finds_what_is_in_memory(tmp_path, seed):
     random, hosts = Random(seed), ["web", "db", "[web]:2222"]
     keys = [*map(fresh_key, (1, 2, 3)), fresh_key(4, types.ECDSA[256])]

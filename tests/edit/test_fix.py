@@ -67,6 +67,7 @@ def fix(path):
 
 @settings(max_examples=300)
 @given(st.lists(lines, max_size=8), st.sampled_from(["\n", ""]))
+@pytest.mark.slow
 def test_fix_changes_only_what_its_diff_says(tmp_path_factory, lines, end):
     path, before = tmp_path_factory.getbasetemp() / "fixed", "\n".join(lines) + end
     path.write_bytes(to_bytes(before))

@@ -44,6 +44,7 @@ def append(known, line):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_it_steps_back_through_mixed_edits_and_keeps_what_ssh_appended(known, seed):
     random, states, appended = Random(seed), [], []
     lines = [f"h{n},alias{n} {fresh_key(n + 10)}\r" for n in range(20)]

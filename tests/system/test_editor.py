@@ -116,8 +116,10 @@ def test_editors_and_appends_at_once_lose_nothing(path):
     with ThreadPoolExecutor(9) as pool:
         appending = pool.submit(append_like_ssh)
         edits = [f"edit {number}" for number in range(16)]
-        results = list(pool.map(lambda line: run(sys.executable, "-c", APPEND, path, line), edits))
-        done.set()
+        try:
+            results = list(pool.map(lambda e: run(sys.executable, "-c", APPEND, path, e), edits))
+        finally:
+            done.set()
         appending.result()
     assert {result.err for result in results} == {""}
     assert sorted(path.read_text().removeprefix(OLD).splitlines()) == sorted(edits + appended)
