@@ -8,7 +8,7 @@ import pytest
 from sshart import golden_cases, run_against
 from sshart.golden.fingerprints import judge_fingerprints
 from tests.support import program, sshart
-from tests.support.openssh import keygen, release
+from tests.support.openssh import keygen, release, skip_newer_keys
 
 CASES = golden_cases(release="10.5" if release() >= (10, 0) else "9.2")
 KEY = sorted((c for c in CASES if c.name == "keys/rsa-2048.pub"), key=lambda c: c.hash != "sha256")
@@ -49,7 +49,7 @@ def test_a_program_that_prints_only_fingerprints_passes(hash):
     script = f'{shlex.quote(program("ssh-keygen"))} -l -E {hash} -f "$0" | cut -d" " -f2'
     command = ["--against", shlex.join(["sh", "-c", script, "{file}"])]
     command += ["--release", CASES[0].release, "--skip", "walks/*", "--format", "json"]
-    result = sshart("regress", *command, "--fingerprints")
+    result = sshart("regress", *command, *skip_newer_keys(), "--fingerprints")
     assert result.code == 0
     assert {"key types", "lines", "invalid"} == {row["group"] for row in result.json["groups"]}
 

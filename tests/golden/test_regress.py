@@ -14,7 +14,7 @@ from sshart.golden.replay import replay
 from sshart.report.regression import regression_text
 from sshart.report.terminal import Paint
 from tests.support import GOLDEN, SSHART, program, recorded, sshart, write
-from tests.support.openssh import release
+from tests.support.openssh import key_types, release, skip_newer_keys
 
 
 def port(mistake="", side="|"):
@@ -175,7 +175,7 @@ def test_whole_outputs(small_set):
 def test_the_installed_keygen_passes_as_its_own_release_and_fails_as_the_other():
     own, other = ("10.5", "9.2") if release() >= (10, 0) else ("9.2", "10.5")
     command = f"{shlex.quote(program('ssh-keygen'))} -lv -E {{hash}} -f {{file}}"
-    assert sshart("regress", "--against", command, "--release", own).code == 0
+    assert sshart("regress", "--against", command, "--release", own, *skip_newer_keys()).code == 0
     assert sshart("regress", "--against", command, "--release", other, "-E", "md5").code == 1
 
 
@@ -285,7 +285,8 @@ def test_random_keys_against_the_installed_keygen():
     result = sshart(
         "regress", "--keygen", program("ssh-keygen"), "--random", "64", "--format", "json"
     )
-    assert (result.code, result.json["passed"], len(result.json["groups"])) == (0, 64, 16)
+    assert (result.code, result.json["passed"]) == (0, 64)
+    assert len(result.json["groups"]) == len(key_types())
     assert isinstance(result.json["seed"], int)
 
 

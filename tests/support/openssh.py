@@ -16,14 +16,20 @@ def release():
 
 
 @cache
-def _has_dsa():
-    # With no ssh at all the cases stay, and are skipped by name like any other that needs it.
-    return not shutil.which("ssh") or "ssh-dss" in run("ssh", "-Q", "key").out.split()
+def key_types():
+    """Those that ssh has, plain and certified."""
+    return run(program("ssh"), "-Q", "key").out.split()
 
 
 def if_dsa(*cases):
     """Parameters that need DSA from OpenSSH: 10.0 has none, and 9.8 may be built without."""
-    return cases if _has_dsa() else ()
+    # With no ssh at all the cases stay, and are skipped by name like any other that needs it.
+    return cases if not shutil.which("ssh") or "ssh-dss" in key_types() else ()
+
+
+def skip_newer_keys():
+    """Options for regress: 10.0 to 10.3 match the recordings of 10.5, but for ML-DSA."""
+    return ["--skip", "*mldsa44*"] if (10, 0) <= release() < (10, 4) else []
 
 
 def keygen(*arguments, **options):

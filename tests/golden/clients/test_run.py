@@ -20,7 +20,8 @@ from tests.support import SSHART, run, sshart
 from tests.support.openssh import release
 
 pytestmark = pytest.mark.usefixtures("needs_ssh_and_sh")
-RELEASE = "10.5" if release() >= (10, 0) else "9.2"
+# The two sets of verdicts part over principals, whose rules changed in 10.3.
+RELEASE = "10.5" if release() >= (10, 3) else "9.2"
 # A client that never logs in: its status is 0 where ssh would have.
 QUIET_SSH = f"{SSH.replace('ssh ', 'ssh -v ', 1)} 2>&1 | grep -q 'is known and matches'"
 # ssh gives up here without judging a key. `sshart check` says unreachable or unproved, with exit 3.
