@@ -7,14 +7,29 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
-
 from tests.support import program, run
 
 
 @cache
 def release():
     return tuple(map(int, re.search(r"(\d+)\.(\d+)", run(program("ssh"), "-V").err).groups()))
+
+
+@cache
+def key_types():
+    """Those that ssh has, plain and certified."""
+    return run(program("ssh"), "-Q", "key").out.split()
+
+
+def if_dsa(*cases):
+    """Parameters that need DSA from OpenSSH: 10.0 has none, and 9.8 may be built without."""
+    # With no ssh at all the cases stay, and are skipped by name like any other that needs it.
+    return cases if not shutil.which("ssh") or "ssh-dss" in key_types() else ()
+
+
+def skip_newer_keys():
+    """Options for regress: 10.0 to 10.3 match the recordings of 10.5, but for ML-DSA."""
+    return ["--skip", "*mldsa44*"] if (10, 0) <= release() < (10, 4) else []
 
 
 def keygen(*arguments, **options):
@@ -52,8 +67,6 @@ class Keyring:
     def __call__(self, kind="ed25519", name="host", bits=None):
         """The same key for the same arguments."""
         path = self._folder / f"{name}-{kind}-{bits}"
-        if kind == "dsa" and release() >= (10, 0):
-            pytest.skip("this OpenSSH has no DSA")
         if not path.exists():
             size = ["-b", bits or 2048] if bits or kind == "rsa" else []
             assert keygen("-q", "-t", kind, *size, "-N", "", "-C", name, "-f", path).code == 0
