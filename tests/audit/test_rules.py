@@ -2,7 +2,7 @@ import pytest
 
 from sshart import audit_files
 from sshart.audit.bad_keys import bad_keys
-from sshart.known_hosts import guessing
+from sshart.known_hosts import hashed_names
 from sshart.known_hosts.names import HashedName
 from sshart.known_hosts.published import forges
 from tests.support import FIXTURES, LEAKED, fresh_key, write
@@ -93,7 +93,7 @@ def test_without_an_inventory_the_hashing_grows_with_the_file(tmp_path, monkeypa
     ]
     findings(write(tmp_path / "known", *lines))
     forge_names = sum(len(forge.hosts) for forge in forges())
-    assert len(tried) <= 1000 * (guessing._NAMES_PER_LINE + forge_names)
+    assert len(tried) <= 1000 * (hashed_names._NAMES_PER_LINE + forge_names)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from sshart import EditError, check, plan_add, plan_fixes, plan_remove, plan_revoke
 from sshart.art.walk import steps
 from sshart.edit import fix
-from sshart.edit.aim import NamedKey
 from sshart.edit.plan import Edit
+from sshart.edit.session import EditRequest
 from sshart.keys import types
 from sshart.keys.entries import parse_key
 from sshart.known_hosts.names import HashedName
@@ -298,17 +298,8 @@ def test_the_check_refuses_what_the_aim_does_not_ask_for(known, lines, drafted):
     def draft_changes(session):
         session.first_draft(session.usual.files).replace(1, drafted, "test")
 
-    plan = Edit(SshView.without_ssh(), [str(write(known, *lines))], draft_changes).plan
+    plan = Edit(SshView.without_ssh(), EditRequest([str(write(known, *lines))]), draft_changes).plan
     assert ("not asked for" in plan.refusals[0], plan.fixes) == (True, ())
-
-
-@pytest.mark.parametrize("part", ["kept_keys", "stale_keys"])
-def test_the_check_refuses_an_aim_that_is_not_met(known, part):
-    def draft_changes(session):
-        key = parse_key(A if part == "stale_keys" else B)
-        getattr(session.aim, part).append(NamedKey("a", key))
-
-    assert Edit(SshView.without_ssh(), [str(write(known, f"a {A}"))], draft_changes).plan.refusals
 
 
 @pytest.mark.parametrize("lines", [[], [f"a {A}", f"a {B}"]], ids=["a loss", "a rival key"])

@@ -4,10 +4,8 @@ import os
 import shlex
 
 import pytest
-from sshart.known_hosts.guessing import guess_from_own_names as guess
 
 from sshart import audit_files, check, plan_add, plan_fixes, plan_remove, plan_revoke
-from sshart.audit import revival
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config import ssh
@@ -97,9 +95,7 @@ def test_lines_that_a_stray_line_end_joins(known, text):
     assert not fix(known)
 
 
-@pytest.mark.parametrize("budget", [0, 100])
-def test_a_leaked_key_going_revives_nothing_later(known, monkeypatch, budget):
-    monkeypatch.setattr(revival, "guess_from_own_names", lambda known: budget and guess(known))
+def test_a_leaked_key_going_restores_nothing_later(known):
     fix(write(known, f"h {LEAKED}", f"{HashedName.of('h')} {A}\\n{HashedName.of('g')} {B}"))
     assert not fix(known)
     assert verdict_on(A, "h", known) != "trusted"

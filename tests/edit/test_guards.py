@@ -3,8 +3,9 @@
 import pytest
 
 from sshart import EditError, plan_add, plan_remove
-from sshart.edit.aim import NamedKey, NewKey, Refusal
+from sshart.edit.aim import Allowance, Goal, Refusal
 from sshart.edit.plan import Edit
+from sshart.edit.session import EditRequest
 from sshart.keys.entries import parse_key
 from sshart.ssh_config.view import SshView
 from sshart.trust.effect import Grant
@@ -26,40 +27,43 @@ def refusals(known, *, add=(), drop=(), **aim):
         draft.append(add, "test")
         for number in drop:
             draft.replace(number, [], "test")
-        vars(session.aim).update(aim)
+        vars(session).update(aim)
 
-    return " ".join(Edit(SshView.without_ssh(), [str(known)], draft_changes).plan.refusals)
-
-
-def new(name, key):
-    return [NewKey(name, Grant(parse_key(key)))]
+    return " ".join(
+        Edit(SshView.without_ssh(), EditRequest([str(known)]), draft_changes).plan.refusals
+    )
 
 
-def named(name, key):
-    return [NamedKey(name, parse_key(key))]
+def accepts(name, key, is_accepted=True):
+    return [Goal(name, Grant(parse_key(key)), is_accepted)]
+
+
+def loses(name, key=None):
+    return [Allowance(name, False, key and parse_key(key))]
 
 
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        ({"add": [f"c {C}"], "new_keys": new("c", C), "names": {"c"}}, ""),
-        ({"add": [f"c {C}"], "names": {"c"}}, "c would gain"),
-        ({"add": [f"c,d {C}"], "new_keys": new("c", C), "names": {"c"}}, "d would gain"),
-        ({"add": [f"a {C}"], "new_keys": new("a", C), "names": {"a"}}, "has changed"),
-        ({"add": [f"c {LEAKED}"], "new_keys": new("c", LEAKED), "names": {"c"}}, "is leaked"),
-        ({"add": [f"c {C}", f"@revoked c {C}"], "new_keys": new("c", C)}, "is refused"),
-        ({"new_keys": new("c", C)}, "would not accept"),
-        ({"drop": [2], "names": {"b"}, "kept_keys": named("b", B)}, "would not accept"),
-        ({"stale_keys": named("a", A)}, "would still accept"),
-        ({"drop": [2], "names": {"a"}}, "b would lose"),
-        ({"drop": [2], "names": {"?"}}, ""),
-        ({"drop": [3], "names": {PORT}}, f"{PORT} would gain"),
-        ({"drop": [3], "names": {"a"}, "may_fall_back": True}, ""),
-        ({"add": [f"[b]:2222 {C}"], "names": {"a"}, "may_fall_back": True}, "would gain"),
-        ({"add": [f"b {C}"], "names": {"b"}, "may_fall_back": True}, "b would gain"),
-        ({"drop": [1], "revoked_keys": {parse_key(A)}}, ""),
-        ({"drop": [2], "revoked_keys": {parse_key(A)}}, "b would lose"),
-        ({"confirmations": [lambda: [Refusal("a", "the server says no")]]}, "says no"),
+        ({"add": [f"c {C}"], "goals": accepts("c", C)}, ""),
+        ({"add": [f"c {C}"]}, "c would gain"),
+        ({"add": [f"c {C}"], "allowances": loses("c")}, "c would gain"),
+        ({"add": [f"c,d {C}"], "goals": accepts("c", C)}, "d would gain"),
+        ({"add": [f"c {C}", f"c {A}"], "goals": accepts("c", C)}, "c would gain"),
+        ({"add": [f"c {LEAKED}"], "goals": accepts("c", LEAKED)}, "is leaked"),
+        ({"add": [f"c {C}", f"@revoked c {C}"], "goals": accepts("c", C)}, "is refused"),
+        ({"goals": accepts("c", C)}, "would not accept"),
+        ({"drop": [2], "allowances": loses("b"), "goals": accepts("b", B)}, "would not accept"),
+        ({"goals": accepts("a", A, False)}, "would still accept"),
+        ({"drop": [1], "goals": accepts("a", A, False)}, ""),
+        ({"drop": [2], "allowances": loses("a")}, "b would lose"),
+        ({"drop": [2], "allowances": loses("?")}, ""),
+        ({"drop": [3], "allowances": loses(PORT)}, f"{PORT} would gain"),
+        ({"drop": [3], "allowances": [*loses("a"), Allowance("a", gains=True)]}, ""),
+        ({"add": [f"[b]:2222 {C}"], "allowances": [Allowance("a", gains=True)]}, "would gain"),
+        ({"drop": [1], "allowances": loses("*", A)}, ""),
+        ({"drop": [2], "allowances": loses("*", A)}, "b would lose"),
+        ({"refusals": [Refusal("a", "the server says no")]}, "says no"),
     ],
 )
 def test_the_check_passes_just_what_the_aim_asks_for(known, edit, cause):
@@ -161,7 +165,7 @@ def test_an_edit_stops_if_it_would_now_need_a_file_that_it_did_not_show(known):
         for file in files if "#" in session.document(files[0]).text else files[:1]:
             session.draft(file).append(["# a comment"], "test")
 
-    plan = Edit(SshView.without_ssh(), files, draft_changes).plan
+    plan = Edit(SshView.without_ssh(), EditRequest(files), draft_changes).plan
     write(known, "# written meanwhile")
     with pytest.raises(EditError, match="changed after it was read"):
         plan.apply()

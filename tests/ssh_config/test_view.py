@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from sshart.known_hosts.guessing import guess_from_own_names
 
 from sshart import KnownHosts, check
 from sshart.known_hosts import names
+from sshart.known_hosts.hashed_names import resolve_hashes
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.view import SshView
@@ -39,6 +39,5 @@ def test_names_are_found_in_linear_time_where_hosts_share_a_key(monkeypatch):
     lines = [*hosts, *(HashedName.of(host) for host in hosts if not host.endswith("7"))]
     known = KnownHosts({"known": "".join(f"{line} {fresh_key(1)}\n" for line in lines)})
     monkeypatch.setattr(names.HashedName, "find", lambda s, n: tries.extend(n) or find(s, n))
-    assert guess_from_own_names(known)
-    assert not known.hashes.unnamed
+    assert not resolve_hashes(known.entries, budget=1000).unnamed
     assert len(tries) < 3 * len(hosts)

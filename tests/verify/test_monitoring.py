@@ -4,7 +4,6 @@ import paramiko
 import pytest
 
 from sshart import check
-from sshart.verify import files
 from tests.support import fresh_key, sshart, write
 from tests.support.openssh import hashed
 
@@ -102,11 +101,7 @@ def test_the_note_on_the_bare_name(keyring, servers, tmp_path, has_port):
     assert ("[host]:port" in notes_on(server, known)) == (not has_port)
 
 
-@pytest.mark.parametrize("many_hashes", [0, 10**9])
-def test_the_note_on_types_that_are_not_pinned(
-    keyring, servers, tmp_path, monkeypatch, many_hashes
-):
-    monkeypatch.setattr(files, "_MANY_HASHES", many_hashes)
+def test_the_note_on_types_that_are_not_pinned(keyring, servers, tmp_path, monkeypatch):
     pairs = [keyring(), keyring("ecdsa"), keyring("rsa")]
     server = servers.sshd(*pairs)
     lines = [f"other {fresh_key(1)}", *(hashed(server.name, p.public, tmp_path) for p in pairs)]

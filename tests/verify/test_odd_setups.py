@@ -4,7 +4,6 @@ import getpass
 import os
 import socket
 from base64 import b64decode
-from random import Random
 
 import paramiko
 import pytest
@@ -16,8 +15,7 @@ from sshart.known_hosts.names import HashedName
 from sshart.remote import routes
 from sshart.remote.groups import GROUP_1
 from sshart.trust.negotiation import usable_exchanges
-from sshart.verify import files as check_module
-from tests.support import fresh_key, program, run, write
+from tests.support import program, run, write
 from tests.support.openssh import release, ssh_verdict
 from tests.support.servers import config_for
 
@@ -219,43 +217,8 @@ def test_windows(monkeypatch, tmp_path):
     assert (result.is_undecided, "Windows" in result.reason) == (True, True)
 
 
-def test_a_verdict_found_from_the_key_is_the_one_found_from_the_name(
-    keyring, servers, tmp_path, monkeypatch
-):
-    pairs = [keyring(), keyring("ecdsa"), keyring("rsa")]
-    certified = keyring.certified(pairs[1], keyring(name="ca"), "-h", "-n", "127.0.0.1")
-    fleet = [servers.sshd(*some) for some in (pairs, pairs[1:], pairs[2:], [pairs[0], certified])]
-    keys = [*(pair.public for pair in pairs), fresh_key(1), keyring("rsa", "old").public]
-    targets, seen = list(map(str, fleet)), set()
-    for seed in range(25):
-        random, names = Random(seed), [*(server.name for server in fleet), "127.0.0.1"]
-        lines = [f"{HashedName.of(random.choice(names))} {random.choice(keys)}" for _ in range(8)]
-        lines += random.sample(
-            [
-                f"@revoked * {random.choice(keys)}",
-                f"@cert-authority * {keyring(name='ca').public}",
-                "",
-                "",
-            ],
-            1,
-        )
-        options = {
-            "known_hosts": [write(tmp_path / "known", *lines)],
-            "config": "none",
-            "timeout": 60,
-        }
-        verdicts = []
-        for worth in (0, 10**9):
-            monkeypatch.setattr(check_module, "_MANY_HASHES", worth)
-            verdicts.append([(r.status, r.key, r.entry) for r in check(targets, **options)])
-        assert verdicts[0] == verdicts[1], seed
-        seen.update(status for status, _, _ in verdicts[0])
-    assert {"trusted", "changed", "unknown", "revoked"} <= seen
-
-
 @pytest.mark.parametrize("verdict", ["changed", "trusted"])
-def test_a_listed_key_that_ssh_does_not_ask_for(keyring, servers, tmp_path, monkeypatch, verdict):
-    monkeypatch.setattr(check_module, "_MANY_HASHES", 0)
+def test_a_listed_key_that_ssh_does_not_ask_for(keyring, servers, tmp_path, verdict):
     server, old = servers.sshd(keyring(), keyring("ecdsa")), keyring(name="old")
     if verdict == "changed":
         pinned, more = [old, keyring(), keyring("ecdsa", "old")], [f"@revoked * {old.public}"]

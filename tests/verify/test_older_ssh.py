@@ -4,12 +4,10 @@ import pytest
 
 from sshart import check
 from sshart.ssh_config.ssh import Ssh
-from sshart.verify import files
 from tests.support import write
 from tests.support.servers import config_for
 
 
-@pytest.mark.parametrize("many_hashes", [0, 10**9])
 @pytest.mark.parametrize(
     ("served", "pinned", "status"),
     [
@@ -23,10 +21,9 @@ from tests.support.servers import config_for
     ],
 )
 def test_the_order_of_types_never_decides(
-    keyring, servers, tmp_path, monkeypatch, many_hashes, served, pinned, status
+    keyring, servers, tmp_path, monkeypatch, served, pinned, status
 ):
     monkeypatch.setattr(Ssh, "release", (7, 4))
-    monkeypatch.setattr(files, "_MANY_HASHES", many_hashes)
     pairs = {"ed": keyring(), "ecdsa": keyring("ecdsa"), "old": keyring(name="old")}
     pairs["certified"] = keyring.certified(keyring(), keyring(name="ca"), "-h")
     known = write(tmp_path / "known", *(f"web {pairs[name].public}" for name in pinned.split()))
