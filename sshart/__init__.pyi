@@ -83,7 +83,6 @@ from sshart.known_hosts.published import forges as forges
 from sshart.library import KnownHosts as KnownHosts
 from sshart.listing import Listing as Listing
 from sshart.operations.audit import audit_files as audit_files
-from sshart.operations.audit import plan_fixes as plan_fixes
 from sshart.operations.check import check as check
 from sshart.operations.compare import compare as compare
 from sshart.operations.compare import read_claim as read_claim
@@ -93,6 +92,7 @@ from sshart.operations.find import missing_keys as missing_keys
 from sshart.operations.hosts_edit import backups_with_names as backups_with_names
 from sshart.operations.hosts_edit import delete_backups as delete_backups
 from sshart.operations.hosts_edit import plan_add as plan_add
+from sshart.operations.hosts_edit import plan_fixes as plan_fixes
 from sshart.operations.hosts_edit import plan_hash as plan_hash
 from sshart.operations.hosts_edit import plan_remove as plan_remove
 from sshart.operations.hosts_edit import plan_revoke as plan_revoke

@@ -72,7 +72,7 @@ def audit(
         raise click.UsageError("stdin cannot be fixed, nor read twice")
     inventory, watch = fleet.host_list(names), fleet.Terminal()
     if fix:
-        from sshart.operations.audit import plan_fixes
+        from sshart.operations.hosts_edit import plan_fixes
 
         fixes = plan_fixes(files, names=inventory, ignore=ignore, config=config, watch=watch)
         if fixes:

@@ -99,11 +99,11 @@ def expiry_time(options: Sequence[KeyOption]) -> float | None:
 
 
 @lru_cache(maxsize=1024)
-def similar_option(name: str, likeness: float = 0.75) -> str | None:
+def _similar_option(name: str) -> str | None:
     """The option of which this may be a misspelling. A likeness of 1 is equality."""
     from difflib import get_close_matches
 
-    similar = get_close_matches(name[:100], [*FLAGS, *WITH_VALUES], n=1, cutoff=likeness)
+    similar = get_close_matches(name[:100], [*FLAGS, *WITH_VALUES], n=1, cutoff=0.75)
     return similar[0] if similar else None
 
 
@@ -134,7 +134,7 @@ def _is_address(text: str) -> bool:
 
 def _unknown(name: str, number: int) -> str:
     cause = f"option {number} is not one that sshd knows"
-    similar = similar_option(name)
+    similar = _similar_option(name)
     return f"{cause} (a misspelt {similar}?)" if similar else cause
 
 
@@ -220,5 +220,6 @@ def starts_with_option(line: str) -> bool:
     words = re.match(r"[\w,-]*", line.lower()[:200])
     assert words is not None
     *flags, last = words[0].split(",")
-    has_value = line[words.end() : words.end() + 1] == "="
-    return any(flag in FLAGS for flag in (*flags, last)) or (has_value and last in WITH_VALUES)
+    following = line[words.end() : words.end() + 1]
+    is_last_known = last in (WITH_VALUES if following == "=" else FLAGS) and following != "."
+    return is_last_known or any(flag in FLAGS for flag in flags)

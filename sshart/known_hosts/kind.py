@@ -7,13 +7,15 @@ from enum import Enum
 
 from sshart.causes import Cause
 from sshart.keys.key_options import starts_with_option
-from sshart.keys.lines import REVOCATION_LIST_MAGIC
+from sshart.keys.lines import REVOCATION_LIST_MAGIC, next_field
 from sshart.keys.types import BY_NAME
 from sshart.known_hosts.document import Document
+from sshart.known_hosts.embedded import embedded_files
 from sshart.known_hosts.encoded import is_encoded
 from sshart.known_hosts.lines import Entry, Skipped, seeming_hosts
-from sshart.known_hosts.names import is_hashed
+from sshart.known_hosts.names import is_usual_field
 from sshart.known_hosts.signed import signed_text
+from sshart.text import tidy
 
 # The names under which ssh reads a file, and those that people give to a copy of one.
 _SSH_OWN_NAME = re.compile("(ssh_)?known_hosts2?")
@@ -21,8 +23,7 @@ _COPY = r"(?i)(.*[._-])?{}2?(\.(txt|old|bak|orig|new))?"
 _NAMED_FOR_HOSTS = re.compile(_COPY.format("known[_-]?hosts"))
 _NAMED_FOR_USERS = re.compile(_COPY.format("authorized[_-]?keys"))
 _NAMED_FOR_REVOCATIONS = re.compile("(?i).*(revoked|revocation).*")
-# A script, a template or a configuration file may consist mostly of known_hosts lines. So does
-# git's list of signers, which has people in place of hosts.
+# A script, a template or a configuration file may consist mostly of known_hosts lines.
 _NAMED_AS_OTHER = re.compile(
     r"(?i).*\.(ya?ml|json|toml|ini|conf|cfg|env|xml|nix|tf|hcl|md|rst|html|py|rb|go|js|sh|ps1|pp"
     r"|j2|tpl|tmpl|erb|diff|patch)|(docker|container|make|jenkins|vagrant)file.*"
@@ -32,7 +33,8 @@ _NAMED_AS_OTHER = re.compile(
 _FOLDERS_FOR_HOSTS = ("known_hosts.d", "ssh_known_hosts.d")
 _FOLDERS_FOR_USERS = ("authorized_keys", "authorized_keys.d")
 _KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
-_HOST_FIELD = re.compile(r"[\w*?!\[:][\w*?!\[\]:.,%-]*(?<![^:]:)")
+# ssh takes any first word for a host, also the `-` or `name:` of YAML, or `NAME=` and a quote.
+_SYNTAX = re.compile(r"""- |[\w.-]+(?::\s| ?=)|[^#"']{0,200}?["'][^"']{0,400}? AAAA""")
 # The rest of a wrapped key says nothing of its file.
 _PART_OF_A_KEY = (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE, Cause.ENCODED, Cause.PGP)
 
@@ -103,13 +105,15 @@ def _by_lines(document: Document) -> Kind:
         return Kind.KEY_FILE
     lines = zip(document.lines, document.records, strict=True)
     counts = Counter(filter(None, (_kind_of_line(line, record) for line, record in lines)))
+    if counts[Kind.OTHER] and any(embedded_files(document.text)):
+        return Kind.OTHER
     for kind in (Kind.KNOWN_HOSTS, Kind.AUTHORIZED_KEYS, Kind.PUBLIC_KEY):
         if 2 * counts[kind] > counts.total():
             return kind
     if not counts:
         return Kind.KNOWN_HOSTS
     commonest = max(counts.values())
-    if counts[Kind.KNOWN_HOSTS] == commonest:
+    if counts[Kind.KNOWN_HOSTS] + counts[Kind.UNSURE] >= commonest:
         return Kind.UNSURE
     return Kind.AUTHORIZED_KEYS if counts[Kind.AUTHORIZED_KEYS] == commonest else Kind.OTHER
 
@@ -121,13 +125,17 @@ def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
     # ssh reads an indented line too, but it is more likely part of YAML or of a manual.
     if line.startswith((" ", "\t")):
         return Kind.OTHER
-    first = seeming_hosts(line)
-    if first in BY_NAME:
-        # A certificate does nothing in authorized_keys.
-        return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS
+    if isinstance(record, Entry) and is_usual_field(record.hosts):
+        return Kind.KNOWN_HOSTS
     if starts_with_option(line):
         return Kind.AUTHORIZED_KEYS
-    if isinstance(record, Skipped) and record.cause in (Cause.NO_KEY, Cause.FINGERPRINT):
-        return Kind.OTHER
-    # ssh takes any first word for a host, also the `-` or `name:` of YAML.
-    return Kind.KNOWN_HOSTS if is_hashed(first) or _HOST_FIELD.fullmatch(first) else Kind.OTHER
+    if isinstance(record, Skipped):
+        if record.cause is Cause.NO_KEY:
+            return Kind.OTHER
+        if (first := next_field(tidy(line))[0]) in BY_NAME:
+            # A certificate does nothing in authorized_keys.
+            return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS
+    # git's list of signers has people in the place of hosts.
+    if "@" in seeming_hosts(line):
+        return Kind.UNSURE
+    return Kind.OTHER if _SYNTAX.match(tidy(line)) else Kind.KNOWN_HOSTS

@@ -1,4 +1,4 @@
-"""Running an audit: reading the files, asking the servers, and applying the rules or the fixes."""
+"""Running an audit: reading the files, asking the servers, and applying the rules."""
 
 import os
 import time
@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from sshart.audit.actions import Action, ActionKind, Route, file_options, target_word
 from sshart.audit.contents import Contents
@@ -30,9 +29,6 @@ from sshart.ssh_config.view import SshView
 from sshart.system.files import Source, several
 from sshart.system.threads import DEFAULT_JOBS, Watch
 from sshart.text import STDIN
-
-if TYPE_CHECKING:
-    from sshart.edit.plan import Fix
 
 _HOSTS_KINDS = (Kind.KNOWN_HOSTS, Kind.SIGNED, Kind.BASE64)
 
@@ -127,26 +123,6 @@ def _tidy_remedy(survey: Survey, findings: Sequence[Finding]) -> Remedy:
     if survey.context.are_files_named:
         words += file_options(filter(survey.is_editable, survey.kinds))
     return Remedy("to go through the hosts one by one, and write once, run:", tuple(words))
-
-
-def plan_fixes(
-    files: Sequence[Source] = (),
-    *,
-    names: Iterable[str | Target] | HostList = (),
-    ignore: Collection[str] = (),
-    config: Source | None = None,
-    watch: Watch | None = None,
-) -> "list[Fix]":
-    """A Fix for each file that needs one. Nothing is written until its `apply()`.
-
-    Files that are not surely known_hosts are left out; if all are, that is an EditError.
-    """
-    # An audit alone need not load the editor.
-    from sshart.edit.fix import plan_fix
-
-    inventory = as_host_list(names)
-    view = SshView(Ssh(config), inventory=inventory.targets, workers=(watch or Watch()).workers)
-    return list(plan_fix(read_survey(several(files), inventory, ignore, view), view).fixes)
 
 
 def read_survey(

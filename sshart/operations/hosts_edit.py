@@ -1,19 +1,20 @@
-"""The edits of `sshart hosts`, each as a plan. Nothing is written until the plan's `apply()`."""
+"""The edits of `hosts` and `audit --fix`, each as a plan. Nothing is written until `apply()`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sshart.claims.claim import Claim
 from sshart.claims.reading import parse_claim
-from sshart.edit.plan import Edit, Plan
+from sshart.edit.plan import Edit, Fix, Plan
 from sshart.edit.session import EditRequest
 from sshart.errors import InputError
 from sshart.known_hosts.document import Document, entries_of
 from sshart.ssh_config.file_cache import each_once
+from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import parse_targets
+from sshart.ssh_config.targets import Target, parse_targets
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, delete_copies
 from sshart.system.files import Source, name_of, read_text, several
@@ -171,3 +172,23 @@ def _paths(files: Sequence[Source]) -> list[str]:
 
 def _words(words: Iterable[str]) -> list[str]:
     return list(map(tidy, [words] if isinstance(words, str) else words))
+
+
+def plan_fixes(
+    files: Sequence[Source] = (),
+    *,
+    names: Iterable[str | Target] | HostList = (),
+    ignore: Collection[str] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
+) -> list[Fix]:
+    """A Fix for each file that needs one. Nothing is written until its `apply()`.
+
+    Files that are not surely known_hosts are left out; if all are, that is an EditError.
+    """
+    from sshart.edit.fix import plan_fix
+    from sshart.operations.audit import read_survey
+
+    inventory = as_host_list(names)
+    view = SshView(Ssh(config), inventory=inventory.targets, workers=(watch or Watch()).workers)
+    return list(plan_fix(read_survey(several(files), inventory, ignore, view), view).fixes)

@@ -68,7 +68,9 @@ class PastEdit(NamedTuple):
         if text == self.before:
             return text
         if self.record is None:
-            return None
+            # Nothing tells the edit's own lines from appended ones, so there must be neither.
+            has_new_lines = not set(_with_ends(text)) <= set(_with_ends(self.before))
+            return None if has_new_lines else self.before
         left = Counter(_digest(_bare(line)) for line in _with_ends(self.before))
         left.subtract(self.record.removed.split())
         left.update(self.record.added.split())

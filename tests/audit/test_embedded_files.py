@@ -150,7 +150,7 @@ def test_base64_of_any_usual_width(tmp_path, width):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("ann", f"no-ptty {KEY}", ["bad-option"]),
+        ("ann", f"no-pty,ptty {KEY}", ["bad-option"]),
         ("hosts", f"no-pc {KEY}\nno-pty.example.org {OTHER}", []),
         ("both.pub", f"{KEY} ann@box{OTHER} bob@box", ["joined-lines"]),
         ("known_hosts.d/web", KEY, ["missing-host"]),

@@ -48,9 +48,11 @@ def found(tmp_path):
 def test_files_that_do_not_work(found, name, expected, says):
     path = found(name)
     assert rules(path) == expected
-    # From a pipe, the name gives no help.
-    for result in (sshart("audit", path), sshart("audit", "-", stdin=path.read_bytes())):
-        assert (result.code, says in result.out) == (1, True)
+    results = [sshart("audit", path)]
+    # From a pipe, the name gives no help, and a name after a key is a sound authorized_keys line.
+    if name != "name-last.known_hosts":
+        results.append(sshart("audit", "-", stdin=path.read_bytes()))
+    assert all(result.code == 1 and says in result.out for result in results)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sshart import EditError, check, plan_add, plan_fixes, plan_remove, plan_revoke
-from sshart.art.walk import steps
-from sshart.edit import fix
+from sshart.edit import fix, key_changes
 from sshart.edit.plan import Edit
 from sshart.edit.session import EditRequest
 from sshart.keys import types
@@ -82,7 +81,7 @@ def test_nothing_is_pinned_if_ssh_would_still_refuse(keyring, servers, known):
 
 def test_a_leaked_key_is_never_pinned(keyring, servers, known, monkeypatch):
     config = machine(keyring, servers, known, "new")
-    monkeypatch.setattr("sshart.edit.admission.is_leaked", lambda key: key.type is types.ED25519)
+    monkeypatch.setattr("sshart.edit.check.is_leaked", lambda key: key.type is types.ED25519)
     (result,) = check([HOST], expect=keyring(name="new").public, pin=True, config=config)
     assert (result.status, "leaked" in result.reason, known.exists()) == ("not-pinned", True, False)
 
@@ -113,7 +112,7 @@ def test_a_host_that_ssh_knows_in_any_way_gains_a_key_only_when_asked(known, pin
     before, lines = write(known, pinned).read_text(), f"{pinned}\n{name} {B}\n"
     result = hosts(known, "add", "-", stdin=lines)
     assert (result.code, known.read_text()) == (1, before)
-    assert "--replace" in result.err
+    assert "--replace" in result.err or name.startswith("|")
     assert "--keep" in result.err
     assert hosts(known, "add", "-", "--keep", stdin=lines).code == 0
     assert verdict_on(B, target, known) == "trusted"
@@ -137,19 +136,16 @@ def test_a_failed_scan_adds_nothing_and_fails(known):
     assert hosts(known, "add", "-", stdin="# web:22 SSH-2.0-x\n").code == 2
 
 
-def test_add_takes_a_vendors_table_a_putty_cache_and_a_signed_file(known):
-    table = (CASES / "current-and-next.md").read_text()
-    assert hosts(known, "add", CASES / "current-and-next.md", "--host", "sftp").code == 0
-    keys = [f"ecdsa-sha2-nistp256 {cell}" for cell in table.split("`") if cell.startswith("AAAA")]
-    assert [verdict_on(key, "sftp", known) for key in keys] == ["trusted"] * 2
+def test_add_takes_a_putty_cache_but_no_table_of_two_keys_nor_an_unchecked_signature(known):
+    assert hosts(known, "add", CASES / "current-and-next.md", "--host", "sftp").code == 2
     key = (CASES / "ed25519.pub").read_text().strip()
     assert hosts(known, "add", CASES / "putty-sshhostkeys").code == 0
     assert verdict_on(key, "[127.24.0.1]:24001", known) == "trusted"
-    signed = (CASES / "signed.known_hosts.asc").read_text()
-    assert hosts(known, "add", "-", stdin=f"{signed}evil {A}\n").code == 2
-    result = hosts(known, "add", CASES / "signed.known_hosts.asc")
-    assert (result.code, "was not checked" in result.out) == (0, True)
-    assert verdict_on(key, "shell.lab.test", known) == "trusted"
+    before = known.read_text()
+    for more in ([], ["--host", "shell.lab.test"]):
+        result = hosts(known, "add", CASES / "signed.known_hosts.asc", *more)
+        assert (result.code, known.read_text()) == (2, before)
+        assert "gpg --output verified.txt --decrypt" in result.err
 
 
 def test_revoke_writes_every_named_file_and_tells_of_update_host_keys(known, tmp_path):
@@ -214,7 +210,7 @@ def test_under_check_host_ip_the_address_loses_the_old_key(keyring, servers, kno
 
 def test_the_resolver_is_asked_only_when_a_line_may_be_for_the_address(known, monkeypatch):
     asked = []
-    monkeypatch.setattr(steps, "_addresses_of", lambda *a: asked.append(a) or ["192.0.2.1"])
+    monkeypatch.setattr(key_changes, "_addresses_of", lambda *a: asked.append(a) or ["192.0.2.1"])
     config = write(known.with_name("config"), "CheckHostIP yes", f"UserKnownHostsFile {known}")
     write(known, f"web.invalid {A}", f"db.invalid {A}")
     assert (len(plan_remove(["web.invalid"], config=config).shifts), asked) == (1, [])

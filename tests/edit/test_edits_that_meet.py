@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from sshart import audit_files, check, plan_add, plan_fixes, plan_remove, plan_revoke
+from sshart.errors import EditError
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config import ssh
@@ -47,14 +48,17 @@ def test_add_lets_no_changed_key_in(known, lines, new):
     plan = add(write(known, *lines), f"{new} {B}")
     assert not plan.fixes
     assert verdict_on(B, "a.db.x", known) == "changed"
-    add(known, f"{new} {B}", replace=True).apply()
+    is_hashed = str(new).startswith("|")
+    assert bool(add(known, f"{new} {B}", replace=True).refusals) == is_hashed
+    add(known, f"{new} {B}", replace=not is_hashed, keep=is_hashed).apply()
     assert verdict_on(B, "a.db.x", known) == "trusted"
 
 
-def test_adding_a_hashed_scan_again_adds_nothing(known):
-    for _ in range(2):
-        add(known, *(f"{HashedName.of(name)} {A}" for name in "ab")).apply()
-    assert len(known.read_text().splitlines()) == 2
+def test_a_hashed_scan_goes_into_an_empty_file_and_then_only_with_keep(known):
+    add(known, *(f"{HashedName.of(name)} {A}" for name in "ab")).apply()
+    assert add(known, *known.read_text().splitlines()).ok
+    assert add(known, f"{HashedName.of('[a]:2222')} {B}").refusals
+    assert verdict_on(B, "[a]:2222", known) != "trusted"
 
 
 def test_an_added_revocation_hides_no_working_key(known):
@@ -110,7 +114,9 @@ def test_a_name_that_the_fix_takes_out_changes_no_later_run(known):
 @pytest.mark.parametrize("comment", ["", " note"])
 def test_a_private_key_pasted_onto_the_last_line_stays_in_sight(keyring, known, comment):
     known.write_text(text := f"g {B}\nh {A}{comment}{keyring().path.read_text()}")
-    fix(known)
+    with pytest.raises(EditError, match=":2: a private key was pasted here"):
+        fix(known)
+    assert [file.name for file in known.parent.iterdir()] == [known.name]
     (finding,) = audit_files([known], config="none").findings
     assert ("private key" in finding.message, known.read_text()) == (True, text)
 
@@ -201,9 +207,9 @@ def test_a_live_audit_holds_a_host_to_its_own_files(keyring, servers, known, tmp
     lines = ["Host web", f"HostName {HOST}", f"UserKnownHostsFile {own}"]
     config = config_for(tmp_path, servers.sshd_command(keyring()), known, *lines)
     assert ssh_verdict(config, "web") == ("trusted" if is_right else "changed")
-    assert audit_files(live=True, config=config).findings == []
-    findings = audit_files([known, own], live=True, config=config).findings
-    assert [finding.file for finding in findings] == [str(own)] * (not is_right)
+    for files in ([], [known, own]):
+        findings = audit_files(files, live=True, config=config).findings
+        assert [finding.file for finding in findings] == [str(own)] * (not is_right)
 
 
 def test_remedies_for_like_hosts_share_sshs_answer(known, monkeypatch):

@@ -322,7 +322,7 @@ def check_shifts(world, plan, before, after):
         is_told = any(matches(field, each) for field in fields for each in (name, bare(name)))
         # No line names each port that a pattern or a hash parts from the keys of port 22.
         falls_back = name != bare(name) and any(matches(field, name) for field in vague)
-        is_doubted = any(f"{parse_key(key).fingerprint()} to a hashed" in n for n in plan.notes)
+        is_doubted = any(f"{parse_key(key).fingerprint()} covers" in n for n in plan.notes)
         assert is_told or falls_back or is_doubted, (name, key, gains, told)
     # Tidy and --fix judge the usual files as named ones, so for a host that reads others too.
     judged = NAMES[:2] if world.has_own_file else NAMES

@@ -89,7 +89,12 @@ def test_revoking_a_wildcards_key_for_one_host_and_undoing_that_are_both_told(kn
     plan.apply()
     assert {(str(s.key), s.gains) for s in plan.shifts} == {(A, False), (B, True)}
     undoing = plan_undo(config=config)
-    assert {(str(s.key), s.gains) for s in undoing.shifts} == {(A, True), (B, False)}
+    shifts = {(str(s.key), s.gains) for s in undoing.shifts}
+    if hashes == "yes":
+        assert shifts == {(B, False)}
+        assert any("hides which hosts the revocation" in note for note in undoing.notes)
+    else:
+        assert shifts == {(A, True), (B, False)}
 
 
 def test_replacing_by_a_wildcard_that_is_there_already_is_no_success_beside_a_hashed_pin(known):
@@ -160,6 +165,6 @@ def test_a_preview_says_that_a_revocation_may_cover_a_hashed_name(known):
     write(known, f"{HashedName.of('b.invalid')} {A}")
     new = write(known.with_name("new"), f"@revoked *.invalid {A}")
     plan = plan_add(new, known_hosts=[known], config="none")
-    assert any(note.startswith(f"{known}:1 gives the key") for note in plan.notes)
+    assert any("hides which hosts the revocation" in note for note in plan.notes)
     plan.apply()
     assert verdict_on(A, "b.invalid", known) == "revoked"

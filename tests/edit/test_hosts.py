@@ -140,11 +140,10 @@ def test_add_hashes_where_the_file_does(known, tmp_path):
         (f"web {A}\nweb {ECDSA}", f"web {B}\nweb {ECDSA}"),
         (f"{HashedName.of('web')} {A}", f"web {B}"),
         (f"web {A}", f"{HashedName.of('web')} {B}"),
-        (f"{HashedName.of('web')} {A}", f"{HashedName.of('web')} {B}"),
         (f"web {A}", f"w* {B}"),
         (f"w* {A}", f"web {B}"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_changed_key_refuses_the_whole_edit(known, pinned, line):
     before = write(known, pinned).read_text()

@@ -40,16 +40,10 @@ def test_swapped_keys_are_a_mismatch_and_are_not_pinned(keyring, two, tmp_path):
     assert set(known.read_text().splitlines()) == set(lines_for(two, keyring, "ab").splitlines())
 
 
-def test_a_claim_for_another_name_serves_only_one_target(keyring, two):
+def test_records_for_another_name_never_match(keyring, two):
     claim = f"other.invalid {keyring(name='a').public}"
     (alone,) = check([str(two[0])], expect=claim, config="none")
-    assert alone.ok
-    assert "other.invalid" in alone.notes[0]
-    assert [r.status for r in check(list(map(str, two)), expect=claim, config="none")] == [
-        "mismatch"
-    ] * 2
-    several = f"{claim}\nmore.invalid {fresh_key(1)}"
-    assert check([str(two[0])], expect=several, config="none")[0].status == "mismatch"
+    assert (alone.status, "other.invalid" in alone.reason) == ("mismatch", True)
 
 
 def test_a_claim_counts_under_any_name_of_the_target(keyring, servers, tmp_path):
@@ -91,7 +85,9 @@ def test_it_stops_at_a_fingerprints_key_or_at_a_mismatch(keyring, servers):
 
 @pytest.mark.parametrize("name", ["own", "bare"])
 @pytest.mark.parametrize(("is_pinned", "is_claimed"), [(True, False), (True, True), (False, True)])
-def test_the_next_key_of_a_rotation_stays(keyring, servers, tmp_path, name, is_pinned, is_claimed):
+def test_the_next_key_of_a_rotation_stays_only_if_the_claim_names_it(
+    keyring, servers, tmp_path, name, is_pinned, is_claimed
+):
     server, upcoming = servers.sshd(keyring()), keyring(name="next").public
     host = server.name if name == "own" else "127.0.0.1"
     known = write(
@@ -99,11 +95,9 @@ def test_the_next_key_of_a_rotation_stays(keyring, servers, tmp_path, name, is_p
     )
     before = known.read_text()
     assert pin([server], known, "\n".join([keyring().public, *[upcoming] * is_claimed]))[0].ok
-    assert known.read_text().startswith(before)
+    assert known.read_text().startswith(before) == (is_claimed or name == "bare")
     assert verdict_on(keyring().public, server.name, known) == "trusted"
-    # The port's own line hides the bare name's keys, so one stays only if the claim names it.
-    stays = name == "own" or is_claimed
-    assert (verdict_on(upcoming, server.name, known) == "trusted") == stays
+    assert (verdict_on(upcoming, server.name, known) == "trusted") == is_claimed
 
 
 @pytest.mark.parametrize("second", ["claimed", "unclaimed", "down"])

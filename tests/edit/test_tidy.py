@@ -65,14 +65,16 @@ def test_one_command_and_a_handful_of_answers_clean_it_and_one_undo_restores_it(
 
     def answer(screen):
         screens.append(screen)
-        if "Fingerprint (Enter" in screen:
+        if "Expected key (Enter" in screen:
             return fingerprints.pop(0)
         if "drop key 1" in screen:
             return "1" if "does not show key 1" in screen else "2"
         return "y" if "Apply" in screen else "d"
 
     result = tidy(laptop, answer, "--live")
-    assert (result.code, len(screens) <= 8) == (0, True), result.out
+    # One host is behind a jump host that is down, so there is no verdict on it.
+    assert (result.code, len(screens) <= 8) == (3, True), result.out
+    assert "inner.invalid could not be checked" in result.out
     assert "mismatch" in screens[1]
     assert fingerprints == []
     assert keyring(name="db.invalid").fingerprint() not in screens[0]
@@ -169,7 +171,7 @@ def test_ctrl_c_while_a_server_is_asked_ends_the_sitting(laptop, keyring, monkey
     options = {"live": True, "timeout": 60, "jobs": 4}
     sitting = Tidy([], as_host_list([]), Ssh(laptop.config), Terminal(), **options)
     finding = next(filter(sitting.can_pin, sitting.audit.findings))
-    monkeypatch.setattr("sshart.system.watch.concurrently", interrupt)
+    monkeypatch.setattr("sshart.system.threads.concurrently", interrupt)
     with pytest.raises(KeyboardInterrupt):
         sitting.pin(finding, parse_claim(keyring(name="db.invalid").fingerprint()))
 
@@ -199,7 +201,7 @@ def test_a_finding_about_a_dropped_key_is_not_left_over(keyring, servers, tmp_pa
     write(fleet.known, f"web.invalid {fresh_key(1)}", f"web.invalid {fresh_key(2)}")
     options = {"live": True, "timeout": 60, "jobs": 1}
     sitting = Tidy([], as_host_list([]), Ssh(fleet.config), Terminal(), **options)
-    sitting.drop_rival(next(f for f in sitting.audit.findings if f.pair and f.related), 0)
+    sitting.drop_key(next(f for f in sitting.audit.findings if f.pair and f.related), 0)
     left = [(f.line, "ssh needs" in f.message) for f in sitting.left_over(sitting.plan())]
     assert sorted(left) == [(1, True), (2, False)]
 

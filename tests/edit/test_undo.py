@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 from random import Random
 
@@ -19,8 +20,9 @@ from sshart import (
 )
 from sshart.system import editor
 from sshart.system.history import MAX_BACKUPS
-from tests.support import FIXTURES, LEAKED, fresh_key, sshart, write
+from tests.support import FIXTURES, LEAKED, fresh_key, run, sshart, write
 from tests.support.canned import verdict_on
+from tests.support.openssh import keygen
 
 A, B, C = map(fresh_key, (1, 2, 3))
 
@@ -87,12 +89,50 @@ def test_it_shows_its_effect_and_asks(known):
     assert known.with_name("known_hosts.sshart-undone").read_text() == f"db {B}\n"
 
 
-def test_a_line_that_another_program_removed_stays_removed(known):
-    write(known, f"web {A}", f"db {B}", f"mail {C}")
+@pytest.mark.parametrize("change", ["line removed", "overwritten", "deleted", "hashed"])
+def test_after_any_other_change_it_refuses_and_names_the_copy(known, change):
+    before = write(known, f"web {A}", f"db {B}", f"mail {C}").read_text()
     plan_remove(["web"], **at(known)).apply()
-    write(known, f"mail {C}")
-    plan_undo(**at(known)).apply()
-    assert known.read_text() == f"web {A}\nmail {C}\n"
+    if change == "hashed":
+        assert keygen("-H", "-f", known).code == 0
+    elif change == "deleted":
+        known.unlink()
+    else:
+        write(known, f"mail {C}" if change == "line removed" else f"new {A}")
+    files = {file: file.read_bytes() for file in known.parent.iterdir()}
+    result = hosts(known, "undo", "--yes")
+    assert (result.code, {file: file.read_bytes() for file in known.parent.iterdir()}) == (1, files)
+    assert run("sh", "-c", result.err.rpartition("run: ")[2]).code == 0
+    assert known.read_text() == before
+    # The edit is reversed now, so the history steps back over it.
+    assert hosts(known, "undo", "--yes").code == 0
+    assert known.read_text() == before
+
+
+def test_it_says_which_edit_it_reverses_and_when(known):
+    write(known, f"web {A}")
+    plan_remove(["web"], **at(known)).apply()
+    assert re.search(r"reverses `hosts remove` of 2\d{3}-\d\d-\d\d \d\d:", hosts(known, "undo").out)
+
+
+def test_no_undo_deletes_the_only_copy_of_a_line(known, tmp_path_factory):
+    lines = [f"a {A}", f"b {B}", f"c {C}"]
+    for line in lines:
+        plan_add(write(tmp_path_factory.mktemp("new") / "new", line), **at(known)).apply()
+    for _ in lines:
+        plan_undo(**at(known)).apply()
+    assert known.read_text() == ""
+    kept = "".join(file.read_text() for file in known.parent.iterdir())
+    assert all(line in kept for line in lines)
+
+
+def test_the_history_of_release_0_3_is_undone_step_by_step(known, tmp_path):
+    shutil.copytree(FIXTURES / "released/0.3.0/edited", tmp_path, dirs_exist_ok=True)
+    copies = [known.with_name(f"known_hosts.sshart-old{n}").read_bytes() for n in ("", ".1", ".2")]
+    append(known, f"new {C}")
+    for copy in copies:
+        assert hosts(known, "undo", "--yes").code == 0
+        assert known.read_bytes() == copy + f"new {C}\n".encode()
 
 
 def test_the_edit_that_made_the_file_is_undone_too(known):
@@ -136,7 +176,7 @@ def test_a_backup_of_release_0_2_is_restored_whole(known, tmp_path, has_grown):
     plan_revoke(C, **at(known)).apply()
     assert hosts(known, "undo", "--yes").code == 0
     assert hosts(known, "undo", "--yes").code == has_grown
-    assert known.read_bytes() == backup + grown.encode()
+    assert (known.with_name("known_hosts.sshart-old") if grown else known).read_bytes() == backup
 
 
 def test_a_damaged_record_loses_no_line(known):
@@ -144,25 +184,26 @@ def test_a_damaged_record_loses_no_line(known):
     plan_remove(["a"], **at(known)).apply()
     append(known, f"c {C}")
     known.with_name(".known_hosts.sshart-history").write_text('{"edits": [1')
-    plan_undo(**at(known)).apply()
-    assert known.read_text() == f"a {A}\nb {B}\nc {C}\n"
+    assert "known_hosts.sshart-old" in plan_undo(**at(known)).hint
+    assert known.read_text() == f"b {B}\nc {C}\n"
 
 
 @pytest.mark.parametrize(
     ("words", "answers", "are_deleted"),
     [
-        ([], "y\ny\n", True),
-        ([], "y\n\n", False),
-        (["--yes"], "", False),
+        ([], "y\n", True),
+        (["--keep-backups"], "y\n", False),
+        (["--yes"], "", True),
         (["--yes", "--delete-backups"], "", True),
     ],
 )
-def test_hash_offers_to_delete_the_backups_that_show_names(known, words, answers, are_deleted):
+def test_hash_deletes_the_backups_that_show_names(known, words, answers, are_deleted):
     write(known, f"secret {A}", f"b {B}", f"c {C}")
     for name in "bc":
         plan_remove([name], **at(known)).apply()
     plan_undo(**at(known)).apply()
-    assert hosts(known, "hash", *words, stdin=answers).code == 0
+    result = hosts(known, "hash", *words, stdin=answers)
+    assert (result.code, "are deleted" in result.out) == (0, are_deleted)
     shown = [file.name for file in known.parent.iterdir() if "secret" in file.read_text()]
     assert len(shown) == len(backups_with_names(**at(known))) == (0 if are_deleted else 3)
     assert verdict_on(A, "secret", known) == "trusted"

@@ -92,7 +92,7 @@ def test_addresses_sort_by_number_and_names_by_alphabet():
 def test_an_ansible_inventory_is_refused_with_the_command_that_lists_it(tmp_path, lines):
     with pytest.raises(InputError, match="Ansible inventory") as error:
         read_targets(write(tmp_path / "hosts", *lines))
-    assert "--list-hosts" in error.value.hint
+    assert "ansible-inventory -i" in error.value.hint
 
 
 def test_a_bracketed_address_is_no_group(tmp_path):

@@ -10,9 +10,10 @@ pytestmark = posix_only
 AS_WINDOWS = """
 import os, sys, types
 import click.core
+from sshart import remedy
 from sshart.system import locations, programs, shell, tty
 
-for module in (locations, programs, shell, tty):
+for module in (locations, programs, remedy, shell, tty):
     for function in vars(module).values():
         if (getattr(function, "__defaults__", None) or [None])[-1] == sys.platform:
             function.__defaults__ = (*function.__defaults__[:-1], "win32")

@@ -46,8 +46,11 @@ def test_powershell_needs_an_operator_before_a_quoted_program():
 
 
 def test_the_editor_command():
-    assert editor_command("my hosts", 26, "darwin") == "${EDITOR:-vi} +26 'my hosts'"
-    assert editor_command("my hosts", 26, "win32") == 'notepad "my hosts"'
+    assert (
+        command_line(editor_command("my hosts", 26, "darwin"), "darwin")
+        == "${EDITOR:-vi} +26 'my hosts'"
+    )
+    assert command_line(editor_command("my hosts", 26, "win32"), "win32") == 'notepad "my hosts"'
 
 
 @pytest.mark.parametrize("mark", "\"'")

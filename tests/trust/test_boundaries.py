@@ -156,7 +156,7 @@ def test_the_rsa_keys_that_spoil_a_revocation_list(bits, trust):
 
 def connects(exchange, **details):
     offer = Offer(host_keys=(ED,), key_exchanges=(exchange,), **details)
-    return obstacle(offer, Policy(key_exchanges=(exchange,))) is None
+    return obstacle(offer, Policy(key_exchanges=(exchange,)), "web", lambda _: ()) is None
 
 
 @pytest.mark.parametrize(("bits", "expected"), [(2047, False), (2048, True), (8192, True)])

@@ -225,7 +225,7 @@ def test_another_way_to_trust_leaves_only_a_refusal_open(pairs, filled_in, lines
 def test_a_ca_under_both_names_of_a_port(keyring, filled_in, lines, is_revoked, is_vouched_for):
     question = parse_key(keyring(name="ca").public), Identity("web", 2222)
     evidence = evidence_of(filled_in(lines))
-    assert bool(revocation(*question, evidence)) == is_revoked
+    assert (revocation(*question, evidence) is not None) == is_revoked
     assert vouches(*question, evidence) == is_vouched_for
 
 

@@ -152,5 +152,5 @@ BY_GROUP = ("diffie-hellman-group-exchange-sha256",)
     ],
 )
 def test_what_stops_ssh_before_a_key(difference, cause):
-    found = obstacle(SERVER._replace(**difference), CLIENT)
+    found = obstacle(SERVER._replace(**difference), CLIENT, "web", lambda _: ())
     assert found.cause.endswith(cause) if cause else found is None
