@@ -17,7 +17,7 @@ _CLIENTS_WORDS = re.compile(
             r"Server host (?:key|certificate):|(?:^|[^\w\s.,;!]\s*)Host key fingerprint is",
             r"Learned new hostkey:|\bdebug[123]:|continue connecting",
             # sshart
-            r"(?:^|[^\w\s]|\s\s)\s*served:? \0|\bthe server (?:holds|does not hold) \0",
+            r"(?:^|[^\w\s]|\s\s)\s*served:? +\0|\bthe server (?:holds|does not hold) \0",
             # PuTTY, WinSCP and FileZilla
             r"The (?:server.s|new) (?:ssh-\S+|ecdsa-\S+|rsa2) key fingerprint is",
             # Net::SSH, VS Code, paramiko and sshj
@@ -31,11 +31,11 @@ _CLIENTS_WORDS = re.compile(
 # The first line of what sshart says about a host. The indented lines below belong to it.
 _STATUSES = "|".join(status.replace("-", "[- ]") for status in (*Status, "ok", "incomplete"))
 _REPORT_LINE = re.compile(
-    rf"[> ]*+(?:\S++(?: \(\S++\))?: (?:{_STATUSES}): |first, for \S+: |\S+:[0-9]+: error: )"
+    rf"[> ]*+(?:\S+(?: \(\S++\))?: (?:{_STATUSES}): |first, for \S+: |\S+:[0-9]+: error: )"
 )
 # Its JSON, SARIF and HTML, in which the lines mean nothing.
 _WHOLE_REPORT = re.compile(
-    r'"(?:proved|served_key)":\s|"rule(?:Id)?":\s*"key-changed"|<title>SSH key audit'
+    r'"(?:proved|served_key)\\*":\s|"rule(?:Id)?[\\":\s]++key-changed|<title>SSH key audit'
 )
 _USERS_LINE = re.compile(
     r"(?:Accepted|Failed|Postponed|Partial) (?:publickey|hostbased|certificate|key )"
