@@ -32,6 +32,8 @@ _HTML = re.compile(r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|[a-
 _PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
 _LISTED_TYPE = re.compile(r"\([A-Z0-9-]+\)[\W0-9]*\Z")
+# The comment of a key in the form of RFC 4716.
+_COMMENT = re.compile(r"\nComment:(.*)")
 # These can withhold a match, and can never grant one.
 _WARNING_WORD = re.compile(r"(?i)revoked|stolen|compromised|leaked|withdrawn|do not (?:use|trust)")
 _STRUCK_OUT = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(del|s|strike)[\s>].*?(?:</\1>|\Z)")
@@ -68,7 +70,8 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
         return claim._replace(source=Origin.CONNECTION)
     if blocks := _in_agreeing_blocks(lines):
         return _claim(ClaimKind.BARE, _unnamed(blocks), text, name)
-    claim = _by_form(lines, text, name, has_extras=is_html or len(lines) < len(everything))
+    has_extras = is_html or len(lines) < len(everything) or len(set(_COMMENT.findall(text))) > 1
+    claim = _by_form(lines, text, name, has_extras=has_extras)
     line, warning = _warning(lines)
     return claim._replace(warning=warning, warning_line=line)
 
@@ -123,6 +126,9 @@ def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
     is_inside = False
     for line in lines:
         if edge := _BLOCK_EDGE.search(line.text):
+            # A boot that was cut off leaves its block open, with the next boot's lines in it.
+            if is_inside and edge[1] == "BEGIN":
+                outside += (each for cut_off in blocks.pop() for each in cut_off.found)
             is_inside = edge[1] == "BEGIN"
             if is_inside:
                 blocks.append([])

@@ -110,6 +110,7 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
             if not only_describes(line.text.partition(";")[0]):
                 return None
             found += line.found
+            has_extras |= ";" in line.text
         elif row := _row(line):
             found += row.found
             has_extras |= row.has_extras
@@ -125,7 +126,7 @@ def _row(line: Line) -> Records | None:
         return None
     # In a row of CSV without a heading, the key's type may follow the host after a comma.
     names = [name for name in row[1].rstrip(":").split(",") if not re.fullmatch(TYPE, name, re.I)]
-    names = [host_name(name) if is_host_name(name) and name[0] != "!" else name for name in names]
+    names = [host_name(name) if is_host_name(name) and name[:1] != "!" else name for name in names]
     before, _, comment = row[2].rpartition(KEY)
     # Only a whole key has a comment. Words after a fingerprint make the line a sentence.
     last = line.found[-1]
@@ -134,6 +135,9 @@ def _row(line: Line) -> Records | None:
     if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
         return None
     if has_comment and not may_have_comment:
+        return None
+    # `web,db KEY,KEY` and `web,db,KEY` do not give two names of one host.
+    if len(names) > 1 and (len(line.found) > 1 or row[2][0] == ","):
         return None
     return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
 

@@ -18,6 +18,8 @@ _DESCRIPTION = re.compile(
     rf"(?<![^\W_])(?<!\w\.)(?:{TYPE}|{HASH}|{_SIZE})(?![^\W_]|\.\w)", re.IGNORECASE
 )
 _WORD = re.compile(r"[^\W_]+")
+# What lists, tables and quotes are made of. Any other sign may mean something, as `#` or a tick do.
+_PUNCTUATION = re.compile(r"""[\s,.:=()\[\]{}"'`*|+_\u2010-\u2022\u2500-\u257f-]*""")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # With types and hashes, these make up the name of a field or column that holds keys.
 _KEY_WORDS = {
@@ -37,7 +39,7 @@ WRAPPING = " \t`*\"'"
 
 def only_describes(text: str) -> bool:
     """Whether the text has nothing but types, hashes, sizes and punctuation."""
-    return not _WORD.search(_DESCRIPTION.sub(" ", text))
+    return bool(_PUNCTUATION.fullmatch(_DESCRIPTION.sub(" ", text)))
 
 
 def types_named(word: re.Match[str], bits: str = "") -> tuple[str, ...]:
