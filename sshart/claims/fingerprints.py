@@ -68,7 +68,7 @@ _FILLER = rf"(?:[\W_]|{HASH}|[0-9]++|bits?|host|key|fingerprint|is)*+"
 _TYPE_BEFORE = re.compile(rf"(?i)(?<![a-z0-9.-]){TYPE}{_FILLER}\Z")
 _TYPE_AFTER = re.compile(rf"(?i){_FILLER}{TYPE}(?![a-z0-9.])")
 # `ssh-keygen -l` puts the key's comment between the two.
-_LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)(?=[\s\"',;]*+(?:[0-9]{{3,5}} )?\Z)")
+_LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)(?=[\s\"',;\]]*+(?:[0-9]{{3,5}} )?\Z)")
 _LABEL = re.compile(rf"(?i)finger ?print|host.?key|(?<![a-z])(?:{TYPE}|{HASH})(?![a-z])")
 _HASH_BEFORE = re.compile(rf"(?i)({HASH})(?![0-9]){_FILLER}\Z")
 # Words before an identifier, a checksum or a secret. The last are a JSON Web Key's private fields.

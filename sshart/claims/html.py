@@ -8,7 +8,7 @@ from sshart.errors import InputError
 _LEFT_OUT = frozenset({"script", "style"})
 # Elements that a page shows as withdrawn or does not show, and styles that do the same.
 _WITHDRAWN = frozenset({"del", "s", "strike", "template"})
-HIDING_STYLE = re.compile(r"(?i)display: ?none|visibility: ?hidden|line-through")
+_HIDING_STYLE = re.compile(r"(?i)display: ?none|visibility: ?hidden|line-through")
 _WITHOUT_END = frozenset({"br", "hr", "img", "input", "link", "meta", "wbr"})
 # Elements that may stand inside a word, as syntax colouring does. Any other ends the line.
 _INLINE = frozenset(
@@ -70,7 +70,7 @@ class _TextParser(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         """Open a table, a row, a cell or a line."""
         values = dict(attrs)
-        is_hidden = "hidden" in values or HIDING_STYLE.search(values.get("style") or "")
+        is_hidden = "hidden" in values or _HIDING_STYLE.search(values.get("style") or "")
         if self._withdrawing:
             self._withdrawing += [tag] if tag in self._withdrawing else []
         elif (tag in _WITHDRAWN or is_hidden) and tag not in _WITHOUT_END:

@@ -27,7 +27,11 @@ from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
 
-_HTML = re.compile(r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|[a-z][a-z0-9]*[\s>])")
+# Other markup is read as it stands, since XML may have its keys in attributes.
+_HTML = re.compile(
+    r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|(?:html|head|meta|title|body|main"
+    r"|article|section|div|p|pre|h[1-6]|table|[oud]l|li|span|code|[ab]|script|style|template)[\s>])"
+)
 # A row of the picture that `ssh-keygen -lv` prints under each fingerprint.
 _PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
@@ -36,8 +40,11 @@ _LISTED_TYPE = re.compile(r"\([A-Z0-9-]+\)[\W0-9]*\Z")
 _COMMENT = re.compile(r"\nComment:(.*)")
 # These can withhold a match, and can never grant one.
 _WARNING_WORD = re.compile(r"(?i)revoked|stolen|compromised|leaked|withdrawn|do not (?:use|trust)")
-_STRUCK_OUT = re.compile(r"(?s)<!--.*?(?:-->|\Z)|<(del|s|strike)[\s>].*?(?:</\1>|\Z)")
-_STRUCK_LINE = re.compile(r"(?i)~~|<\w[^<>]{0,200}\shidden\b|display: ?none|line-through")
+_STRUCK_OUT = re.compile(
+    r"(?is)<!--.*?(?:-->|\Z)|<(?=(?:del|s|strike)[\s>]|\w[^<>]{0,200}"
+    r"(?:\bhidden\b|display: ?none|line-through))(\w++).*?(?:</\1>|\Z)"
+)
+_STRUCK_LINE = re.compile(r"\A\s*+#|~~")
 # How much of a text that gave nothing is searched for the reason.
 _DIAGNOSED = 64 * 1024
 
