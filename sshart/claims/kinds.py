@@ -22,7 +22,7 @@ from sshart.claims.records import (
     read_rows,
     read_table,
 )
-from sshart.claims.vocabulary import only_describes
+from sshart.claims.vocabulary import TYPE, only_describes
 from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
@@ -35,7 +35,8 @@ _HTML = re.compile(
 # A row of the picture that `ssh-keygen -lv` prints under each fingerprint.
 _PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
-_LISTED_TYPE = re.compile(r"\([A-Z0-9-]+\)[\W0-9]*\Z")
+# What `ssh-keygen -l` puts after the comment, and the size of the next key on the same line.
+_LISTED_TYPE = re.compile(rf"(?i)\({TYPE}\)[\s\"',\]]*+(?:[0-9]{{3,5}} )?\Z")
 # The comment of a key in the form of RFC 4716.
 _COMMENT = re.compile(r"\nComment:(.*)")
 # These can withhold a match, and can never grant one.

@@ -19,7 +19,7 @@ _DESCRIPTION = re.compile(
 )
 _WORD = re.compile(r"[^\W_]+")
 # What lists, tables and quotes are made of. Any other sign may mean something, as `#` or a tick do.
-_PUNCTUATION = re.compile(r"""[\s,.:=()\[\]{}"'`*|+_\u2010-\u2022\u2500-\u257f-]*""")
+_PUNCTUATION = re.compile(r"""[\s\0,.:=()\[\]{}"'`*|+_\u2010-\u2022\u2500-\u257f-]*""")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # With types and hashes, these make up the name of a field or column that holds keys.
 _KEY_WORDS = {
