@@ -11,13 +11,13 @@ _CLIENTS_WORDS = re.compile(
     "|".join(
         (
             # OpenSSH. An owner may write "the ED25519 key fingerprint is", but starts no line so.
-            r"(?:^|[^\w\s.,;!]|established\.)\s*(?:RSA|DSA|ECDSA|ED25519|MLDSA44)\S* "
+            r"(?:^|[^\w\s.,;!]|established\.)\s*(?:RSA|DSA|ECDSA|ED25519|MLDSA44)\S{0,20} "
             r"key fingerprint is",
             r"sent by the(?: remote(?: host(?: is)?)?)?\s*$|remote host is",
             r"Server host (?:key|certificate):|(?:^|[^\w\s.,;!]\s*)Host key fingerprint is",
             r"Learned new hostkey:|\bdebug[123]:|continue connecting",
             # sshart
-            r"(?:^|[^\w\s]|\s\s)\s*served:? +\0|\bthe server (?:holds|does not hold) \0",
+            r"(?:(?:^|[^\w\s])\s*+|\s\s)served:? +\0|\bthe server (?:holds|does not hold) \0",
             # PuTTY, WinSCP and FileZilla
             r"The (?:server.s|new) (?:ssh-\S+|ecdsa-\S+|rsa2) key fingerprint is",
             # Net::SSH, VS Code, paramiko and sshj

@@ -26,6 +26,9 @@ def page_text(html: str, name: str) -> str:
     )
     try:
         parser.feed(html)
+        # A tag that never ends. html.parser takes quadratic time to give up on many of them.
+        if "<" in parser.rawdata:
+            raise malformed
         parser.close()
     except AssertionError:  # html.parser's error for a bad `<![` section
         raise malformed from None

@@ -189,7 +189,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _is_only_keys(value: str) -> bool:
     """Keys with their types, and perhaps the one-word comment of a .pub file."""
     before, _, comment = value.rpartition(KEY)
-    return only_describes(before) and only_describes(re.sub(r"\S+@\S+", "", comment))
+    return only_describes(before) and only_describes(re.sub(r"(?<!\S)[^\s@]++@\S+", "", comment))
 
 
 def _is_extra(name: str, value: str) -> bool:
