@@ -68,11 +68,13 @@ def find_keys(text: str) -> list[FoundKey]:
     plain = without_comment_lines(plain_text(text))
     secret = [span for span in containers(plain) if "PRIVATE" in plain[span[0] : span[0] + 40]]
     keys = []
-    for start, _, found in with_lines(plain, keys_in_text(blanked(plain, secret))):
+    for start, end, found in with_lines(plain, keys_in_text(blanked(plain, secret))):
         before = plain[line_start(plain, start, max(0, start - _REACH)) : start]
         marker, hosts = next(_HOST_FIELD.finditer(before)).groups("")
         if isinstance(found, Doubt):
-            keys.append(FoundKey(found.line, None, str(found.error)))
+            # One without a span only doubts the last row of the key before it.
+            if start < end:
+                keys.append(FoundKey(found.line, None, str(found.error)))
         elif isinstance(found.value, PublicKey):
             keys.append(FoundKey(found.line, found.value, "", marker, hosts.rstrip(":")))
     return keys

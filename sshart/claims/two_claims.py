@@ -95,6 +95,11 @@ def _host_by_host(left: Claim, right: Claim) -> Comparison:
         return result.noting(_more("first", len(only_left)), _more("second", len(only_right)))
     first, second = (next(iter(fields)) for fields in (only_left, only_right))
     note = f"only the first names {shown(first)}, and only the second {shown(second)}"
+    # A name in a row, a table or JSON may be a mere label, such as `primary`. A person can tell.
+    if result is None and not (left.is_host_file and right.is_host_file):
+        overlap = Overlap(Expectation.of(left, left.items, needs_all=True), right.items)
+        if overlap.pairs:
+            return listing(overlap).noting(printable(note))
     pair = side_by_side(Status.MISMATCH, ours.items[first][0], theirs.items[second][0])
     return pair.noting(printable(note))
 
