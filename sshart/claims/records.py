@@ -105,7 +105,7 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
         if not line.found:
             if found and not _COMMENT.match(line.text) and not only_describes(line.text):
                 return None
-            has_extras |= not _BANNER.match(line.text) and bool(re.search(r"\w", line.text))
+            has_extras |= not _BANNER.match(line.text) and bool(re.search(r"[\w#;]", line.text))
         elif all(each.hosts for each in line.found):
             if not only_describes(line.text.partition(";")[0]):
                 return None

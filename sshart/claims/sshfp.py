@@ -21,8 +21,6 @@ _RECORD = re.compile(
 )
 # What `dig +short` leaves of a record.
 _SHORT_RECORD = re.compile(rf"""(?<![^\s"'=])(?=[1-4][ \t]++[12][ \t]++[0-9A-Fa-f]{{20}}){_DATA}""")
-# A signature over the records, or the comment in a line of `ssh-keygen -l`.
-_NO_RECORD = re.compile(r"RRSIG|[0-9]{3} (?:SHA[0-9]+|MD5):")
 _ORIGIN = re.compile(r"\$ORIGIN[ \t]+(\S+)")
 _TTL_AND_CLASS = r"(?:(?i:in|has|[0-9]+[smhdw]?)[ \t]++){0,2}"
 # All that may stand before SSHFP in a record that names its owner, or is indented to inherit one.
@@ -55,7 +53,7 @@ def records(plain: str) -> Iterator[RecordSpan]:
         if owners := _UNINDENTED.findall(plain, done, start):
             hosts = _hosts(owners[-1], origin)
         done = record.end()
-        if lead.lstrip().startswith(";") or _NO_RECORD.search(lead):
+        if lead.lstrip().startswith(";") or "RRSIG" in lead:
             yield RecordSpan(*record.span(), None)
             continue
         fields = _LEAD.fullmatch(lead)
