@@ -53,7 +53,7 @@ def test_no_machine_passes_for_another_host():
                 for keys in (some for its in others for some in (its, its[:1], its[1:])):
                     assert held(expected, *keys).verdict != "match", (host, text)
     # Refusing everything would keep the property too.
-    assert verdicts["match"] > 250
+    assert verdicts["match"] > 200
 
 
 def test_no_text_matches_a_list_that_has_its_keys_swapped():

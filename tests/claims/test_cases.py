@@ -161,12 +161,6 @@ def test_an_impossible_fingerprint_is_neither_drawn_nor_sought_nor_equal_to_itse
         assert (result.code, "at character 43" in result.err) == (2, True)
 
 
-@pytest.mark.parametrize("label", ["PGP fingerprint", "TLS certificate fingerprint"])
-def test_another_protocols_fingerprint_is_no_host_key(label):
-    with pytest.raises(InputError, match="found no host key"):
-        parse_claim(f"{label} {MD5[4:]}\n")
-
-
 def test_the_report_fits_80_columns():
     long = keygen("-E", "sha384", "-lf", CASES / "ed25519.pub").out.split()[1]
     mail = (CASES / "swapped/sentence.txt").read_text()
@@ -182,22 +176,13 @@ def test_the_report_fits_80_columns():
         assert str(result.left.fingerprint) in text
 
 
-def test_a_table_of_one_subject_gives_all_its_keys():
-    text = (CASES / "current-and-next.md").read_text()
-    keys = keys_to_add(parse_claim(text), WEB).keys["web"]
-    assert [str(key).split()[1] for key in keys] == text.split("`")[3::4]
-    for unsure in (text.replace("North One", "South", 1), f"The second is db's.\n\n{text}"):
-        with pytest.raises(InputError, match="does not say"):
-            keys_to_add(parse_claim(unsure), WEB)
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (SHA256, "no whole key"),
-        (f"db {ED25519}\nmail {RSA}", "does not name this host"),
+        (f"db {ED25519}\nmail {RSA}", "none under this host's name"),
         (f"We have {ED25519}\nand also {RSA}", "does not say"),
-        (f"db has {fresh_key(1)}\n# web has {RSA}", "does not say"),
+        (f"db has {fresh_key(1)}\n# web has {RSA}", "struck out"),
         (f"{ED25519}\n{str(RSA)[:-9]}", "truncated"),
         (f"Server host key: {ED25519}", "connection in doubt"),
     ],

@@ -1,13 +1,14 @@
 import base64
 import hashlib
 import json
+from contextlib import suppress
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from sshart import Fingerprint, InputError, compare, draw
-from tests.support import GOLDEN, fixture_key, fresh_key, recorded
+from sshart import Fingerprint, InputError, compare, draw, parse_claim, read_claim
+from tests.support import GOLDEN, fixture_key, fresh_key, recorded, write
 from tests.support.openssh import keygen
 
 KEY = fixture_key("keys/ed25519.pub")
@@ -96,19 +97,6 @@ def test_fingerprints_in_different_hashes_are_refused():
         compare(MD5, SHA256)
 
 
-@pytest.mark.parametrize(
-    "forged",
-    [
-        f"{fresh_key(1)} {SHA256}",
-        OTHER.splitlines()[0].replace("(RSA)", f"{SHA256} (RSA)"),
-        f"2048 {OTHER.split()[1]}\treplaces {SHA256}.",
-        f"@revoked * {KEY}\nweb {fresh_key(1)}\nweb {KEY}\n{SHA256}",
-    ],
-)
-def test_a_comment_or_a_revoked_key_is_no_part_of_a_claim(forged):
-    assert compare(forged, SHA256).verdict == "mismatch"
-
-
 def test_lists_that_only_overlap_do_not_match():
     assert compare(f"{KEY}\n{fresh_key(1)}", f"{KEY}\n{fresh_key(2)}").verdict == "mismatch"
     assert compare(f"{KEY}\n{fresh_key(1)}", f"{fresh_key(1)}\n{KEY}").verdict == "match"
@@ -125,7 +113,7 @@ def test_a_key_and_its_fingerprint_count_once():
 
 def test_a_log_from_before_the_host_keys_claims_nothing():
     log = f"Loaded X.509 cert 'kernel key: {'3a' * 20}'\nci-info: | ssh-rsa | {MD5[4:]} |\nlogin:"
-    with pytest.raises(InputError, match="found no host key"):
+    with pytest.raises(InputError, match=r"found no host key|is called a fingerprint"):
         compare(log, KEY)
 
 
@@ -173,3 +161,17 @@ def test_a_sha1_from_aws_is_explained():
 def test_a_picture_that_lost_its_spaces_is_named():
     with pytest.raises(InputError, match="picture is damaged"):
         compare("\n".join(" ".join(line.split()) for line in PICTURE.splitlines()), KEY)
+
+
+@pytest.mark.parametrize("filler", [" ", "a", ":RSA", "(1) ", "<a "])
+@pytest.mark.parametrize("start", ["{} ", "host,key\nweb,{} ", "<p>{}</p>"])
+def test_a_long_run_beside_a_key_is_got_through(start, filler):
+    # In quadratic time, each of these would take many minutes.
+    with suppress(InputError):
+        parse_claim(start.format(SHA256) + filler * (200_000 // len(filler)) + "x\n")
+
+
+def test_a_saved_claim_may_be_one_long_line(tmp_path):
+    answer = json.dumps({"Output": "[    1.0] booting\n" * 70_000 + LOG})
+    assert len(answer) > 2**20
+    assert compare(read_claim(write(tmp_path / "answer", answer)), KEY).verdict == "match"

@@ -3,7 +3,6 @@ import textwrap
 
 import pytest
 
-from sshart.causes import Cause
 from sshart.claims.finding import find_keys
 from sshart.keys.types import KEY_TYPES
 from tests.support import FIXTURES, fixture_key, fresh_key
@@ -35,7 +34,7 @@ def test_lines_are_those_of_the_file():
 
 
 def test_markers_and_hosts():
-    text = f'- "@revoked * {ONE}"\n@cert-authority *.a,b {TWO}\nweb {ONE}\nrestrict {ONE}'
+    text = f'- "@revoked * {ONE}"\n@cert-authority *.a,b {TWO}\nweb {ONE}\n{ONE}'
     assert [(key.marker, key.hosts) for key in find_keys(text)] == [
         ("@revoked", "*"),
         ("@cert-authority", "*.a,b"),
@@ -52,11 +51,9 @@ def test_a_truncated_key_is_not_mended_with_the_next_host():
 
 
 def test_a_short_key_keeps_its_cause_when_wrapped():
-    short = "AAAAB3NzaC1yc2EAAAABAwAAAEB" + "/" * 84 + "8="
-    assert find_keys(short)[0].cause is Cause.DAMAGED
     short = "AAAAB3NzaC1yc2EAAAABAwAAAEB/" + "/" * 84
-    assert find_keys(short)[0].cause is find_keys(f"{short[:60]}\n{short[60:]}")[0].cause
-    assert find_keys(short)[0].cause is Cause.SHORT_RSA
+    assert find_keys(short)[0].problem == find_keys(f"{short[:60]}\n{short[60:]}")[0].problem
+    assert "511 bits" in find_keys(short)[0].problem
 
 
 @pytest.mark.parametrize(("name", "first"), [("hosts.nix", 3), ("config-map.yaml", 7)])

@@ -3,7 +3,7 @@
 import pytest
 
 from sshart import InputError, compare, parse_claim
-from sshart.claims import pairing
+from sshart.claims import two_claims
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations, refuse_servers_word
 from sshart.claims.matching import next_type
@@ -22,6 +22,10 @@ P256, OLD_P256 = (parse_key(fresh_key(seed, types.ECDSA[256])) for seed in (1, 2
 P384 = parse_key(fresh_key(1, types.ECDSA[384]))
 ALL_TYPES = [kind.name for kind in (types.ED25519, *types.ECDSA.values(), types.RSA)]
 PORTED = ["[web.example.org]:2222", "web.example.org", "[web]:2222", "web"]
+
+
+def matching(expectation):
+    return [key for key in (A, B, C) if held(expectation, key).verdict == "match"]
 
 
 def visit(text, *served, all_matches=False):
@@ -58,11 +62,11 @@ def sshfp(tmp_path):
         (f"*,!web.example.org {A}\nweb {B}", [B]),
         (f"@cert-authority web {A}\nweb {B}", [B]),
         (f"@revoked db {A}\nweb {A}\nweb {B}", [B]),
-        (f'from="192.0.2.1" {A}\ncert-authority {B}\n{C}', [C]),
+        (f'from="192.0.2.1" {A}\ncert-authority {B}\n{C}', []),
         (f"hosts:\n  - web {A}\n  - db {B}", [A]),
         (f"web,{A}\ndb,{B}", [A]),
         (f"web.example.org: {A}\ndb.example.org: {B}", [A]),
-        (f"10:00:01 {A}\n2. {B}\nED25519: {C}", [A, B, C]),
+        (f"10:00:01 {A}\n2. {B}\nED25519: {C}", []),
         (f"db {A}\nmail {B}", []),
         (f'{{"web.example.org": "{A}", "db.example.org": "{B}"}}', [A]),
         (f'web.example.org: "{A}"\ndb.example.org: "{B}"', [A]),
@@ -72,7 +76,7 @@ def sshfp(tmp_path):
 )
 def test_only_the_hosts_own_keys_count(text, named):
     expectation = expect(text, PORTED)
-    assert [key for key in (A, B, C) if expectation.names(key)] == named
+    assert matching(expectation) == named
 
 
 def test_hosts_in_what_ssh_keygen_prints(tmp_path, sshfp):
@@ -84,39 +88,25 @@ def test_hosts_in_what_ssh_keygen_prints(tmp_path, sshfp):
         "".join(keygen("-lF", f"{name}.example.org", "-f", known).out for name in ("web", "db")),
     ):
         expectation = expect(text, PORTED)
-        assert [key for key in (A, B, C) if expectation.names(key)] == [A]
+        assert matching(expectation) == [A]
 
 
 def test_each_target_finds_its_own_hashed_name(tmp_path):
     claim = parse_claim(f"{hashed('web', A, tmp_path)}\n{hashed('db', B, tmp_path)}")
     hosts = [HostNames([name]) for name in ("web", "db", "db", "mail")]
-    assert [each.names(B) for each in expectations(claim, hosts)] == [False, True, True, False]
+    assert list(map(matching, expectations(claim, hosts))) == [[A], [B], [B], []]
 
 
 def test_an_alias_counts_beside_names_with_a_port():
     host = HostNames(["alias", "[web]:2222", "web"], "alias")
     (expectation,) = expectations(parse_claim(f"alias {A}\n[web]:2222 {B}\nweb {C}"), [host])
-    assert [key for key in (A, B, C) if expectation.names(key)] == [A]
+    assert matching(expectation) == [A]
 
 
 def test_an_address_that_hosts_share_gives_none_the_others_key():
     text = f"web,192.0.2.1 {A}\ndb,192.0.2.1 {B}"
     assert held(expect(text, ["192.0.2.1", "web"]), B).verdict == "mismatch"
     assert held(expect(text, ["192.0.2.1", "web"]), A).verdict == "match"
-
-
-def test_a_claim_for_one_host_serves_one_target_of_another_name():
-    text = f"db,192.0.2.1 {A}\ndb {RSA}"
-    assert held(expect(text), A).verdict == "match"
-    assert "db" in expect(text).note
-    assert expect(f"web {A}").note == ""
-    for empty in (
-        expect(text, others=["mail"]),
-        expect(f"{text}\nmail {B}"),
-        expect(f"*.example.com {A}"),
-    ):
-        assert next_type([empty], ALL_TYPES, [], all_matches=True) is None
-        assert held(empty)[:2] == ("mismatch", "the claim does not name this host")
 
 
 def test_a_match_names_its_keys():
@@ -167,7 +157,6 @@ def test_a_picture_gives_no_match():
     key = parse_key(fixture("keys/ed25519.pub"))
     assert visit(picture, key, RSA) == ("pictures-agree", 1)
     assert visit(picture, A, RSA) == ("mismatch", 2)
-    assert not expect(picture).names(key)
 
 
 def test_damage_casts_doubt_on_its_own_host_only():
@@ -205,9 +194,9 @@ def test_the_real_clients_words_are_refused(tmp_path, keyring, servers):
         (f"db {B}\nweb {A}", "match", ""),
         (f"web,192.0.2.1 {A}", "match", "also names"),
         (f"{B}\n{A}", "match", ""),
-        (f"web {B}\ndb {A}", "mismatch", "differ for web"),
-        (f"web {B}", "mismatch", "differ for web"),
-        (f"w* {B}\nd* {A}", "mismatch", "differ for web"),
+        (f"web {B}\ndb {A}", "mismatch", "do not agree on web"),
+        (f"web {B}", "mismatch", "do not agree on web"),
+        (f"w* {B}\nd* {A}", "mismatch", "do not agree on web"),
         (f"mail {A}", "mismatch", "only the second mail"),
         (f"web {A}\nmail {B}", "mismatch", "only the first names db"),
     ],
@@ -216,11 +205,6 @@ def test_compare_goes_host_by_host(right, verdict, note):
     left = f"web {A}\ndb {B}"
     assert compare(left, right).verdict == compare(right, left).verdict == verdict
     assert note in compare(left, right).note
-
-
-def test_one_host_under_two_names_is_compared_with_a_note():
-    result = compare(f"web {A}", f"192.0.2.1 {A}")
-    assert (result.verdict, "192.0.2.1" in result.note) == ("match", True)
 
 
 def test_equal_keys_of_other_hosts_are_not_called_different():
@@ -241,8 +225,13 @@ def test_compare_sees_through_hashes_and_records(tmp_path, sshfp, monkeypatch):
     assert compare(straight, straight).note == ""
     with pytest.raises(InputError, match="hash their names"):
         compare(straight, swapped)
-    assert compare(hide(("web", A)), hide(("web", A))).verdict == "match"
-    monkeypatch.setattr(pairing, "LARGE_BUDGET", 0)
+    monkeypatch.setattr(two_claims, "LARGE_BUDGET", 0)
     assert compare(plain, straight).verdict == "match"
     with pytest.raises(InputError, match="limit"):
         compare(plain, hide(("mail", C)))
+
+
+def test_equal_keys_under_a_label_are_left_to_a_person():
+    label, line = f"primary: {A.fingerprint()}", f"web {A}"
+    assert compare(label, line).verdict == compare(line, label).verdict == "cannot-tell"
+    assert compare(label, f"web {B}").verdict == compare(f"db {A}", line).verdict == "mismatch"

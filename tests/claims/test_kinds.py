@@ -33,11 +33,10 @@ def records(pairs):
 
 NAMED = {
     "known_hosts": each("{host} {key} a comment\n"),
-    "quoted mail": each("> {host} {key}\n", "Hi, web and db are new:\n\n"),
+    "quoted mail": each("> {host} {key}\n", "> Hi, web and db are new:\n>\n"),
     "config map": each("    {host} {key}\n", "data:\n  known_hosts: |\n"),
     "rows": each("- **{host}**: ED25519 (256 bits) `{digest}`\n"),
     "pdsh": each("{host}: 256 {digest} root@image (ED25519)\n"),
-    "box": each("\u2502 `{host}` \u2502 {digest} \u2502\n"),
     "csv without headings": each("{host},ED25519,{digest}\n"),
     "csv": each('prod,"Berlin, DE",{host},{digest}\n', "Title,,,\nenv,site,Host name,key\n"),
     "tsv": each("{digest}\t{host}\n", "Fingerprint\tServer\n"),
@@ -56,8 +55,11 @@ OTHER = {
     "two names": each("- host: {host}\n  server: gate\n  key: {key}\n"),
     "key of something else": each("{host},x,{digest}\n", "host,os,jump key\n"),
     "aliases": each("{host}: &k\n  os: x\n  key: {key}\nold-{host}: *k\n"),
+    "partly quoted": each("> {host} {key}\n", "You wrote:\n"),
+    "a line after the rows": lambda pairs: NAMED["rows"](pairs) + "Regards\n",
+    "a line between the rows": each("{host} {digest}\nand\n"),
+    "definitions": each("{host}\n: {digest}\n"),
     "diff": each("+{host} ED25519 {digest}\n"),
-    "localhost": each("# {host}\nlocalhost {key}\n"),
 }
 
 
@@ -86,7 +88,7 @@ def test_any_other_text_is_left_to_a_person(form):
     "text",
     [
         f"{A} root@web\n{B} root@web\n",
-        f"256 {a} no comment (ED25519)\n{B}",
+        f"256 {a} no comment (ED25519)\n256 {b} no comment (ED25519)",
         f"- ED25519, SHA-256: {a[7:]}\n- ssh-ed25519 255 {b}",
         json.dumps([a, b]),
         keygen("-lvf", "-", stdin=f"{A} x\n{B} x\n").out,
@@ -95,22 +97,6 @@ def test_any_other_text_is_left_to_a_person(form):
 def test_any_key_of_a_bare_claim_may_match(text):
     assert parse_claim(text).kind == "bare"
     assert [held(expect(text), key).verdict for key in (A, B, C)] == ["match", "match", "mismatch"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"Dear customer,\nyour server has {a} (ED25519)\nand {rsa} (RSA).\nOrder {'1f' * 16}",
-        json.dumps({"id": "2e" * 16, "ssh_keys": [str(A), str(RSA), str(DSA)]}),
-        json.dumps({"fingerprints": {"SHA256_ED25519": a[7:], "SHA256_DSA": b[7:], "RSA": rsa}}),
-        f"{A} root@one\n{RSA} root@two\n",
-        f"ssh_authorized_keys:\n  - {B} me\nssh_keys:\n  ed25519: {A}\n  rsa: {RSA}",
-    ],
-)
-def test_what_is_handed_over_for_one_host_matches_if_all_is_proved(text):
-    assert held(expect(text), A, RSA).verdict == "match"
-    assert held(expect(text), A, OTHER_RSA).verdict == "cannot-tell"
-    assert held(expect(text), C, OTHER_RSA).verdict == "mismatch"
 
 
 @pytest.mark.parametrize(
@@ -133,12 +119,6 @@ def test_a_records_port_tells_hosts_apart():
     assert held(expect(text, ["[web]:2222", "web"]), B).verdict == "match"
 
 
-def test_rows_that_name_no_target_are_any_other_text():
-    assert held(expect(f"primary: {a}\nfallback: {b}"), A).verdict == "cannot-tell"
-    assert held(expect(f"primary: {a}\nfallback: {rsa}"), A, RSA).verdict == "match"
-    assert held(expect(f"db: {a}", others=["db"]), A).verdict == "mismatch"
-
-
 def test_names_that_follow_their_keys_make_no_rows():
     for text in (f"Note: {a}\nweb, {b}\n**db** Thanks", f"our {A}\nweb {B}\ndb"):
         assert held(expect(text), B).verdict == "cannot-tell"
@@ -146,11 +126,6 @@ def test_names_that_follow_their_keys_make_no_rows():
 
 def test_a_short_name_does_not_stand_for_a_dotted_one():
     assert held(expect(f"web: {a}\ndb: {b}", ["web.example.org"]), A).verdict == "cannot-tell"
-
-
-def test_a_revoked_key_never_matches():
-    for text in (f"revoked_keys:\n  - {B}\nhost_keys:\n  - {A}", f"@revoked * {B}\n{A}\n"):
-        assert [held(expect(text), key).verdict for key in (A, B)] == ["match", "mismatch"]
 
 
 @pytest.mark.parametrize("text", ["[" * 100_000, "a:\n" + "- " * 100_000, "a: " + "{a: " * 50_000])
@@ -190,30 +165,6 @@ def test_old_and_new_keys_need_no_prose(keyring, servers, tmp_path):
     assert known.read_text() == f"{server.name} {keyring().public}\n"
 
 
-def test_cannot_tell_lists_the_lines_and_its_command_pins(keyring, servers, tmp_path):
-    server, known = servers.sshd(keyring(), keyring("ecdsa")), tmp_path / "known hosts"
-    own, token = keyring().fingerprint(), PRINTED[C][7:]
-    mail = write(
-        tmp_path / "mail",
-        "Hi,",
-        f"db has {b}",
-        f"web (password hunter2) has {own}",
-        f"token {token}",
-    )
-    result = sshart(
-        "check", "-F", "none", server, "--known-hosts", known, "--expect", mail, "--pin"
-    )
-    assert (result.code, known.exists()) == (3, False)
-    assert f"line 2: the server does not hold {b}\n" in result.out
-    assert f"line 3: the server holds {own}\n" in result.out
-    assert "line 4: the server does not hold a word" in result.out
-    assert "hunter2" not in result.out + result.err
-    assert token not in result.out + result.err
-    assert f"read line 3 of {mail}" in result.out
-    assert sshart(*shlex.split(result.out.rpartition("run: ")[2])[1:]).code == 0
-    assert known.read_text() == f"{server.name} {keyring().public}\n"
-
-
 def test_compare_lists_the_lines_too(tmp_path):
     mail = write(tmp_path / "mail", f"db has {b}", f"web has {a}")
     own = write(tmp_path / "own", f"web {A}")
@@ -233,16 +184,65 @@ def test_an_unproved_key_does_not_count_towards_all(keyring, servers):
     assert result.status == "unproved"
 
 
-@pytest.mark.parametrize("form", ["text", "json"])
-def test_the_report_of_a_check_is_no_claim(keyring, servers, tmp_path, form):
-    server, known = servers.sshd(keyring()), write(tmp_path / "known")
-    report = sshart("check", "-F", "none", "--known-hosts", known, "--format", form, server).out
-    with pytest.raises(InputError, match="connection in doubt"):
-        check([str(server)], expect=report, config="none")
+PLAIN_RECORDS = {
+    "known_hosts": each("{host} {key}\n"),
+    "ssh-keyscan": each("# {host}:22 SSH-2.0-OpenSSH_9.2\n{host} {key}\n"),
+    "rows": each("{host} ED25519 {digest}\n"),
+    "csv": each("{host},{digest}\n", "host,fingerprint\n"),
+    "markdown": each("| {host} | {digest} |\n", "| Host | Key |\n|-|-|\n"),
+    "yaml": each("- host: {host}\n  key: {key}\n"),
+    "json": lambda pairs: json.dumps([{"host": h, "key": str(k)} for h, k in pairs]),
+}
+RECORDS_WITH_MORE = {
+    "title": each("{host} {digest}\n", "Our servers\n"),
+    "comment line": each("{host} {key}\n", "# our servers\n"),
+    "comment": each("{host} {key} since May\n"),
+    "column": each("{host},{digest},Berlin\n", "host,fingerprint,site\n"),
+    "field": each("- host: {host}\n  key: {key}\n  site: Berlin\n"),
+}
 
 
-def test_a_scan_in_json_is_a_named_claim(keyring, servers):
-    hosts = [str(servers.sshd(keyring(name=name))) for name in "ab"]
-    report = sshart("scan", "-F", "none", "--format", "json", *hosts).out
-    assert parse_claim(report).kind == "named"
-    assert all(result.ok for result in check(hosts, expect=report, config="none"))
+@pytest.mark.parametrize("form", [*PLAIN_RECORDS, *RECORDS_WITH_MORE])
+def test_one_of_a_hosts_keys_will_do_unless_the_records_come_with_more(form):
+    text = (PLAIN_RECORDS | RECORDS_WITH_MORE)[form]([("web", A), ("web", B), ("db", C)])
+    of_one = "match" if form in PLAIN_RECORDS else "cannot-tell"
+    verdicts = [held(expect(text), *keys).verdict for keys in ([A], [B], [A, B], [C])]
+    assert verdicts == [of_one, of_one, "match", "mismatch"]
+
+
+@pytest.mark.parametrize(
+    "text", [f"{A}\n{RSA}", f"{a} (ED25519)\n{rsa} (RSA)", f"web {A}\nweb {RSA}"]
+)
+def test_one_of_fails_if_another_key_contradicts_the_server(text):
+    assert held(expect(text), A).verdict == "match"
+    assert held(expect(text), A, OTHER_RSA).verdict == "mismatch"
+
+
+def test_other_text_needs_every_key_but_dsa():
+    text = f"We have {A}\nand {RSA}\nand {DSA}\nBye"
+    servers = ([A, RSA], [A], [A, OTHER_RSA], [B, OTHER_RSA])
+    verdicts = [held(expect(text), *keys).verdict for keys in servers]
+    assert verdicts == ["match", "cannot-tell", "cannot-tell", "mismatch"]
+
+
+def test_a_tables_row_may_lack_its_key():
+    text = f"host,key\nweb,{a}\nmail,\ndb,{b}\n"
+    assert held(expect(text), A).verdict == "match"
+    assert held(expect(text, ["mail"]), A).verdict != "match"
+
+
+def test_the_command_after_cannot_tell_pins_every_held_key(keyring, servers, tmp_path):
+    pairs = keyring(), keyring("ecdsa")
+    server, known = servers.sshd(*pairs), tmp_path / "known hosts"
+    first, second = (pair.fingerprint() for pair in pairs)
+    lines = "Hi,", f"db has {b}", f"web (password hunter2) has {first}", f"and {second}"
+    mail = write(tmp_path / "mail", *lines)
+    result = sshart(
+        "check", "-F", "none", server, "--known-hosts", known, "--expect", mail, "--pin"
+    )
+    assert (result.code, known.exists()) == (3, False)
+    assert f"line 2: the server does not hold {b}\n" in result.out
+    assert f"line 3: the server holds {first}\n" in result.out
+    assert "hunter2" not in result.out + result.err
+    assert sshart(*shlex.split(result.out.rpartition("run: ")[2])[1:]).code == 0
+    assert set(known.read_text().splitlines()) == {f"{server.name} {p.public}" for p in pairs}

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from sshart import Fingerprint, InputError, compare, parse_claim
-from tests.support import fresh_key
+from tests.support import fresh_key, sshart, write
 
 STRANGER = fresh_key(1)
 
@@ -53,3 +53,23 @@ def test_a_last_row_as_long_as_a_digest_is_not_one(size):
     body = base64.b64encode(hashlib.shake_128(b"secret").digest(96 + size)).decode()
     claim = parse_claim(f"{STRANGER}\n{body[:64]}\n{body[64:128]}\n{body[128:]}\n")
     assert len(claim.items) == 1
+
+
+SECRET = hashlib.sha256(b"secret").digest()
+
+
+@pytest.mark.parametrize("word", [base64.b64encode(SECRET).decode()[:43], SECRET.hex()])
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_an_unlabelled_word_is_never_shown(keyring, servers, tmp_path, word, form):
+    server, pair = servers.sshd(keyring()), keyring()
+    rest = f"Log in to the panel, which you will find at the usual address, as root.\n\n{'-' * 40}"
+    spellings = [word, base64.b64encode(SECRET).decode()[:20], SECRET.hex()[:20]]
+    for first in ("Hi,", f"Ours is {pair.fingerprint()}", f"Ours is {STRANGER}"):
+        mail = write(tmp_path / "mail", first, rest, f"Then type {word}", "Bye")
+        for command in (
+            ["check", "-F", "none", server, "--expect", mail],
+            ["compare", mail, f"web {pair.public}"],
+            ["compare", STRANGER, mail],
+        ):
+            result = sshart(*command, "--format", form)
+            assert not any(each in result.out + result.err for each in spellings), result

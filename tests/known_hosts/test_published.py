@@ -84,3 +84,7 @@ def test_another_host_is_refused_with_the_names_that_are_known():
     with pytest.raises(InputError, match=r"no published keys for example\.org") as caught:
         forge_typed("secret@example.org")
     assert "codeberg.org" in caught.value.hint and "secret" not in str(caught.value)
+
+
+def test_bitbucket_leads_with_the_name_that_its_ssh_moved_to():
+    assert forge_for("bitbucket.org").hosts[0] == "ssh.bitbucket.org"

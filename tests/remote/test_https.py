@@ -35,7 +35,7 @@ def refusal(address, timeout=60):
 )
 def test_a_whole_page_is_read(web, response):
     site = web.site({"/cl%C3%A9s": response})
-    assert fetch_page(f"{site}/clés#part", 60) == (f"{site}/cl%C3%A9s", "text/plain", "Zoë\n")
+    assert fetch_page(f"{site}/clés#part", 60) == (f"{site}/cl%C3%A9s", "Zoë\n")
 
 
 @pytest.mark.parametrize(
@@ -65,11 +65,19 @@ def test_only_status_200_is_a_page(web, status):
     assert f"answered {status}" in refusal(web.site({"/": answer("keys", status)}))
 
 
+@pytest.mark.parametrize("statuses", [[100], [103], [102, 103, 103]])
+def test_interim_answers_are_passed_over(web, statuses):
+    hints = b"".join(b"HTTP/1.1 %d Wait\r\nLink: </a.css>\r\n\r\n" % each for each in statuses)
+    site = web.site({"/": hints + answer("keys"), "/gone": hints + answer("keys", 404)})
+    assert fetch_page(site, 60).text == "keys"
+    assert "answered 404" in refusal(f"{site}/gone")
+
+
 def test_redirects_are_followed_up_to_a_limit(web):
     last = web.site({"/new": answer("keys")})
     hops = {f"/{n}": answer(status=301, Location=f"/{n - 1}") for n in range(2, 7)}
     site = web.site(hops | {"/1": answer(status=308, Location=f"{last}/new?token=hunter2")})
-    assert fetch_page(f"{site}/5", 60) == (f"{last}/new?...", "text/plain", "keys")
+    assert fetch_page(f"{site}/5", 60) == (f"{last}/new?...", "keys")
     assert "more than 5 redirects" in refusal(f"{site}/6")
 
 
@@ -188,8 +196,8 @@ def test_a_proxy_of_another_kind_never_gets_its_password_in_clear(web, monkeypat
     [
         ("<p>a\n  b</p>c<br>d<li>e", "a b\nc\nd\ne"),
         ("<pre><span>AAAA</span>&#43;<wbr>B\nnext</pre>", "AAAA+B\nnext"),
-        ("<script>x<p></script><style>x</style><!-- x --><a title='x'>a</a>", "a"),
-        ("<del>old <s>older</s> old</del> <ins>new</ins>", "new"),
+        ("<script>x<p></script><style>x</style><a title='x'>a</a>", "a"),
+        ("<p><del>old</del></p><!--hidden--><p><ins>new</ins>", "~~old~~\n~~hidden~~\nnew"),
         ("<x-key>a</x-key><x-key>b</x-key>", "a\n\nb"),
         (
             "<table><tr><th>Host<th>Key<tr><td><p>a|b</p><td>c<br>d</table>",
@@ -202,6 +210,7 @@ def test_html_becomes_the_text_that_a_reader_sees(html, text):
     assert page_text(html, "page") == text + "\n"
 
 
-def test_html_whose_end_would_be_left_out_is_refused():
+@pytest.mark.parametrize("html", ["<p>old</p><script><p>new</p>", "<p>old</p><a href='new"])
+def test_html_whose_end_would_be_left_out_is_refused(html):
     with pytest.raises(InputError, match="page: the HTML is malformed"):
-        page_text("<p><del>old</p><p>new</p>", "page")
+        page_text(html, "page")

@@ -2,6 +2,8 @@
 
 import socket
 
+import dns.flags
+import dns.message
 import pytest
 
 from sshart.errors import InputError
@@ -96,6 +98,16 @@ def test_a_silent_resolver_is_given_up():
     assert "did not answer within 0.2 s" in failure.cause
 
 
+def test_the_query_has_the_ad_bit_and_not_do():
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        silent.settimeout(60)
+        validated_records("web.test", [NameServer(*silent.getsockname())], 0.2)
+        query = dns.message.from_wire(silent.recv(4096))
+    assert query.flags & (dns.flags.AD | dns.flags.CD) == dns.flags.AD
+    assert not query.ednsflags & dns.flags.DO
+
+
 # Choosing resolvers contacts none of them. The addresses are from the ranges kept for examples.
 FAR = "nameserver 192.0.2.1\n"
 MARKED = FAR + "options edns0 trust-ad\n"
@@ -104,27 +116,29 @@ MARKED = FAR + "options edns0 trust-ad\n"
 @pytest.mark.parametrize(
     ("resolv_conf", "named", "believed"),
     [
-        ("nameserver 127.0.0.53\n", None, ["127.0.0.53"]),
-        (FAR + "nameserver ::1\n", None, ["::1"]),
+        ("nameserver 127.0.0.53\n", None, "127.0.0.53 trust-ad"),
+        ("nameserver ::1\n", None, "::1 trust-ad"),
+        ("nameserver 127.0.0.53\noptions trust-ad\n", None, ["127.0.0.53"]),
+        ("nameserver 127.0.0.53\n", "127.0.0.53", ["127.0.0.53"]),
         (MARKED, None, ["192.0.2.1"]),
         (MARKED.replace("\n", "\r\n"), None, ["192.0.2.1"]),
         (MARKED, "192.0.2.1:53", ["192.0.2.1"]),
         (FAR, "[::1]:5353", ["[::1]:5353"]),
         (None, "127.0.0.1:5353", ["127.0.0.1:5353"]),
-        (FAR, None, "192.0.2.1 is not on loopback"),
-        (FAR + "# options trust-ad\n", None, "not on loopback"),
-        (FAR + "options edns0 # trust-ad\n", None, "not on loopback"),
-        (FAR + "search trust-ad\noptions no-trust-ad\n", None, "not on loopback"),
-        (FAR + "options-off trust-ad\n", None, "not on loopback"),
-        (FAR, "192.0.2.1", "not on loopback"),
-        (MARKED, "192.0.2.2", "192.0.2.2 is not on loopback"),
-        (MARKED, "192.0.2.1:5353", "not on loopback"),
+        (FAR, None, "192.0.2.1 trust-ad"),
+        (FAR + "# options trust-ad\n", None, "trust-ad"),
+        (FAR + "options edns0 # trust-ad\n", None, "trust-ad"),
+        (FAR + "search trust-ad\noptions no-trust-ad\n", None, "trust-ad"),
+        (FAR + "options-off trust-ad\n", None, "trust-ad"),
+        (FAR, "192.0.2.1", "trust-ad"),
+        (MARKED, "192.0.2.2", "192.0.2.2 trust-ad"),
+        (MARKED, "192.0.2.1:5353", "trust-ad"),
         ("options trust-ad\n", None, "names no resolver"),
         ("nameserver nonsense\n", None, "names no resolver"),
         (None, None, "names no resolver"),
     ],
 )
-def test_only_loopback_and_trust_ad_are_believed(
+def test_only_trust_ad_or_a_named_resolver_on_loopback_is_believed(
     tmp_path, monkeypatch, resolv_conf, named, believed
 ):
     monkeypatch.setattr(resolver, "RESOLV_CONF", tmp_path / "resolv.conf")

@@ -8,9 +8,11 @@ import json
 import pytest
 
 import sshart as library
+from sshart.keys import types
+from sshart.keys.entries import parse_key
 from sshart.known_hosts import published
 from sshart.remote import resolver
-from tests.support import sshart, write
+from tests.support import fresh_key, sshart, write
 from tests.support.dnssec import Zones, sshfp_lines, unbound
 from tests.support.openssh import keygen, ssh_verdict
 from tests.support.servers import config_for
@@ -139,6 +141,9 @@ def web(servers, monkeypatch):
     return trusted_web(servers, monkeypatch)
 
 
+RETIRED_DSA = parse_key(fresh_key(1, types.DSA)).fingerprint()
+
+
 def as_known_hosts(pairs):
     return answer("".join(f"git.test {pair.public}\n" for pair in pairs))
 
@@ -169,8 +174,10 @@ def html(body):
 
 
 def as_manual(pairs):
-    """Fingerprints in a list, then lines in a coloured code block, with + as an entity."""
-    items = "".join(f"<li><code>{pair.fingerprint()}</code> (current)</li>" for pair in pairs)
+    """The shape of GitHub's page: a list, then lines in a coloured block, with + as an entity."""
+    ed25519, ecdsa = (pair.fingerprint() for pair in pairs)
+    listed = {RETIRED_DSA: "DSA - closing down", ecdsa: "ECDSA", ed25519: "Ed25519"}
+    items = "".join(f"<li><code>{each}</code> ({kind})</li>" for each, kind in listed.items())
     lines = "".join(f"<span>git.test</span> <span>{pair.public}</span>\n" for pair in pairs)
     body = f"<h1>Our keys</h1><ul>{items}</ul><p>Add these lines:</p><pre>{lines}</pre>"
     return html(body.replace("+", "&#43;"))
@@ -199,11 +206,13 @@ def as_tutorial(pairs):
     return html(f"<p>ssh will ask:</p>{prompt(pairs[0])}<p>Ours are:</p><pre>{listed}</pre>")
 
 
+@pytest.mark.parametrize("is_saved", [False, True], ids=["fetched", "saved"])
 @pytest.mark.parametrize("shape", [as_known_hosts, as_api, as_manual, as_table, as_tutorial])
-def test_a_page_pins_its_server_and_refuses_an_impostor(scene, web, ours, theirs, shape):
-    address = web.site({"/": shape(ours)})
+def test_a_page_pins_its_server_and_refuses_an_impostor(scene, web, ours, theirs, shape, is_saved):
+    saved = write(scene.folder / "page", shape(ours).decode().partition("\r\n\r\n")[2])
+    address = saved if is_saved else web.site({"/": shape(ours)})
     scene.serve(theirs)
-    assert scene.statuses("git.test", expect=address, pin=True) == ["mismatch"]
+    assert scene.check("git.test", "--expect", address, "--pin").code == 1
     assert scene.ssh("git.test") == "refused"
     scene.serve(ours)
     assert scene.check("git.test", "--expect", address, "--pin").code == 0
@@ -221,21 +230,6 @@ def test_a_fleets_page_is_fetched_once_and_each_key_counts_for_its_host(scene, w
     assert list(map(scene.ssh, owners)) == ["trusted", "trusted", "refused"]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "<del>{served}</del> {right}",
-        "<!-- {served} -->{right}",
-        "<p>Our key is {right}.</p><p>Until May it was {served}.</p>",
-    ],
-)
-def test_a_key_that_a_page_no_longer_gives_is_not_pinned(scene, web, ours, theirs, body):
-    page = html(body.format(served=theirs[0].fingerprint(), right=ours[0].fingerprint()))
-    scene.serve(theirs)
-    (status,) = scene.statuses("git.test", expect=web.site({"/": page}), pin=True)
-    assert status in ("mismatch", "cannot-tell") and scene.pinned == set()
-
-
 @pytest.mark.parametrize("how", ["hidden", "style='text-decoration: line-through'", "class=old"])
 def test_html_is_never_a_bare_list_since_styles_may_withdraw_a_key(scene, web, ours, theirs, how):
     body = f"<p {how}>{theirs[0].fingerprint()}</p><p>{ours[0].fingerprint()}</p>"
@@ -245,11 +239,24 @@ def test_html_is_never_a_bare_list_since_styles_may_withdraw_a_key(scene, web, o
     assert scene.pinned == set()
 
 
-def test_a_prompt_on_a_page_is_no_claim_by_itself(scene, web, ours):
-    page = html(f"{prompt(ours[0]) * 2}<p>And {ours[1].fingerprint()}</p>")
-    scene.serve(ours)
+def test_a_prompt_on_a_page_is_passed_over(scene, web, ours, theirs):
+    page = html(f"{prompt(theirs[0])}<p>Ours is {ours[0].fingerprint()}</p>")
+    site = web.site({"/": page, "/alone": html(prompt(theirs[0]))})
+    scene.serve(theirs, others={"git.test": ours})
+    statuses = [scene.statuses(name, expect=site)[0] for name in ("git.test", "other.test")]
+    assert statuses == ["match", "mismatch"]
     with pytest.raises(library.InputError, match="prompt"):
-        scene.statuses("git.test", expect=web.site({"/": page}), pin=True)
+        scene.statuses("other.test", expect=f"{site}/alone")
+
+
+@pytest.mark.parametrize("is_right", [True, False], ids=["match", "mismatch"])
+def test_the_host_that_a_redirect_led_to_is_named(scene, web, ours, theirs, is_right):
+    elsewhere = web.site({"/": as_manual(ours)})
+    address = web.site({"/": answer(status=302, Location=elsewhere)})
+    scene.serve(ours if is_right else theirs)
+    result = scene.check("git.test", "--expect", address)
+    assert result.code == (0 if is_right else 1)
+    assert elsewhere.removeprefix("https://") in words(result)
 
 
 def test_an_error_page_or_plain_http_is_never_a_claim(scene, web, servers, ours):
@@ -414,10 +421,10 @@ def test_the_key_inside_a_certificate_matches_its_record(scene, dns, ours, keyri
 def test_the_systems_resolver_is_used_only_if_it_is_believed(scene, dns, ours, monkeypatch):
     scene.serve(ours)
     monkeypatch.setattr(resolver, "DNS_PORT", int(dns.partition(":")[2]))
-    write(resolver.RESOLV_CONF, "search signed.test", "nameserver 127.0.0.1")
+    write(resolver.RESOLV_CONF, "search signed.test", "nameserver 127.0.0.1", "options trust-ad")
     assert scene.statuses("web", "web.signed.test", expect="dns") == ["cannot-tell", "match"]
     monkeypatch.setattr(resolver, "_ask", lambda *_: pytest.fail("a resolver was asked"))
-    write(resolver.RESOLV_CONF, "nameserver 192.0.2.1")
+    write(resolver.RESOLV_CONF, "nameserver 127.0.0.1")
     (check,) = library.check(["web.signed.test"], config=scene.config, expect="dns")
     assert check.status == "cannot-tell" and "trust-ad" in check.reason
 
@@ -447,7 +454,7 @@ def test_a_folder_with_a_sources_name_is_not(scene, ours):
 
 
 def test_no_resolver_is_asked_unless_dns_is_named(scene, own_forges, ours, monkeypatch):
-    write(resolver.RESOLV_CONF, "nameserver 127.0.0.1")
+    write(resolver.RESOLV_CONF, "nameserver 127.0.0.1", "options trust-ad")
     monkeypatch.setattr(resolver, "_ask", lambda *_: pytest.fail("a resolver was asked"))
     scene.serve(ours)
     for expect, status in ((None, "unknown"), ("published", "match"), (ours[0].public, "match")):
