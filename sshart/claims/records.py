@@ -105,11 +105,12 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
         if not line.found:
             if found and not _COMMENT.match(line.text) and not only_describes(line.text):
                 return None
-            has_extras |= not _BANNER.match(line.text) and bool(re.search(r"\w", line.text))
+            has_extras |= not _BANNER.match(line.text) and bool(re.search(r"[\w#;]", line.text))
         elif all(each.hosts for each in line.found):
             if not only_describes(line.text.partition(";")[0]):
                 return None
             found += line.found
+            has_extras |= ";" in line.text
         elif row := _row(line):
             found += row.found
             has_extras |= row.has_extras
@@ -125,7 +126,7 @@ def _row(line: Line) -> Records | None:
         return None
     # In a row of CSV without a heading, the key's type may follow the host after a comma.
     names = [name for name in row[1].rstrip(":").split(",") if not re.fullmatch(TYPE, name, re.I)]
-    names = [host_name(name) if is_host_name(name) and name[0] != "!" else name for name in names]
+    names = [host_name(name) if is_host_name(name) and name[:1] != "!" else name for name in names]
     before, _, comment = row[2].rpartition(KEY)
     # Only a whole key has a comment. Words after a fingerprint make the line a sentence.
     last = line.found[-1]
@@ -134,6 +135,9 @@ def _row(line: Line) -> Records | None:
     if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
         return None
     if has_comment and not may_have_comment:
+        return None
+    # `web,db KEY,KEY` and `web,db,KEY` do not give two names of one host.
+    if len(names) > 1 and (len(line.found) > 1 or row[2][0] == ","):
         return None
     return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
 
@@ -185,7 +189,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _is_only_keys(value: str) -> bool:
     """Keys with their types, and perhaps the one-word comment of a .pub file."""
     before, _, comment = value.rpartition(KEY)
-    return only_describes(before) and only_describes(re.sub(r"\S+@\S+", "", comment))
+    return only_describes(before) and only_describes(re.sub(r"(?<!\S)[^\s@]++@\S+", "", comment))
 
 
 def _is_extra(name: str, value: str) -> bool:
