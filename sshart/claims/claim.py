@@ -107,6 +107,8 @@ class Claim(NamedTuple):
     has_extras: bool = False
     # Whether it is known_hosts, SSHFP or PuTTY's cache, in which a name can only be a host's.
     is_host_file: bool = False
+    # In an "other" text, the host fields of the lines that are records for a full name or address.
+    row_hosts: tuple[str, ...] = ()
     # Why it can give no match, and on which line: a struck-out key, or a word such as "revoked".
     warning: str = ""
     warning_line: int = 0

@@ -67,6 +67,8 @@ _PEM_ROW = re.compile(r"(?<![A-Za-z0-9+/])(?![0-9A-Fa-f]++\b)[A-Za-z0-9+/]{60,76
 _FILLER = rf"(?:[\W_]|{HASH}|[0-9]++|bits?|host|key|fingerprint|is)*+"
 _TYPE_BEFORE = re.compile(rf"(?i)(?<![a-z0-9.-]){TYPE}{_FILLER}\Z")
 _TYPE_AFTER = re.compile(rf"(?i){_FILLER}{TYPE}(?![a-z0-9.])")
+# In a table such as `DSA (deprecated) | MD5 | SHA256`, the first cell has the row's type.
+_TYPE_OF_ROW = re.compile(rf"(?i)[\s|]*+{TYPE}\b(?: \(\w+\))?\s*+\|")
 # `ssh-keygen -l` puts the key's comment between the two.
 _LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)(?=[\s\"',;\]]*+(?:[0-9]{{3,5}} )?\Z)")
 _LABEL = re.compile(rf"(?i)finger ?print|host.?key|(?<![a-z])(?:{TYPE}|{HASH})(?![a-z])")
@@ -101,6 +103,8 @@ def find_fingerprints(plain: str) -> Iterator[Placed]:
             if isinstance(found, Claimed):
                 found, used = _with_type(found, before, after)
                 done += used
+                if not found.types and (first_cell := _TYPE_OF_ROW.match(line)):
+                    found = found._replace(types=types_named(first_cell))
             if found:
                 yield Placed(start + match.start(), start + match.end(), found)
 

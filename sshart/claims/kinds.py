@@ -16,6 +16,7 @@ from sshart.claims.records import (
     KEY,
     Line,
     Records,
+    full_name_of_row,
     marked,
     read_document,
     read_known_hosts,
@@ -26,6 +27,7 @@ from sshart.claims.vocabulary import TYPE, only_describes
 from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
+from sshart.keys.key import PublicKey
 
 # Other markup is read as it stands, since XML may have its keys in attributes.
 _HTML = re.compile(
@@ -91,7 +93,10 @@ def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -
     if records := read_table(lines) or read_document(text, lines) or read_rows(lines):
         records = records._replace(has_extras=records.has_extras or has_extras)
         return _claim(ClaimKind.NAMED, records, text, name)
-    return _claim(ClaimKind.OTHER, _unnamed(lines), text, name)
+    claim = _claim(ClaimKind.OTHER, _unnamed(lines), text, name)
+    return claim._replace(
+        row_hosts=tuple(dict.fromkeys(filter(None, map(full_name_of_row, lines))))
+    )
 
 
 def _lines(plain: str) -> list[Line]:
@@ -102,12 +107,33 @@ def _lines(plain: str) -> list[Line]:
         number += row[1] == "\n"
         if row[2].strip():
             on_line = list(islice(waiting, row[2].count(KEY)))
-            lines.append(Line(number, row[2], [placed.found for placed in on_line]))
+            lines.append(
+                Line(
+                    number, row[2], _doubting_comment(row[2], [placed.found for placed in on_line])
+                )
+            )
             number += sum(plain.count("\n", placed.start, placed.end) for placed in on_line)
     # A whole mail may be quoted. Where only a part is, that part is no record: it may be disputed.
     if all(line.text.startswith(">") for line in lines):
         return [line._replace(text=line.text[1:]) for line in lines]
     return lines
+
+
+def _doubting_comment(text: str, found: list[Claimed | Doubt]) -> list[Claimed | Doubt]:
+    """Whoever makes a .pub file chooses its comment, and may put the expected fingerprint there."""
+    if len(found) < 2 or not only_describes(text.partition(KEY)[0]):
+        return found
+    items = [each for each in found if isinstance(each, Claimed)]
+    keys = KeyIndex(item for item in items if isinstance(item.value, PublicKey))
+    if keys.items[:1] != found[:1]:
+        return found
+    doubt = Doubt(
+        InputError("another key's fingerprint follows a key: give each a line of its own")
+    )
+    return [
+        each if isinstance(each, Doubt) or keys.naming(each) else doubt._replace(line=each.line)
+        for each in found
+    ]
 
 
 def _unnamed(lines: Iterable[Line]) -> Records:
@@ -186,8 +212,11 @@ def _warning(lines: Sequence[Line]) -> tuple[int, str]:
 def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
     items = distinct([each for each in records.found if isinstance(each, Claimed)])
     if kind is not ClaimKind.OTHER:
-        # Its form says that each of them is a fingerprint.
-        items = [item if item.is_labelled else item._replace(is_labelled=True) for item in items]
+        # Its form says that each of them is a fingerprint, unless the row may be `NAME=secret`.
+        items = [
+            item._replace(is_labelled=True) if not item.hosts or "." in item.hosts else item
+            for item in items
+        ]
     doubts: dict[str, Doubt] = {}
     unread = (each for each in records.found if isinstance(each, Doubt))
     for doubt in sorted(unread, key=lambda doubt: doubt.is_harmless):

@@ -27,6 +27,7 @@ from sshart.known_hosts.lines import REVOKED, Entry, parse_line
 from sshart.known_hosts.names import (
     DEFAULT_PORT,
     as_address,
+    is_hashed,
     is_host_name,
     is_literal,
     is_usual_field,
@@ -118,6 +119,16 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
             return None
     is_host_file = all("." in each.hosts for line in lines for each in line.found)
     return Records(found, has_extras, is_host_file)
+
+
+def full_name_of_row(line: Line) -> str:
+    """The host field, if the line starts with a full name or an address and then has a key."""
+    if own := next((each.hosts for each in line.found if each.hosts), ""):
+        return own
+    start = line.text.partition(KEY)[0].lstrip("|> ") + KEY
+    row = _row(line._replace(text=start)) if line.found else None
+    hosts = row.found[0].hosts if row else ""
+    return hosts if is_hashed(hosts) or re.search("[.:]", hosts) else ""
 
 
 def _row(line: Line) -> Records | None:
@@ -244,6 +255,9 @@ def read_document(text: str, lines: Sequence[Line]) -> Records | None:
         return None
     # The values come in the order of the text. A key anywhere else, as in a comment, is left over.
     if len(owners) != len(found) or not all(owners):
+        return None
+    # In a provider's answer about one machine, a name without a dot is a label, such as `my-vps`.
+    if reader.has_extras and len(set(owners)) == 1 and not re.search("[.:]", owners[0]):
         return None
     has_comments = any(re.search(r"(?:^|\s)#", line.text) for line in lines)
     owned = [each._replace(hosts=hosts) for each, hosts in zip(found, owners, strict=True)]

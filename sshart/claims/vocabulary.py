@@ -25,7 +25,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _KEY_WORDS = {
     *("ssh", "sshfp", "host", "hosts", "server", "key", "keys", "hostkey", "hostkeys"),
     *("public", "pub", "pubkey", "fingerprint", "fingerprints", "fp", "digest", "hash"),
-    *("value", "data", "result", "ansible", "facts"),
+    *("value", "data", "result", "instance", "ansible", "facts"),
 }
 _HOST_FIELDS = {
     *("host", "hostname", "fqdn", "name", "server", "servername"),

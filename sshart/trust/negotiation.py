@@ -79,7 +79,8 @@ def obstacle(
         if option == "MACs" and re.search("gcm|poly1305", agreed["Ciphers"]):
             continue
         agreed[option] = next((name for name in ours if name in theirs), "")
-        if ours and not agreed[option]:
+        # An empty list is one that is not known, and then any algorithm will do.
+        if not agreed[option] and (ours or (kind == "kex" and policy.key_exchanges)):
             lacking[option] = theirs
             usable = (name for name in theirs if name in supported(kind))
             agreed[option] = min(usable, key=_weakness, default="")

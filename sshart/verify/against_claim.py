@@ -91,6 +91,11 @@ def against_claim(
         if comparison is not None and comparison.keys:
             again = check_command((), route_to(host.settings, ssh))
             result = result._replace(check=_with_way_out(result.check, comparison, again, options))
+        # A page's name is where any redirects have led.
+        pages = (
+            f"compared with {claim.name}" for claim in texts if claim.name.startswith("https:")
+        )
+        result = result._replace(check=result.check.noting(*pages))
         for source in answers.sources:
             result = result._replace(check=source.explain(result))
         unsaid = [error for error in answers.failures if str(error) != result.check.reason]

@@ -45,7 +45,7 @@ def test_errors_and_hints_wrap_on_a_terminal_and_not_in_a_pipe(columns, chosen, 
 
 def test_the_progress_bar_counts_and_then_goes():
     script = """
-from sshart.cli.progress import with_progress
+from sshart.cli.console import with_progress
 assert list(with_progress(iter("abc"), 3, "asking hosts")) == ["a", "b", "c"]
 """
     shown = stderr_on_a_terminal(sys.executable, "-c", script)

@@ -85,9 +85,7 @@ def test_it_stops_at_a_fingerprints_key_or_at_a_mismatch(keyring, servers):
 
 @pytest.mark.parametrize("name", ["own", "bare"])
 @pytest.mark.parametrize(("is_pinned", "is_claimed"), [(True, False), (True, True), (False, True)])
-def test_the_next_key_of_a_rotation_stays_only_if_the_claim_names_it(
-    keyring, servers, tmp_path, name, is_pinned, is_claimed
-):
+def test_a_next_key_stays_only_if_claimed(keyring, servers, tmp_path, name, is_pinned, is_claimed):
     server, upcoming = servers.sshd(keyring()), keyring(name="next").public
     host = server.name if name == "own" else "127.0.0.1"
     known = write(
