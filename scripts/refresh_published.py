@@ -8,17 +8,24 @@ Otherwise it stays as it is, and the exit code is 1. Read the diff before you co
 
 import argparse
 import json
+import re
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import sshart
 from sshart.audit.bad_keys import bad_keys
+from sshart.claims.html import page_text
 from sshart.known_hosts.published import LIST_FILE
 from sshart.remote.https import fetch_page
 from sshart.remote.results import ScanStatus
 
 TIMEOUT = 30
+
+
+def _shown_text(page):
+    """A key that the page strikes out is not one that it publishes."""
+    return re.sub(r"~~.*?~~", "", page_text(page.text, page.address))
 
 
 def proved_keys(hosts, config):
@@ -49,7 +56,7 @@ def is_on_page(key, text):
 
 def refreshed(forge, config):
     """The forge's entry as of today."""
-    text = fetch_page(forge["source"], TIMEOUT).visible_text()
+    text = _shown_text(fetch_page(forge["source"], TIMEOUT))
     keys, names = proved_keys(forge["hosts"], config)
     for key in keys:
         # A page may name a key only to say that it is withdrawn.

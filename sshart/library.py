@@ -7,12 +7,15 @@ from sshart.ssh_config.file_cache import FileCache
 from sshart.system.files import Source, several
 
 
-class KnownHosts(collection.KnownHosts):
+class ReadableKnownHosts(collection.KnownHosts):
     """Files as ssh reads them. It never changes, and a look-up is exact for any name."""
 
     @classmethod
     def read(
         cls, files: Source | Iterable[Source], names: Iterable[str] = (), *, strict: bool = True
-    ) -> "KnownHosts":
+    ) -> "ReadableKnownHosts":
         """Unless `strict`, pass over files that are missing or unreadable, as ssh does."""
         return cls(FileCache().documents(several(files), strict=strict), names)
+
+
+KnownHosts = ReadableKnownHosts

@@ -47,7 +47,9 @@ _NEXT_PIECE = re.compile(
 _WORD = re.compile("(?:[A-Z]?[a-z]*|[A-Z]*)[0-9]*")
 _MAX_PIECES = 400
 # What stands before a key on a known_hosts line, even inside quotes.
-_HOST_FIELD = re.compile(r"(?:(@cert-authority|@revoked)\s+)?([\w\[\]*?!.,:-]++)?[\s\"':=]*+\Z")
+_HOST_FIELD = re.compile(
+    r"(?:(@cert-authority|@revoked)\s+)?([\w\[\]*?!.,:-]++)?(?:\"\.\w+)?[\s\"':=]*+\Z"
+)
 _REACH = 400
 
 

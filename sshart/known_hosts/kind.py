@@ -10,7 +10,6 @@ from sshart.keys.key_options import starts_with_option
 from sshart.keys.lines import REVOCATION_LIST_MAGIC, next_field
 from sshart.keys.types import BY_NAME
 from sshart.known_hosts.document import Document
-from sshart.known_hosts.embedded import embedded_files
 from sshart.known_hosts.encoded import is_encoded
 from sshart.known_hosts.lines import Entry, Skipped, seeming_hosts
 from sshart.known_hosts.names import is_usual_field
@@ -33,8 +32,10 @@ _NAMED_AS_OTHER = re.compile(
 _FOLDERS_FOR_HOSTS = ("known_hosts.d", "ssh_known_hosts.d")
 _FOLDERS_FOR_USERS = ("authorized_keys", "authorized_keys.d")
 _KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
-# ssh takes any first word for a host, also the `-` or `name:` of YAML, or `NAME=` and a quote.
-_SYNTAX = re.compile(r"""- |[\w.-]+(?::\s| ?=)|[^#"']{0,200}?["'][^"']{0,400}? AAAA""")
+# What YAML, JSON, a setting or a script puts before a key. ssh would take some of it for a host.
+_SYNTAX = re.compile(
+    r"""-+\s|[{]|(?:export )?[\w.-]+(?::\s| ?=)|[^#]{0,200}?(?:<<|["'][\w|].{0,400}? AAAA)"""
+)
 # The rest of a wrapped key says nothing of its file.
 _PART_OF_A_KEY = (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE, Cause.ENCODED, Cause.PGP)
 
@@ -103,10 +104,12 @@ def _by_lines(document: Document) -> Kind:
     """The kind that more than half of the lines have. A file without lines is known_hosts."""
     if _KEY_BLOCK.match(document.text) and not document.entries:
         return Kind.KEY_FILE
+    # A file that keeps keys inside some syntax opens that syntax on its first line.
+    first = next((line for line in document.lines if line.strip()[:1] not in ("", "#")), "")
+    if _SYNTAX.match(tidy(first)) and not starts_with_option(first):
+        return Kind.OTHER
     lines = zip(document.lines, document.records, strict=True)
     counts = Counter(filter(None, (_kind_of_line(line, record) for line, record in lines)))
-    if counts[Kind.OTHER] and any(embedded_files(document.text)):
-        return Kind.OTHER
     for kind in (Kind.KNOWN_HOSTS, Kind.AUTHORIZED_KEYS, Kind.PUBLIC_KEY):
         if 2 * counts[kind] > counts.total():
             return kind

@@ -1,6 +1,7 @@
 """What an edit would change: the verdicts before and after, for each name that it touches."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from sshart.errors import LimitError
@@ -136,15 +137,14 @@ def _fixed_ends(pattern: str) -> tuple[str, str]:
 
 
 def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
-    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first."""
-    if entry.marker:
-        return
-    for pattern in known.patterns(entry):
-        others = known.trusting(pattern) if is_host_name(pattern) else known.granting
-        later = (
-            other
-            for other in others
-            if other.key != entry.key and other.key.type is entry.key.type and not other.marker
-            if other.file != entry.file or other.line > entry.line
-        )
-        yield from later if is_host_name(pattern) else may_share_a_host(pattern, known, later)
+    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first.
+
+    It gives one from each file.
+    """
+    for pattern in () if entry.marker else known.patterns(entry):
+        name = pattern if is_host_name(pattern) else None
+        for (file, key_type), pins in known.last_pins(name).items():
+            if key_type is entry.key.type:
+                later = takewhile(lambda pin: pin.line > entry.line, pins)
+                others = (e for e in (later if file == entry.file else pins) if e.key != entry.key)
+                yield from islice(others if name else may_share_a_host(pattern, known, others), 1)

@@ -209,3 +209,12 @@ def test_a_pub_file_is_reported_if_ssh_keygen_cannot_read_it(tmp_path):
     for text in (f"my key:\n{KEY}", f"{KEY[:50]}\n{KEY[50:]}", f"{KEY}\r"):
         path = write(tmp_path / "id.pub", text)
         assert sshart("audit", path).code == (keygen("-lf", path).code != 0)
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("CET-1CEST", 1), ("AEST-10AEDT,M10.1.0,M4.1.0", 10)])
+@pytest.mark.parametrize("month", ["01", "07"])
+def test_expiry_time_is_standard_time_all_year(tmp_path, zone, hours, month):
+    """parse_absolute_time hands mktime a tm_isdst of 0."""
+    file = write(tmp_path / "authorized_keys", f'expiry-time="2020{month}151200" {fresh_key(1)}')
+    result = sshart("audit", "-F", "none", file, env={"TZ": zone})
+    assert f"2020-{month}-15T{12 - hours:02}:00:00Z" in result.out

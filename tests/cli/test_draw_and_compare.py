@@ -48,17 +48,19 @@ def test_compare_exits_alike_in_every_format(claim, code, format):
     assert sshart("compare", KEY, claim, "--format", format).code == code
 
 
-def test_differing_squares_are_marked_without_colour():
-    result = sshart("compare", KEY, GOLDEN / "keys/dsa.pub")
+@pytest.mark.parametrize("is_near", [True, False])
+def test_the_squares_that_differ_are_marked_only_if_they_are_few(is_near):
+    ours = "fc:94:b0:c1:e5:b0:98:7c:58:43:99:76:97:ee:9f:b7"
+    theirs = ours[:-1] + "0" if is_near else "16:27:ac:a5:76:28:2d:36:63:1b:56:4d:eb:df:a6:48"
+    result = sshart("compare", ours, theirs)
     rows = [line for line in result.out.splitlines() if line.startswith("|")]
-    lefts, rights = PICTURE.splitlines()[1:-1], recorded("keys/dsa.pub").splitlines()[2:-1]
+    lefts, rights = (sshart("draw", each).out.splitlines()[1:-1] for each in (ours, theirs))
     for row, left, right in zip(rows, lefts, rights, strict=True):
-        marks = "".join(
-            " " if a == b else "x" for a, b in zip(left[1:-1], right[1:-1], strict=True)
-        )
-        assert row == f"{left}  {right}  |{marks}|"
+        pairs = zip(left[1:-1], right[1:-1], strict=True)
+        marks = "".join(" " if a == b else "x" for a, b in pairs)
+        assert row == f"{left}  {right}" + (f"  |{marks}|" if is_near else "")
     assert "\x1b" not in result.out
-    assert "\x1b[1;31m" in sshart("compare", "--color", "always", KEY, GOLDEN / "keys/dsa.pub").out
+    assert "\x1b[1;31m" in sshart("compare", "--color", "always", ours, theirs).out
 
 
 def test_what_is_not_a_claim_is_not_echoed():

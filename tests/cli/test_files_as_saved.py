@@ -70,13 +70,12 @@ def test_host_lists(same_result, servers):
 
 
 @pytest.mark.parametrize("width", [30, 64, 72, 76])
-@pytest.mark.parametrize("command", [["show"], ["audit"]], ids=lambda c: c[0])
-def test_a_wrapped_key_is_refused_with_that_cause(tmp_path, width, command):
+def test_a_wrapped_key_is_shown_but_is_no_entry_for_ssh(tmp_path, width):
     line = f"web {fixture_key('keys/rsa-2048.pub')}"
     (tmp_path / "key").write_text(textwrap.fill(line, width, break_on_hyphens=False))
-    result = sshart(*command, tmp_path / "key")
-    assert result.code == (1 if command == ["audit"] else 2)
-    assert "wrapped over several lines" in result.out + result.err
+    shown, audited = (sshart(command, tmp_path / "key") for command in ("show", "audit"))
+    assert (shown.code, shown.out.split()[1]) == (0, recorded("keys/rsa-2048.pub").split()[1])
+    assert (audited.code, "wrapped over several lines" in audited.out) == (1, True)
 
 
 def test_claims_that_name_hosts(same_result):

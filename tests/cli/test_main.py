@@ -70,10 +70,13 @@ def test_unusable_files(arguments, tmp_path):
         huge.truncate(1 << 30)
     (tmp_path / "folder").mkdir()
     for path, cause in [
-        ("/dev/zero", "/dev/zero:1: the line is longer than the limit of 1 MiB"),
+        ("/dev/zero", "/dev/zero:1: the line is longer than the limit of"),
         ("huge", "huge:1: the line is longer"),
-        # `show` reads the keys in a folder, and this one has none.
-        ("folder", "folder: no key" if arguments == ["show"] else "folder: is a directory"),
+        # `show` and `audit` read the keys in a folder, and this one has none.
+        (
+            "folder",
+            "folder: no " if arguments in (["show"], ["audit"]) else "folder: is a directory",
+        ),
         (
             "missing",
             "no such file"

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sshart.keys import types
-from tests.support import GOLDEN, fixture_key, fresh_key, recorded, sshart, write
+from tests.support import FIXTURES, GOLDEN, fixture_key, fresh_key, recorded, sshart, write
 from tests.support.openssh import hashed, keygen
 
 ED25519 = GOLDEN / "keys/ed25519.pub"
@@ -124,3 +124,10 @@ def test_host_takes_a_target_as_people_type_it(tmp_path):
     path = write(tmp_path / "known_hosts", hashed("[b.example.org]:2222", fresh_key(4), tmp_path))
     result = sshart("show", "--host", "me@B.example.org:2222", "--format", "json", path)
     assert [key["key"] for key in result.json["keys"]] == [fresh_key(4)]
+
+
+def test_a_routers_wrapped_key():
+    file = FIXTURES / "edits/router-wrapped.txt"
+    rows = file.read_text().splitlines()[5:8]
+    expected = keygen("-lf", "-", stdin="".join(rows)).out.split()[1]
+    assert sshart("show", "--no-art", file).out.split()[1] == expected

@@ -1,4 +1,5 @@
 import getpass
+from functools import partial
 
 import pytest
 
@@ -23,7 +24,8 @@ def connect(keyring, server):
 
 @pytest.fixture
 def inject():
-    yield sshart.inject_into_paramiko
+    """With `use_policy`, so that a test can tell an unknown host from a refused one."""
+    yield partial(sshart.inject_into_paramiko, use_policy=True)
     sshart.extract_from_paramiko()
 
 

@@ -74,4 +74,9 @@ def test_a_tool_that_is_imported_last_and_accepts_unknown_hosts(outcomes, tool):
     recipe = f"import sshart\n{call}" + RECIPES[tool].replace(call, "").replace(
         STRICTNESS[tool], ""
     )
-    assert outcomes(recipe) == ["logged in", "not the one pinned", "revoked", "logged in"]
+    assert outcomes(recipe) == [
+        "logged in",
+        "not the one pinned",
+        "revoked",
+        "not found in known_hosts",
+    ]

@@ -295,7 +295,7 @@ def tidy(world):
         sitting = Tidy([], as_host_list([]), ssh, Watch(), live=False, timeout=60, jobs=1)
         for _, (finding, *_) in sitting.cases() if is_first_run else ():
             if finding.pair:
-                sitting.drop_rival(finding, side)
+                sitting.drop_key(finding, side)
                 key = str(finding.pair[side].key)
                 dropped.update((name, key) for name in finding.hosts)
         return sitting.plan()

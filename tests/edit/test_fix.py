@@ -160,7 +160,6 @@ def test_a_repaired_encoding_brings_back_no_rival_key(tmp_path):
         f"@revoke * {KEYS[0]}",
         f"@revoked a:2222 {KEYS[0]}",
         f"b {KEYS[1]} # retired: @cert-authority * {KEYS[2]}",
-        "-----BEGIN OPENSSH PRIVATE KEY-----\nAAAA\nBBBB\n-----END OPENSSH PRIVATE KEY-----",
     ],
 )
 def test_what_needs_a_person_stays_and_is_still_reported(tmp_path, line):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sshart import forge_for, parse_claim
+from sshart import forge_for
 from sshart.cli.fleet import Terminal
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
@@ -173,7 +173,7 @@ def test_ctrl_c_while_a_server_is_asked_ends_the_sitting(laptop, keyring, monkey
     finding = next(filter(sitting.can_pin, sitting.audit.findings))
     monkeypatch.setattr("sshart.system.threads.concurrently", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        sitting.pin(finding, parse_claim(keyring(name="db.invalid").fingerprint()))
+        sitting.question(finding)
 
 
 def test_a_host_is_asked_for_one_fingerprint_and_a_slip_in_it_is_pointed_out(

@@ -1,5 +1,7 @@
 """What the tests of the HTML page share."""
 
+from sshart.audit.findings import Finding
+from sshart.remedy import Remedy
 from tests.support import FIXTURES, fixture_key, recorded
 
 LEAKED = (FIXTURES / "audit/leaked-key/fires-github.txt").read_text().strip()
@@ -19,3 +21,8 @@ def headings(page):
 
 def hints(page):
     return page.inner_text("#hints").strip()
+
+
+def a_finding(rule, file, line, message="m", advice="r", related=(), command=(), **fields):
+    remedy = Remedy(advice, tuple(command))
+    return Finding(file, line, message, remedy, related=related, rule=rule, **fields)

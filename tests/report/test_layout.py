@@ -3,8 +3,9 @@ import re
 import pytest
 
 from sshart.art.picture import draw
+from sshart.audit.actions import PIN_OPTIONS
 from sshart.fingerprint import Fingerprint
-from sshart.remedy import placeholders_in
+from sshart.remedy import Placeholder, placeholders_in
 from sshart.report.terminal import Message, Paint, lay_out, nested, side_by_side
 
 PIPE, TERMINAL = Paint(), Paint(width=40)
@@ -34,12 +35,6 @@ def test_a_string_is_never_wrapped():
     [
         FINGERPRINT,
         "MD5:16:27:ac:a5:76:28:2d:36:63:1b:56:4d:eb:df:a6:48",
-        "/home/José Doe/.ssh/known-hosts:26",
-        r"C:\Users\Mary Ann van Dyke\.ssh\known_hosts",
-        "/tmp/my old hosts:26",
-        "/tmp/my key.pub:",
-        "'/tmp/my old hosts'",
-        "`sshart audit --fix`",
         "named in keep whole",
     ],
 )
@@ -61,22 +56,15 @@ def test_colour_takes_no_room_and_wide_characters_take_two_columns():
     assert lines(Paint(width=10), Message("日本語 日本")) == ["日本語", "  日本"]
 
 
-@pytest.mark.parametrize("text", ["remedy: pin it:", "remedy: pin it: {}"])
-def test_a_command_stands_alone_and_says_what_to_fill_in(text):
+def test_a_command_stands_alone_and_says_what_to_fill_in():
     command = "sshart check web1.example.org --expect FINGERPRINT --pin"
-    message = Message(text.format(command), command)
+    message = Message("remedy: pin it:", ("sshart", "check", "web1.example.org", *PIN_OPTIONS))
     assert lines(TERMINAL, message) == [
         "remedy: pin it:",
         f"    {command}",
         "    (fill in FINGERPRINT)",
     ]
     assert lines(PIPE, message) == [f"remedy: pin it: {command}"]
-
-
-def test_a_command_in_backticks_stands_alone_if_it_ends_the_message():
-    message = Message("hint: run `sshart audit --fix MY-FILE`")
-    assert lines(TERMINAL, message) == ["hint: run", "    sshart audit --fix MY-FILE"]
-    assert lines(PIPE, message) == [message.text]
 
 
 @pytest.mark.parametrize("paint", [PIPE, TERMINAL])
@@ -98,9 +86,8 @@ def test_a_caption_keeps_its_line_number(caption, shown):
     assert side_by_side(picture, picture, (caption, "served"), PIPE)[0].split() == [shown, "served"]
 
 
-def test_only_whole_words_are_placeholders():
-    command = "ssh-keygen -s CA_KEY -I WEB -f /FILE --hosts=FILE HOST_KEY.pub NAME..."
-    assert placeholders_in(command) == ["CA_KEY", "FILE", "HOST_KEY.pub", "NAME"]
+def test_a_file_that_is_named_like_a_placeholder_is_none():
+    assert placeholders_in(["sshart", "audit", "FILE", Placeholder("HOST")]) == ["HOST"]
 
 
 def test_the_slash_in_a_fingerprint_does_not_join_it_to_the_next():

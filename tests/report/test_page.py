@@ -1,12 +1,14 @@
 import re
+import shlex
 from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
 
 from sshart import Severity
-from sshart.audit.findings import Finding, Related
-from tests.report.pages import KEY, LEAKED, PICTURE, headings, hints, rules
+from sshart.audit.actions import PIN_OPTIONS
+from sshart.audit.findings import Related
+from tests.report.pages import KEY, LEAKED, PICTURE, a_finding, headings, hints, rules
 from tests.support import fresh_key, sshart, write
 from tests.support.openssh import hashed
 
@@ -16,7 +18,7 @@ MARKUP = "</script><img/src=x/onerror=alert(1)><b>{{7*7}}&amp;\"'"
 def test_markup_stays_text_and_nothing_is_loaded(show, audited):
     audit = audited(f"{MARKUP} {KEY} {MARKUP}", name="<i>known")
     text, related = f"{MARKUP}\u202e\udcff", (Related(MARKUP, 1, f"{MARKUP}\u202e\udcff"),)
-    finding = Finding("weak-key", "<i>known", 1, text, text, related, host=text, command=MARKUP)
+    finding = a_finding("weak-key", "<i>known", 1, text, text, related, host=text, command=[MARKUP])
     page = show(audit._replace(findings=[finding] * 9, files=[text, text]))
     assert page.locator("img, i, main b:not(p > b)").count() == 0
     assert headings(page) == [MARKUP]
@@ -117,10 +119,10 @@ def test_a_line_that_is_only_mentioned_is_linked_but_not_marked(show, audited):
 
 def test_findings_without_a_card(show, audited):
     audit = audited(f"a {KEY}", f"cut.example.org {KEY[:-9]}", "hunter2 is my password")
-    whole = Finding(
+    whole = a_finding(
         "file-permissions", "known", 1, "m", "r", severity=Severity.ERROR, is_about_file=True
     )
-    absent = Finding("unreachable", "inventory", 1, "m", "r", host="db")
+    absent = a_finding("unreachable", "inventory", 1, "m", "r", host="db")
     page = show(audit._replace(findings=[absent, *audit.findings, whole]))
     assert [text.split()[2:] for text in page.locator(".finding h3").all_inner_texts()] == [
         ["known"],
@@ -137,7 +139,7 @@ def test_findings_without_a_card(show, audited):
 def test_keys_without_hosts_and_several_on_a_line(show, audited):
     audit = audited(f"a {KEY} ann@laptop", f"b {fresh_key(1)}")
     entries = [entry._replace(hosts="", line=1) for entry in audit.entries]
-    findings = [Finding("weak-key", "known", 1, "m", "r")]
+    findings = [a_finding("weak-key", "known", 1, "m", "r")]
     page = show(audit._replace(entries=entries, findings=findings))
     assert headings(page) == ["ann@laptop", "ED25519 key"]
     assert "Among this line's 2 keys" in page.inner_text("#key-1")
@@ -147,7 +149,7 @@ def test_keys_without_hosts_and_several_on_a_line(show, audited):
 def test_a_command_is_copied_exactly(show, audited):
     command = "sshart hosts remove '[a]:2' --known-hosts 'my  h\xf6sts & <more>'"
     findings = [
-        Finding("duplicate", "known", 1, "m", f"run: {text}", command=text)
+        a_finding("duplicate", "known", 1, "m", "run:", command=shlex.split(text))
         for text in (command, "chmod go-w 'a\nb'")
     ]
     page = show(audited(f"a {KEY}")._replace(findings=findings))
@@ -210,8 +212,8 @@ def test_many_covering_wildcards_are_counted(show, audited):
 
 
 def test_a_command_says_what_must_be_filled_in(show, audited):
-    commands = ("sshart check a --expect FINGERPRINT --pin", "sshart audit --fix")
-    findings = [Finding("duplicate", "known", 1, "m", text, command=text) for text in commands]
+    commands = (("sshart", "check", "a", *PIN_OPTIONS), ("sshart", "audit", "--fix"))
+    findings = [a_finding("duplicate", "known", 1, "m", command=text) for text in commands]
     page = show(audited(f"a {KEY}")._replace(findings=findings))
     assert page.locator(".fill").all_inner_texts() == ["Fill in FINGERPRINT before you run it."]
 
@@ -223,7 +225,7 @@ def test_an_interrupted_audit_says_so_in_its_verdict(show, audited):
 
 
 def test_a_rule_has_one_button_whatever_the_severities_of_its_findings(show, audited):
-    findings = [Finding("duplicate", "known", 1, "m", "r", severity=each) for each in Severity]
+    findings = [a_finding("duplicate", "known", 1, "m", "r", severity=each) for each in Severity]
     page = show(audited(f"a {KEY}")._replace(findings=findings))
     assert page.locator(".rules .error b, .rules :not(.error) b").all_inner_texts() == ["3"]
 

@@ -5,9 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from sshart.audit.findings import Finding
 from sshart.audit.rules import RULES
-from tests.report.pages import KEY, headings, rules
+from tests.report.pages import KEY, a_finding, headings, rules
 
 DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (
     {"width": width, "height": height} for width, height in [(1280, 720), (360, 640), (740, 360)]
@@ -99,7 +98,7 @@ def test_the_search_bar_never_hides_the_focused_control(show, messy, screen):
 
 @pytest.fixture
 def every_rule(messy):
-    findings = [Finding(name, "known", 1, "m", "r") for name in RULES]
+    findings = [a_finding(name, "known", 1, "m", "r") for name in RULES]
     return messy._replace(findings=[*messy.findings, *findings], unnamed=5)
 
 

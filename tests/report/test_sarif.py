@@ -3,8 +3,10 @@ import json
 from random import Random
 
 from sshart import audit_files, format_audit
-from sshart.audit.findings import Finding, Related
+from sshart.audit.findings import Related
+from sshart.remedy import editor_command
 from sshart.report import sarif
+from tests.report.pages import a_finding
 from tests.support import fresh_key, write
 
 
@@ -38,7 +40,7 @@ def test_results_are_ranked_by_severity_rule_file_and_line(tmp_path):
         ("duplicate", "inventory", 1),
         ("shared-key", "z", 1),
     ]
-    findings = [Finding(*each, "m", "r") for each in reversed(ranked)]
+    findings = [a_finding(*each, "m", "r") for each in reversed(ranked)]
     run = run_of(tmp_path, findings, files=["z", "a"], ignored=("ssh1-key",))
     assert [(r["ruleId"], *place(r["locations"][0])) for r in run["results"]] == ranked
     assert (notices(run), run["properties"]["leftOut"]) == ([], {})
@@ -47,7 +49,7 @@ def test_results_are_ranked_by_severity_rule_file_and_line(tmp_path):
 
 def test_past_25000_results_the_mildest_are_left_out_and_counted(tmp_path):
     rules = ["shared-key"] * 2 + ["duplicate"] * 25_002 + ["leaked-key"]
-    run = run_of(tmp_path, [Finding(rule, "k", n, "m", "r") for n, rule in enumerate(rules, 1)])
+    run = run_of(tmp_path, [a_finding(rule, "k", n, "m", "r") for n, rule in enumerate(rules, 1)])
     assert (len(run["results"]), run["results"][0]["ruleId"]) == (25_000, "leaked-key")
     assert run["properties"]["leftOut"] == {"duplicate": 3, "shared-key": 2}
     (notice,) = notices(run)
@@ -58,7 +60,7 @@ def test_the_log_stays_within_the_size_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(sarif, "MAX_GZIPPED_BYTES", 20_000)
     noise = Random(1).randbytes
     log = log_of(
-        tmp_path, [Finding("duplicate", "k", n, noise(200).hex(), "r") for n in range(500)]
+        tmp_path, [a_finding("duplicate", "k", n, noise(200).hex(), "r") for n in range(500)]
     )
     (run,) = json.loads(log)["runs"]
     assert 10_000 < len(gzip.compress(log.encode())) <= 20_000
@@ -67,7 +69,7 @@ def test_the_log_stays_within_the_size_limit(tmp_path, monkeypatch):
 
 def test_related_lines_are_bounded_and_no_message_spells_a_link(tmp_path):
     related = (Related("other file", 3, "[a](b)\x1b"),) * 2000
-    finding = Finding("duplicate", "k", 0, "[a](b)", "run: x y", related, command="x y")
+    finding = a_finding("duplicate", "k", 0, "[a](b)", "run:", related, command=["x", "y"])
     (result,) = run_of(tmp_path, [finding])["results"]
     assert place(result["locations"][0]) == ("k", 1)
     assert len(result["relatedLocations"]) == 99
@@ -85,7 +87,7 @@ def test_a_clean_audit_has_an_empty_list_of_results(tmp_path):
 def test_braces_are_doubled_in_messages_and_not_in_the_command(tmp_path):
     command = "${EDITOR:-vi} +1 k"
     related = (Related("k", 2, "{1}"),)
-    finding = Finding("duplicate", "k", 1, "{0}", f"run: {command}", related, command=command)
+    finding = a_finding("duplicate", "k", 1, "{0}", "run:", related, command=editor_command("k", 1))
     (result,) = run_of(tmp_path, [finding])["results"]
     assert result["message"]["text"] == "{{0}}. Remedy: run: ${{EDITOR:-vi}} +1 k"
     assert result["relatedLocations"][0]["message"]["text"] == "{{1}}"

@@ -32,5 +32,5 @@ def test_every_type_in_the_api_is_exported():
             mentioned.update(
                 re.findall(r"sshart\.[\w.]+\.(\w+)", str(typing.get_type_hints(value)))
             )
-    # A key type's reader is the decoder's own business.
-    assert mentioned - set(sshart.__all__) == {"Reader"}
+    # A key type's reader is the decoder's own business, and a plan's aim is the check's.
+    assert mentioned - set(sshart.__all__) == {"Aim", "Reader"}

@@ -9,8 +9,9 @@ import pytest
 from sshart import check
 from sshart.known_hosts import published
 from sshart.known_hosts.names import HashedName
-from tests.support import run, sshart, write
+from tests.support import FIXTURES, run, sshart, write
 from tests.support.openssh import Pair, ssh_verdict
+from tests.support.terminal import on_a_terminal
 
 HOST = "web.test.invalid"
 
@@ -65,7 +66,9 @@ class Site:
         """With the fingerprint of the type of key that the advice asks for."""
         label = re.search(r"of its (\w+) key", result.advice)[1].lower()
         (pair,) = (pair for pair in self.pairs if label in pair.public.split()[0])
-        self.run_sshart(result.command.replace("FINGERPRINT", pair.fingerprint()))
+        answers = ["y", pair.fingerprint()]
+        done = on_a_terminal(*result.remedy.command[1:], answer=lambda _: answers.pop())
+        assert done.code == 0, done.out
 
     def sign(self, result):
         pair = Pair(self.folder / "host")
@@ -108,13 +111,13 @@ def test_a_pin(site, keyring, status, line, global_line, option):
     for file, text in ((site.known, line), (site.global_known, global_line)):
         write(file, text.format(host=HOST, **{name: key.public for name, key in keys.items()}))
     site.options = [option]
-    site.pin(site.refusal(status, "--pin"))
+    site.pin(site.refusal(status, "sshart trust"))
     site.assert_works()
 
 
 def test_a_pin_for_a_certificate_from_a_ca_that_nobody_listed(site):
     site.serve_certified()
-    site.pin(site.refusal("unknown", "--pin"))
+    site.pin(site.refusal("unknown", "sshart trust"))
     site.assert_works()
 
 
@@ -181,7 +184,7 @@ def test_a_ca_covers_the_host_and_it_shows_no_certificate(
     write(site.known, *lines)
     site.options = [f"Port {port}"]
     result = site.refusal(status, f"{site.known}:1 expects a certificate", "shows none")
-    assert "--pin" not in result.advice
+    assert "sshart trust" not in result.advice
     site.sign(result)
     site.assert_works()
 
@@ -222,7 +225,7 @@ def test_a_ca_on_a_line_that_cannot_take_another_name(site, hosts):
 def test_a_file_from_stdin_is_not_offered_for_pinning(site):
     site.save_config()
     done = sshart("check", "-F", site.config, HOST, "--known-hosts", "-", "--format", "json")
-    assert "--known-hosts FILE " in done.json["hosts"][0]["command"]
+    assert "--known-hosts FILE" in done.json["hosts"][0]["command"]
 
 
 def test_a_ca_and_a_certificate_for_another_name_of_the_host(site):
@@ -273,12 +276,19 @@ def test_an_rsa_key_that_is_too_short(site, keyring):
     site.assert_works()
 
 
-def test_a_server_with_no_algorithm_in_common(site, keyring):
-    write(site.known, f"{HOST} {keyring().public}")
-    site.serve(keyring(), Ciphers="3des-cbc")
-    result = site.refusal("unreachable", "to Ciphers")
-    site.options = [f"Ciphers +{result.reason.split()[-1]}"]
-    site.assert_works()
+@pytest.mark.parametrize("others", ["", "Host *\nCiphers aes256-ctr"])
+def test_an_old_device_gets_one_block_with_all_that_it_needs(site, keyring, others):
+    lines = (FIXTURES / "edits/old-device.sshd_config").read_text().splitlines()
+    write(site.known, f"{HOST} {keyring('rsa').public}")
+    site.serve(keyring("rsa"), **dict(line.split() for line in lines))
+    site.options = [others] if others else []
+    site.refusal("unreachable", "ssh_config")
+    report = sshart("check", "-F", site.config, HOST).out
+    block = report[report.index(f"Host {HOST}") :]
+    assert "group1-" not in block
+    site.config.write_text(block + "Host *\n" + site.config.read_text())
+    assert ssh_verdict(site.config, HOST) == "trusted"
+    assert sshart("check", "-F", site.config, HOST).code == 0
 
 
 @pytest.mark.parametrize("hosts", ["[::ffff:127.0.0.1]:{port}", "*::ffff:*"])
@@ -353,7 +363,7 @@ def forge(monkeypatch, keyring):
 def test_a_forge(site, keyring, forge, status, line):
     write(site.known, line and f"{line} {keyring(name='old').public}")
     result = site.refusal(status, "TestForge publishes")
-    assert result.command == f"sshart check -F {site.config} {HOST} --expect published --pin"
+    assert result.command == f"sshart trust -F {site.config} {HOST} --expect published"
     check([HOST], config=site.config, expect="published", pin=True, timeout=60)
     site.assert_works()
 
@@ -375,5 +385,21 @@ def test_an_unknown_host_says_where_it_was_looked_for(site):
 def test_json_has_the_command_alone_and_in_the_advice(site):
     site.save_config()
     (host,) = sshart("check", "-F", site.config, HOST, "--format", "json").json["hosts"]
-    assert host["command"] == f"sshart check -F {site.config} {HOST} --expect FINGERPRINT --pin"
+    assert host["command"] == f"sshart trust -F {site.config} {HOST}"
     assert host["advice"].endswith(f"then run: {host['command']}")
+
+
+@pytest.mark.parametrize("validity", ["-9d:-1d", "-1d:+5d"])
+def test_a_renewed_certificate_keeps_every_name(site, validity):
+    write(site.known, f"@cert-authority *.invalid {site.authority.public}")
+    site.serve_certified("-V", validity, name=f"other.invalid,{HOST}")
+    site.save_config()
+    site.sign(check([HOST], config=site.config, timeout=60)[0])
+    site.assert_works()
+    assert ssh_verdict(site.config, "other.invalid") == "trusted"
+
+
+def test_the_names_in_a_certificate_from_an_unknown_ca_are_not_copied(site, keyring):
+    write(site.known, f"@cert-authority *.invalid {site.authority.public}")
+    site.serve_certified(name=f"bank.invalid,{HOST}", authority=keyring(name="impostor"))
+    assert "bank.invalid" not in site.refusal("unknown", "another CA").command

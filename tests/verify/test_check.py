@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import fresh_key, sshart, write
 from tests.support.openssh import hashed, keygen, ssh_verdict
+from tests.support.terminal import on_a_terminal
 
 
 @pytest.fixture
@@ -49,9 +50,9 @@ def test_a_changed_key_is_drawn_beside_the_old_and_the_advice_works(keyring, ser
     assert result.code == 1
     assert "changed: the ED25519 key is not the one pinned" in result.out
     pictures = [keygen("-lvf", f"{p.path}.pub").out.splitlines()[2:-1] for p in (old, keyring())]
-    assert all(f"{left}  {right}  |" in result.out for left, right in zip(*pictures, strict=True))
-    advised = result.out.rpartition("then run: ")[2].replace("FINGERPRINT", keyring().fingerprint())
-    assert sshart(*shlex.split(advised)[1:]).code == 0
+    assert all(f"{left}  {right}" in result.out for left, right in zip(*pictures, strict=True))
+    advised, answers = result.out.rpartition("then run: ")[2], ["y", keyring().fingerprint()]
+    assert on_a_terminal(*shlex.split(advised)[1:], answer=lambda _: answers.pop()).code == 0
     assert known.read_text() == f"{server.name} {keyring().public}\n"
 
 

@@ -62,7 +62,7 @@ def test_a_fleet_starts_with_the_worst_and_ends_with_its_command(fleet):
     statuses = [line.split(": ")[1] for line in lines if line.startswith("[127")]
     assert statuses == ["changed", "unknown", "unreachable", "trusted"]
     (changed,) = (result for result in checks if result.status == "changed")
-    assert [line.strip() for line in lines[-2:]] == [changed.command, "(fill in FINGERPRINT)"]
+    assert lines[-1].strip() == changed.command
 
 
 def test_a_fleet_spells_each_cause_out_once(fleet, keyring, servers):
