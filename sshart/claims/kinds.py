@@ -113,10 +113,6 @@ def _lines(plain: str) -> list[Line]:
                 )
             )
             number += sum(plain.count("\n", placed.start, placed.end) for placed in on_line)
-    # A word processor makes quotes curly.
-    lines = [
-        line._replace(text=re.sub("[\u2018\u2019\u201c\u201d]", '"', line.text)) for line in lines
-    ]
     # A whole mail may be quoted. Where only a part is, that part is no record: it may be disputed.
     if all(line.text.startswith(">") for line in lines):
         return [line._replace(text=line.text[1:]) for line in lines]

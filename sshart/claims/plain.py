@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from sshart.text import with_plain_spaces
 
+_CURLY_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]+")
 # A JSON string inside another doubles the backslashes.
 _ESCAPE = re.compile(r'\\\\{0,7}(?:([nrt/"])|u([0-9A-Fa-f]{4}))')
@@ -61,7 +62,7 @@ def _with_plain_spaces(text: str) -> str:
     if text.isascii() and "\0" not in text:
         return text
     # Translating all of a large text for a few odd characters is ten times slower.
-    return _NOT_ASCII.sub(lambda odd: with_plain_spaces(odd[0]), text)
+    return _NOT_ASCII.sub(lambda odd: with_plain_spaces(odd[0]).translate(_CURLY_QUOTES), text)
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -10,16 +10,16 @@ from sshart.fingerprint import Fingerprint
 from sshart.text import Block
 
 _FINGERPRINT = r"(?:SHA[0-9]+:[A-Za-z0-9+/]+|(?:MD5:)?[0-9a-f:]{47})"
-# What stands before sshd's own words is the logger's: a time, a machine, a program and its number.
-# Nothing else may, since anyone can have sshd log a user name of their choice.
+# A time and a machine, as syslog and journalctl start a line.
+_LOGGER = r"(?P<time>\w{3} [ 0-9]{2} [0-9:.]{8,}|[0-9-]{10}[T ][0-9:.+Z-]{8,}) \S+ "
+_LOG_LINE = re.compile(rf"{_LOGGER}\S+: ")
+# Nothing else may stand before sshd's words, since anyone can have it log a user name of their own.
 _LOGIN = re.compile(
-    r"(?:(?P<lead>(?:[^\[:]|:(?! )){0,100}?)sshd(?:-session|-auth)?(?:\[[0-9]+\])?: )?"
+    rf"(?:{_LOGGER}sshd[\w-]*(?:\[[0-9]+\])?: )?"
     r"(?:Accepted|Partial) (?:publickey|hostbased) for (?P<account>\S+) "
     rf"from (?P<address>\S+) port [0-9]+ ssh2: \S+ (?P<key>{_FINGERPRINT})"
     rf"(?: ID .* CA \S+ (?P<authority>{_FINGERPRINT}))?"
 )
-# A time, a machine and a program, as syslog and journalctl start a line.
-_LOG_LINE = re.compile(r"(?:\w{3} [ 0-9]{2} [0-9:.]{8,}|[0-9-]{10}[T ][0-9:.+Z-]{8,}) \S+ \S+: ")
 
 
 class Login(NamedTuple):
@@ -54,8 +54,7 @@ def logins(block: Block) -> Iterator[Login]:
         with suppress(InputError):
             key = Fingerprint.parse(found["key"])
             authority = Fingerprint.parse(found["authority"]) if found["authority"] else None
-            # The logger's last word is the machine's name.
-            time = " ".join((found["lead"] or "").split()[:-1])
+            time = " ".join((found["time"] or "").split())
             yield Login(
                 block.file, number, time, found["account"], found["address"], key, authority
             )

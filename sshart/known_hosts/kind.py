@@ -6,6 +6,7 @@ from collections import Counter
 from enum import Enum
 
 from sshart.causes import Cause
+from sshart.keys.damage import TYPE_FIELD
 from sshart.keys.key_options import starts_with_option
 from sshart.keys.lines import REVOCATION_LIST_MAGIC, next_field
 from sshart.keys.types import BY_NAME
@@ -133,7 +134,7 @@ def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
     if starts_with_option(line):
         return Kind.AUTHORIZED_KEYS
     if isinstance(record, Skipped):
-        if record.cause is Cause.NO_KEY:
+        if record.cause is Cause.NO_KEY and not TYPE_FIELD.search(line):
             return Kind.OTHER
         if (first := next_field(tidy(line))[0]) in BY_NAME:
             # A certificate does nothing in authorized_keys.

@@ -122,7 +122,7 @@ def test_without_a_terminal_it_asks_nothing(fleet):
 
 @pytest.mark.parametrize(("reply", "verdict"), [("mine", "trusted"), ("drop", "refused")])
 def test_tidy_has_the_same_dialogue_and_can_drop_the_key(fleet, keyring, reply, verdict):
-    write(fleet.known, f"{HOST} {keyring(name='old').public}")
+    write(fleet.known, f"{HOST},clone.invalid {keyring(name='old').public}")
     answers = ["y", reply]
     words = ["hosts", "tidy", "--live", "-F", fleet.config]
     result = on_a_terminal(*words, answer=lambda _: answers.pop())

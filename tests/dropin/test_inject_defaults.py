@@ -15,7 +15,7 @@ from tests.support.platforms import posix_only
 
 @pytest.fixture
 def sshd(keyring, servers):
-    yield servers.sshd(keyring())
+    yield servers.sshd(keyring(), KexAlgorithms="curve25519-sha256@libssh.org")
     sshart.extract_from_paramiko()
 
 

@@ -21,7 +21,7 @@ def config(request, tmp_path):
 
 
 def own(config):
-    return next(config.parent.glob("work*"))
+    return min(config.parent.glob("work*"))
 
 
 def rules(config):
@@ -63,7 +63,9 @@ def test_an_empty_list_of_names_is_no_host(config):
 
 
 @pytest.mark.parametrize("spelling", ["{path}:2", "usual:2"])
-@pytest.mark.parametrize("hosts", ["db,10.0.0.2", "*.lan", str(HashedName.of("db"))], ids=range(3))
+@pytest.mark.parametrize(
+    "hosts", ["db,10.0.0.2", "*.lan", str(HashedName.of("gone"))], ids=range(3)
+)
 def test_a_line_is_removed_by_its_place(config, spelling, hosts):
     path = write(config.with_name("usual"), f"web {A}", f"{hosts} {B}", f"db {C}")
     result = sshart("hosts", "remove", spelling.format(path=path), "-F", config, "--yes")
