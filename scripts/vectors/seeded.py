@@ -1,0 +1,109 @@
+"""The scenarios' keys, certificates and salts, the same in every run. Anyone can derive them."""
+
+import hmac
+import re
+from base64 import b64decode, b64encode
+from functools import cache
+from hashlib import shake_256
+from itertools import count
+from math import factorial, gcd
+
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from sshart.golden.clients.fields import KEY_NAMES
+from sshart.golden.clients.keyring import Keyring, Signer
+from sshart.keys.wire import number, string
+
+# A scenario's past days count back from 2026, and its future days on from 2100. So a program that
+# cannot be told the time, such as ssh, gives the same verdicts by its own clock.
+NOW, FUTURE = 1767225600, 4102444800
+DAY = 86400
+EXPONENT = 65537
+SMALL_FACTORS = factorial(2000)
+
+
+def seed(label, size):
+    return shake_256(f"sshart vectors: {label}".encode()).digest(size)
+
+
+def prime(label, bits):
+    start = int.from_bytes(seed(label, bits // 8)) | (0b11 << (bits - 2)) | 1
+    for n in count(start, 2):
+        if gcd(n, SMALL_FACTORS) == 1 and n % EXPONENT != 1 and pow(2, n - 1, n) == 1:
+            return n
+    return None
+
+
+def private_key(name):
+    if KEY_NAMES[name] == "ssh-ed25519":
+        return ed25519.Ed25519PrivateKey.from_private_bytes(seed(name, 32))
+    if KEY_NAMES[name] != "ssh-rsa":
+        curve = ec.SECP384R1() if "p384" in name else ec.SECP256R1()
+        return ec.derive_private_key(int.from_bytes(seed(name, 31)), curve)
+    bits = {"rsa-768": 768, "rsa-1024": 1024}.get(name, 2048)
+    p, q = prime(f"{name} p", bits // 2), prime(f"{name} q", bits // 2)
+    d = pow(EXPONENT, -1, (p - 1) * (q - 1))
+    public = rsa.RSAPublicNumbers(EXPONENT, p * q)
+    numbers = rsa.RSAPrivateNumbers(p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), public)
+    return numbers.private_key()
+
+
+class SeededSigner(Signer):
+    def __init__(self, name):
+        self._key = private_key(name)
+        line = self._key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
+        self.type, self.base64 = line.decode().split()
+        self.blob = b64decode(self.base64)
+
+    def sign(self, data, algorithm=""):
+        if self.type != "ecdsa-sha2-nistp256":
+            return super().sign(data, algorithm)
+        signature = self._key.sign(data, ec.ECDSA(hashes.SHA256(), deterministic_signing=True))
+        numbers = b"".join(map(number, decode_dss_signature(signature)))
+        return string(self.type.encode()) + string(numbers)
+
+
+seeded_signer = cache(SeededSigner)
+
+
+class SeededKeyring(Keyring):
+    def __missing__(self, name):
+        return seeded_signer(name)
+
+    def known_hosts(self, scenario, host, port):
+        def hashed(found):
+            salt = seed(f"{scenario.name} {found.start()}", 20)
+            digest = hmac.digest(salt, found[1].encode(), "sha1")
+            return f"|1|{b64encode(salt).decode()}|{b64encode(digest).decode()}"
+
+        text = scenario.known_hosts.replace("{host}", host).replace("{port}", str(port))
+        text = re.sub(r"\{hash:([^{}]*)\}", hashed, text)
+        return super().known_hosts(scenario._replace(known_hosts=text), host, port)
+
+    def served_line(self, scenario, host):
+        """The server's key, or its certificate if it has one, as in a .pub file."""
+        key, plan = self[scenario.serves[0]], scenario.certified.get(scenario.serves[0])
+        if plan is None:
+            return f"{key.type} {key.base64}"
+        type = f"{key.type}-cert-v01@openssh.com"
+        principals = [principal.replace("{host}", host) for principal in plan.principals]
+        body = b"".join(
+            [
+                string(type.encode()),
+                string(seed("nonce", 32)),
+                key.blob.removeprefix(string(key.type.encode())),
+                bytes(8),  # the serial
+                (2 if plan.type == "host" else 1).to_bytes(4),
+                string(b"sshart"),
+                string(b"".join(string(principal.encode()) for principal in principals)),
+                *(((FUTURE if day > 0 else NOW) + day * DAY).to_bytes(8) for day in plan.days),
+                string(b"".join(string(option.encode()) + string(b"") for option in plan.options)),
+                string(b"") * 2,  # extensions, reserved
+                string(self[plan.authority].blob),
+            ]
+        )
+        signature = self[plan.signer or plan.authority].sign(body, plan.algorithm)
+        return f"{type} {b64encode(body + string(signature)).decode()}"
