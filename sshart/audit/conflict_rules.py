@@ -11,7 +11,7 @@ from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_host_name, is_literal
 from sshart.remedy import Remedy
-from sshart.text import plural
+from sshart.text import plural, some_of
 
 BROAD_PATTERN = "broad-pattern"
 _MATCHES_ANY_HOST = re.compile(r"[*?.]*\*[*?.]*|\[\*+\]:\*+")
@@ -102,8 +102,10 @@ def _under_wildcard(survey: Survey, wildcard: Entry, overridden: Sequence[Entry]
 
 
 def _with_own_keys(survey: Survey, entries: Sequence[Entry]) -> str:
-    fields = {survey.known.revealed.get(entry.hosts, entry.hosts) for entry in entries}
-    return plural(len(fields), "host with a key of its own", "hosts with keys of their own")
+    fields = {survey.known.revealed.get(entry.hosts, entry.hosts): None for entry in entries}
+    names = some_of(list(dict.fromkeys(map(survey.describe, fields))))
+    count = plural(len(fields), "host with a key of its own", "hosts with keys of their own")
+    return f"{count} ({names})"
 
 
 def _is_broad(entry: Entry) -> bool:

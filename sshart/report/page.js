@@ -3,8 +3,6 @@
 // lists out of step. The history's state adds the lists' limits and the control that had the focus.
 
 const FILTERS = ["q", "severity", "rule"];
-// Results are in sight if this many pixels of them are.
-const GLIMPSE = 150;
 const main = document.querySelector("main");
 const focusable = () => select("a, button, input, section, article");
 let view;
@@ -74,9 +72,10 @@ function follow(link) {
 
 function refilter(changes) {
   show({ ...changes, at: "", limits: [] });
-  // The top of the new lists may be above the screen, or under a phone's keyboard.
-  const { top } = main.getBoundingClientRect();
-  if (top < 0 || top > visualViewport.height - GLIMPSE) main.scrollIntoView();
+  // The first result may be above the screen, below it, or under a phone's keyboard.
+  const first = select("article:not([hidden])")[0] ?? main;
+  const isAbove = main.getBoundingClientRect().top < 0;
+  if (isAbove || first.getBoundingClientRect().bottom > visualViewport.height) main.scrollIntoView();
 }
 
 function toggleFilter(button) {

@@ -168,6 +168,11 @@ class PageItems:
     def __init__(self, audit: Audit) -> None:
         self._audit = audit
         self._aliases_by_name = dict(audit.aliases)
+        self.names_by_alias = {
+            alias.lower(): name
+            for name, aliases in self._aliases_by_name.items()
+            for alias in aliases
+        }
         self._cards_at: dict[str, list[int]] = defaultdict(list)
         for position, entry in enumerate(audit.entries):
             self._cards_at[entry.place].append(position)
@@ -320,6 +325,7 @@ def audit_page(audit: Audit) -> str:
         # A rule's findings may differ in severity, and the worst comes first.
         rule_severities={row.finding.rule: row.finding.severity for row in reversed(items.rows)},
         has_hosts=any(entry.hosts for entry in audit.entries),
+        aliases=items.names_by_alias,
         rows=items.rows,
         cards=items.cards(),
         style=Markup(_read("page.css")),

@@ -7,16 +7,21 @@ const IPV6 = /^[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*(%[\w.-]+)?$/;
 // After the colon comes a port, or the path of a git or scp address.
 const HOST_AND_PORT = /^(?:\[([^\]]+)\]|(\w[\w.+-]*))(?::(?:(\d{1,5})|.*))?$/;
 const SSH_COMMAND = /^ssh (?:-p ?(\d+) )?(\S+)(?: -p ?(\d+))?$/;
+// For each name on a Host line of ssh_config, the name that ssh looks up for it.
+const ALIASES = new Map(Object.entries(JSON.parse(document.body.dataset.aliases)));
 
 // Reads `host`, `user@host`, `host:2222`, `[host]:2222`, an ssh:// address or a git address.
-// `name` is what ssh looks up for it. Gives null for anything else.
+// Gives null for anything else.
 function parseTarget(word) {
   const text = word.toLowerCase().replace(SSH_URL, "$1").replace(USER, "");
   const found = text.match(HOST_AND_PORT);
   if (!found && !IPV6.test(text)) return null;
   const [host, port] = IPV6.test(text) ? [text] : [found[1] ?? found[2], found[3]];
-  const name = port && Number(port) !== 22 ? `[${host}]:${Number(port)}` : host;
-  return { host, name, hasPort: Boolean(port) };
+  return { host, port: Number(port ?? 0) };
+}
+
+function lookupName(host, port) {
+  return port && port !== 22 ? `[${host}]:${port}` : host;
 }
 
 // `ssh -p 2222 me@host` becomes `ssh://[host]:2222`. Any other text stays as it is.

@@ -37,7 +37,7 @@ function textOf(item) {
     words: [...texts(".w"), type],
     fingerprints: texts(".fp"),
     places: texts(".place"),
-    hosts: texts(".host, .aliases .w"),
+    hosts: texts(".host"),
     wildcards,
   });
   return item.text;

@@ -6,6 +6,9 @@ const BARE_SHA256 = /(?<![\w+/.|-])([a-z0-9+/]{43})(?![\w+/-]|\.\w)/gi;
 const BARE_MD5 = /(?<![\w:.-])((?:[0-9a-f]{2}:){15}[0-9a-f]{2})(?!:?\w)/gi;
 const KEY_OR_OTHER_HASH = /AAAA[A-Za-z0-9+/]{40}|\b(SHA|sha)-?(1|384|512):|\b[0-9a-fA-F]{40}/;
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
+// Colons alone do not make an address whole, since part of an MD5 fingerprint has them too.
+const WHOLE_ADDRESS = /^\d+(\.\d+){3}$|::./;
+const DOTTED_NAME = /\.[\w-]+$/;
 // A shorter word, such as the host `db`, is in many fingerprints by chance.
 const MIN_FRAGMENT = 6;
 
@@ -43,7 +46,7 @@ function parseSearch(typed, anyCard) {
   const words = withoutSshCommand(text).split(" ").map(unquoted).filter(Boolean);
   // A file's name may have spaces in it.
   const isWholePlace = placeTest(text);
-  const tests = words.map((word) => anyOf(wordTest(word), hostTest(word, anyCard), isWholePlace));
+  const tests = words.map((word) => anyOf(hostTest(word, anyCard) ?? wordTest(word), isWholePlace));
   const base64 = words.filter((word) => word.length >= MIN_FRAGMENT);
   return { tests, base64, isName: !isUnsearchable, isUnsearchable };
 }
@@ -80,25 +83,40 @@ function wordTest(word) {
     (isHex && held.md5.some((each) => each.includes(hex)));
 }
 
-// Finds the entries that ssh reads for a host, by name or by wildcard.
+// Finds the entries that ssh reads for a host, by name or by wildcard. Gives null if the word is
+// better taken for something else, such as a key type, a place or part of a name.
 function hostTest(word, anyCard) {
-  const target = parseTarget(word);
-  if (!target) return () => false;
-  const isNamed = (name) => (held) => held.names.includes(name);
-  const isCovered = (name) => (held) => covers(held.wildcards, name);
-  if (!target.hasPort) {
-    // `*` covers any word. So a word that is found as something else, such as a key type or part
-    // of a name, is not taken for a host.
-    const isOnAnyPort = (held) =>
-      held.names.some((name) => name === target.host || name.startsWith(`[${target.host}]:`));
-    const isHost = anyCard(isOnAnyPort) || !anyCard(wordTest(word));
-    return isHost ? anyOf(isOnAnyPort, isCovered(target.host)) : () => false;
+  const typed = parseTarget(word);
+  if (!typed) return null;
+  const alias = ALIASES.has(typed.host) && parseTarget(ALIASES.get(typed.host));
+  const host = alias ? alias.host : typed.host;
+  const isFor = (name) => (held) => held.names.includes(name) || covers(held.wildcards, name);
+  if (typed.port) {
+    // `known_hosts:12` is a place.
+    if (anyCard(placeTest(word))) return null;
+    // Where no entry has the port, ssh tries the bare name.
+    const withPort = isFor(lookupName(host, typed.port));
+    return anyCard(withPort) ? withPort : isFor(host);
   }
-  const withPort = anyOf(isNamed(target.name), isCovered(target.name));
-  // `known_hosts:12` is a place.
-  if (anyCard(placeTest(word))) return isNamed(target.name);
-  // Where no entry has the port, ssh tries the bare name.
-  return anyCard(withPort) ? withPort : anyOf(withPort, isNamed(target.host), isCovered(target.host));
+  const isMentioned = wholeWordTest(word);
+  if (alias) return anyOf(isFor(lookupName(host, alias.port)), isMentioned);
+  const isOnAnyPort = (held) =>
+    held.names.some((name) => name === host || name.startsWith(`[${host}]:`));
+  // `*` covers any word, and so does not show that this one is a host.
+  const isInDomain = (held) => covers(held.wildcards, host) && !covers(held.wildcards, "x.x");
+  const isHost =
+    WHOLE_ADDRESS.test(host) ||
+    anyCard(isOnAnyPort) ||
+    (DOTTED_NAME.test(host) && anyCard(isInDomain)) ||
+    !anyCard(wordTest(word));
+  return isHost ? anyOf(isOnAnyPort, isFor(host), isMentioned) : null;
+}
+
+// Finds a name in a comment or a message, but not within a longer name.
+function wholeWordTest(word) {
+  const escaped = word.toLowerCase().replace(/\W/g, "\\$&");
+  const whole = new RegExp(`(?<![\\w.-])${escaped}(?![\\w-]|\\.\\w)`);
+  return (held) => whole.test(held.words);
 }
 
 function differsInCaseAlone(search, held) {

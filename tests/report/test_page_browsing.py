@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from sshart.audit.rules import RULES
 from tests.report.pages import KEY, a_finding, headings, rules
+from tests.support import fresh_key
 
 DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (
     {"width": width, "height": height} for width, height in [(1280, 720), (360, 640), (740, 360)]
@@ -134,3 +135,12 @@ def test_print_shows_what_the_search_and_the_filter_find_and_says_so(show, messy
 
 def test_two_errors_among_500_hosts_print_on_two_pages_at_most(show, messy):
     assert len(re.findall(rb"/Type /Page\b", show(messy, "#severity=error").pdf())) in (1, 2)
+
+
+def test_the_first_result_is_in_view_on_a_small_laptop(show, audited):
+    page = show(
+        audited(f"web {KEY}", f"db {KEY}", f"mail {fresh_key(1)}", "x"),
+        viewport={"width": 1366, "height": 657},
+    )
+    page.fill("#search", "mail")
+    expect(page.locator(".card:not([hidden])")).to_be_in_viewport(ratio=1)

@@ -143,3 +143,33 @@ def test_a_live_audit_shows_aliases_and_finds_a_host_by_them(show, keyring, serv
     for text in ("shop", "root@till", f"{host}:{port}"):
         page.fill("#search", text)
         assert (rules(page), headings(page)) == (["key-changed"], [server.name]), text
+
+
+def test_a_whole_name_or_address_is_looked_up_as_a_host_first(show, audited):
+    hosts = ["10.1.0.15", "10.1.0.*", "10.2.0.15", "mydb.lan", "*.lan", "web", "web-2"]
+    page = show(audited(*(f"{host} {fresh_key(n)}" for n, host in enumerate(hosts))))
+    for text, found in {
+        "10.1.0.1": ["10.1.0.*"],
+        "10.1.0.15": ["10.1.0.15", "10.1.0.*"],
+        "10.2.0.1": [],
+        "10.2.0": ["10.2.0.15"],
+        "db.lan": ["*.lan"],
+        "web": ["web"],
+        "we": ["web", "web-2"],
+    }.items():
+        page.fill("#search", text)
+        assert headings(page) == found, text
+    page.fill("#search", "10.1.0.15")
+    assert "(10.1.0.15)" in page.inner_text(".finding:not([hidden])")
+
+
+def test_an_alias_stands_for_its_host_and_port(show, tmp_path):
+    hosts = ["bastion.lan", "[bastion.lan]:2200", "@cert-authority *.corp"]
+    known = write(tmp_path / "known", *(f"{host} {fresh_key(n)}" for n, host in enumerate(hosts)))
+    lines = ["Host jump", "HostName bastion.lan", "Host side", "HostName bastion.lan", "Port 2200"]
+    lines += ["Host shop", "HostName a.corp", "Host *", f"UserKnownHostsFile {known}"]
+    config = write(tmp_path / "config", *lines, "GlobalKnownHostsFile none")
+    page = show(sshart("audit", "-F", config, "--format", "html").out)
+    for text, line in {"jump": 0, "jump:2200": 1, "side": 1, "me@side:22": 0, "shop": 2}.items():
+        page.fill("#search", text)
+        assert headings(page) == [hosts[line]], text
