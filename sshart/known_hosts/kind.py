@@ -37,6 +37,8 @@ _KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
 _SYNTAX = re.compile(
     r"""-+\s|[{]|(?:export )?[\w.-]+(?::\s| ?=)|[^#]{0,200}?(?:<<|["'][\w|].{0,400}? AAAA)"""
 )
+# This may be a word, or a row of a wrapped key.
+_SHORT_ROW = re.compile(r"[A-Za-z0-9+/]+\s*")
 # The rest of a wrapped key says nothing of its file.
 _PART_OF_A_KEY = (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE, Cause.ENCODED, Cause.PGP)
 
@@ -135,7 +137,7 @@ def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
         return Kind.AUTHORIZED_KEYS
     if isinstance(record, Skipped):
         if record.cause is Cause.NO_KEY and not TYPE_FIELD.search(line):
-            return Kind.OTHER
+            return Kind.UNSURE if _SHORT_ROW.fullmatch(line) else Kind.OTHER
         if (first := next_field(tidy(line))[0]) in BY_NAME:
             # A certificate does nothing in authorized_keys.
             return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS

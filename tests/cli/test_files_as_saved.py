@@ -69,7 +69,7 @@ def test_host_lists(same_result, servers):
     assert (code, out.count("connection refused")) == (3, 2)
 
 
-@pytest.mark.parametrize("width", [30, 64, 72, 76])
+@pytest.mark.parametrize("width", [30, 64, 72])
 def test_a_wrapped_key_is_shown_but_is_no_entry_for_ssh(tmp_path, width):
     line = f"web {fixture_key('keys/rsa-2048.pub')}"
     (tmp_path / "key").write_text(textwrap.fill(line, width, break_on_hyphens=False))
@@ -82,3 +82,11 @@ def test_claims_that_name_hosts(same_result):
     text = f"web {KEY}\ndb {fresh_key(1)}\n"
     assert same_result(text, "compare", text)[0] == 0
     assert same_result(text, "compare", f"db {KEY}\nweb {fresh_key(1)}")[0] == 1
+
+
+def test_a_last_row_that_could_be_a_word_is_not_taken_for_part_of_the_key(tmp_path):
+    wrapped = textwrap.fill(f"web {fixture_key('keys/rsa-2048.pub')}", 76, break_on_hyphens=False)
+    assert wrapped.split()[-1].isalpha()
+    (tmp_path / "key").write_text(wrapped)
+    shown = sshart("show", tmp_path / "key")
+    assert (shown.out, "wrapped over several lines" in shown.err) == ("", True)

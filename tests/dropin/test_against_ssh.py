@@ -7,7 +7,6 @@ from random import Random
 
 import paramiko
 
-from tests.dropin.helpers import Noting
 from tests.support import write
 from tests.support.openssh import ssh_verdict
 from tests.support.servers import config_for
@@ -27,15 +26,14 @@ class Client(paramiko.SSHClient):
 
 
 def outcome(server, port):
-    """What a client whose policy accepts any unknown host makes of the server."""
+    """What a client makes of the server."""
     with Client() as client, socket.create_connection(("127.0.0.1", server.port)) as connection:
-        client.set_missing_host_key_policy(policy := Noting())
         try:
             client.connect(HOST, port, sock=connection)
         except ReachedLogin:
-            return "unknown" if policy.asked else "trusted"
-        except paramiko.SSHException:
-            return "refused"
+            return "trusted"
+        except paramiko.SSHException as error:
+            return "unknown" if "not found in known_hosts" in str(error) else "refused"
 
 
 def test_generated_files(keyring, servers, inject, tmp_path):
