@@ -8,6 +8,8 @@ import os
 import sys
 from importlib import import_module
 
+__version__ = "0.4.0"
+
 
 def _modules_by_name() -> dict[str, str]:
     with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), encoding="utf-8") as stub:

@@ -1,10 +1,11 @@
 # The public API, which docs/library.md describes. __init__.py imports each name on first use.
 
 from sshart.art.picture import Picture as Picture
-from sshart.art.picture import draw as draw
 from sshart.art.read import find_pictures as find_pictures
+from sshart.art.styles import StyleName as StyleName
 from sshart.art.walk import Step as Step
 from sshart.art.walk import steps as steps
+from sshart.assertion import assert_draws as assert_draws
 from sshart.audit.actions import Action as Action
 from sshart.audit.actions import ActionKind as ActionKind
 from sshart.audit.actions import Route as Route
@@ -35,6 +36,7 @@ from sshart.errors import KeyFormatError as KeyFormatError
 from sshart.errors import LimitError as LimitError
 from sshart.errors import SshartError as SshartError
 from sshart.fingerprint import Fingerprint as Fingerprint
+from sshart.fingerprint import HashName as HashName
 from sshart.golden.against import run_against as run_against
 from sshart.golden.cases import Case as Case
 from sshart.golden.cases import golden_cases as golden_cases
@@ -66,8 +68,8 @@ from sshart.keys.decode import decode_key as decode_key
 from sshart.keys.entries import KeyEntry as KeyEntry
 from sshart.keys.entries import Keys as Keys
 from sshart.keys.entries import Problem as Problem
-from sshart.keys.entries import parse_key as parse_key
 from sshart.keys.entries import parse_keys as parse_keys
+from sshart.keys.given import parse_key as parse_key
 from sshart.keys.key import Certificate as Certificate
 from sshart.keys.key import PublicKey as PublicKey
 from sshart.keys.load import read_keys as read_keys
@@ -81,11 +83,13 @@ from sshart.known_hosts.published import Forge as Forge
 from sshart.known_hosts.published import forge_for as forge_for
 from sshart.known_hosts.published import forges as forges
 from sshart.library import KnownHosts as KnownHosts
+from sshart.library import judge as judge
 from sshart.listing import Listing as Listing
 from sshart.operations.audit import audit_files as audit_files
 from sshart.operations.check import check as check
 from sshart.operations.compare import compare as compare
 from sshart.operations.compare import read_claim as read_claim
+from sshart.operations.draw import draw as draw
 from sshart.operations.find import MissingKey as MissingKey
 from sshart.operations.find import find_keys as find_keys
 from sshart.operations.find import missing_keys as missing_keys
@@ -129,7 +133,8 @@ from sshart.trust.evidence import Identity as Identity
 from sshart.trust.evidence import Policy as Policy
 from sshart.trust.evidence import RevocationList as RevocationList
 from sshart.trust.judge import Verdict as Verdict
-from sshart.trust.judge import judge as judge
 from sshart.trust.negotiation import Offer as Offer
 from sshart.trust.negotiation import host_key_order as host_key_order
 from sshart.verify.verdict import HostCheck as HostCheck
+
+__version__: str

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, cast
 
 from sshart.base64 import b64decode, b64encode_as_string
 from sshart.errors import InputError, MistypedError, ShortenedError
@@ -12,7 +12,15 @@ from sshart.text import tidy
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.hashes import Hash
 
-DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha384": 48, "sha512": 64}
+HashName: TypeAlias = Literal["md5", "sha1", "sha256", "sha384", "sha512"]
+AnyHashName: TypeAlias = HashName | Literal["MD5", "SHA1", "SHA256", "SHA384", "SHA512"]
+DIGEST_SIZES: dict[HashName, int] = {
+    "md5": 16,
+    "sha1": 20,
+    "sha256": 32,
+    "sha384": 48,
+    "sha512": 64,
+}
 HASHES = tuple(DIGEST_SIZES)
 HASH_PREFIX = r"(?i:(md5|sha-?(?:1|256|384|512))) ?[:=] ?"
 
@@ -30,13 +38,14 @@ _CONSONANTS = "bcdfghklmnprstvzx"
 class Fingerprint(NamedTuple):
     """A whole digest. str() spells it as ssh-keygen does."""
 
-    hash: str
+    hash: HashName
     digest: bytes
 
     @classmethod
-    def of(cls, data: bytes, hash: str = "sha256") -> "Fingerprint":
+    def of(cls, data: bytes, hash: AnyHashName = "sha256") -> "Fingerprint":
         """The digest of a key's blob."""
-        return cls(hash, digest_all([data], hash)[0])
+        name = cast(HashName, hash.lower())
+        return cls(name, digest_all([data], name)[0])
 
     @classmethod
     def from_digest(cls, digest: bytes) -> "Fingerprint":
@@ -75,6 +84,9 @@ class Fingerprint(NamedTuple):
 
     def __str__(self) -> str:
         return spell_all([self.digest], self.hash)[0]
+
+    def __repr__(self) -> str:
+        return f"<Fingerprint {self}>"
 
     @property
     def hex(self) -> str:

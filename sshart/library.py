@@ -1,10 +1,14 @@
-"""What the library adds to the pure classes: reading files."""
+"""What the library adds to the pure code: reading files, and keys in any form."""
 
 from collections.abc import Iterable
 
+from sshart.keys.given import KeyLike, parse_key
 from sshart.known_hosts import collection
 from sshart.ssh_config.file_cache import FileCache
 from sshart.system.files import Source, several
+from sshart.trust.evidence import Evidence, Identity
+from sshart.trust.judge import Verdict
+from sshart.trust.judge import judge as pure_judge
 
 
 class ReadableKnownHosts(collection.KnownHosts):
@@ -19,3 +23,8 @@ class ReadableKnownHosts(collection.KnownHosts):
 
 
 KnownHosts = ReadableKnownHosts
+
+
+def judge(key: KeyLike, identity: Identity, evidence: Evidence) -> Verdict:
+    """Whether ssh accepts a key that the server has proved to hold."""
+    return pure_judge(parse_key(key), identity, evidence)

@@ -5,9 +5,9 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
 
-from sshart.art.picture import Picture, draw, framed_boards
-from sshart.art.styles import style_named
-from sshart.fingerprint import bubblebabble, digest_all, spell_all
+from sshart.art.picture import Picture, framed_boards
+from sshart.art.styles import StyleName, style_named
+from sshart.fingerprint import HashName, bubblebabble, digest_all, spell_all
 from sshart.keys.entries import KeyEntry
 from sshart.keys.key import PublicKey
 from sshart.text import escape_like_keygen
@@ -31,19 +31,19 @@ class _Frame(NamedTuple):
 class Listing(NamedTuple):
     """How keys are listed. The hash defaults to the style's own."""
 
-    hash: str | None = None
-    style: str = "openssh"
+    hash: HashName | None = None
+    style: StyleName = "openssh"
     art: bool = True
     bubblebabble: bool = False
 
     @property
-    def chosen_hash(self) -> str:
+    def chosen_hash(self) -> HashName:
         """The hash that fingerprints and pictures are made with."""
         return self.hash or style_named(self.style).default_hash
 
     def picture(self, key: PublicKey) -> Picture:
         """The key's picture in this listing's hash and style."""
-        return draw(key.fingerprint(self.chosen_hash), key.title, self.style)
+        return key.randomart(self.hash, self.style)
 
     def format(self, entries: Iterable[KeyEntry]) -> str:
         """What `ssh-keygen -lv` prints for the entries."""

@@ -5,11 +5,10 @@ import time
 from benchmarks.keys import public_key
 from benchmarks.timing import SSHART, duration, require
 
-from sshart import compare, parse_claim, read_claim
+from sshart import compare, parse_claim, parse_key, read_claim
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.matching import hold
-from sshart.keys.entries import parse_key
 from sshart.known_hosts.names import HashedName
 
 HOSTS = 20_000

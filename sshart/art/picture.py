@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sshart.art.styles import Style, style_named
 from sshart.art.walk import SQUARES, START, WIDTH, walk
@@ -35,15 +35,20 @@ class Picture(NamedTuple):
     def __str__(self) -> str:
         return f"{self.top}\n{_framed(self.board)}{self.bottom}"
 
+    def __repr__(self) -> str:
+        return f"<Picture {self.top.strip('+-')}{self.bottom.strip('+-')}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython and Jupyter show the picture itself."""
+        printer.text(str(self))
+
     def differences(self, other: "Picture") -> list[int]:
         """The squares, as indexes into `board`, where the two differ."""
         return [square for square in range(SQUARES) if self.board[square] != other.board[square]]
 
 
-def draw(fingerprint: Fingerprint | bytes, title: str = "", style: str = "openssh") -> Picture:
-    """The picture of a fingerprint or a raw digest. A key's title is `key.title`."""
-    if isinstance(fingerprint, bytes):
-        fingerprint = Fingerprint.from_digest(fingerprint)
+def draw_fingerprint(fingerprint: Fingerprint, title: str = "", style: str = "openssh") -> Picture:
+    """The picture of a fingerprint. A key's title is `key.title`."""
     chosen = style_named(style)
     board = mark(*walk(fingerprint.digest), chosen)
     return Picture(chosen.top(title), board, chosen.bottom(fingerprint.hash))

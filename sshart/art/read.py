@@ -9,7 +9,7 @@ from itertools import groupby
 from sshart.art.picture import Picture
 from sshart.art.styles import STYLES, SYMBOLS
 from sshart.art.walk import HEIGHT, WIDTH
-from sshart.fingerprint import HASHES
+from sshart.fingerprint import HASHES, HashName
 from sshart.text import with_plain_spaces
 
 _ROW = re.compile(rf"\|([{re.escape(SYMBOLS.decode())}SE]{{{WIDTH}}})\|")
@@ -80,7 +80,7 @@ def _edge(line: str) -> str:
     return edge[0] if edge else _PLAIN_EDGE
 
 
-def named_hash(picture: Picture) -> str | None:
+def named_hash(picture: Picture) -> HashName | None:
     """The hash that the bottom edge names."""
     return next((hash for hash in HASHES if picture.bottom == STYLES["openssh"].bottom(hash)), None)
 

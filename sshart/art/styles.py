@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from sshart.art.walk import WIDTH
 from sshart.errors import InputError
+from sshart.fingerprint import HashName
 from sshart.text import printable
+
+StyleName: TypeAlias = Literal["openssh", "openssh-6.7", "openssh-6.6", "codingame"]
 
 SYMBOLS = b" .o+=*BOX@%&#/^"
 # Tables for bytes.translate, from a count of visits to its symbol.
@@ -17,8 +20,8 @@ WRAPPED = bytes(SYMBOLS[visits % len(SYMBOLS)] for visits in range(256))
 class Style(NamedTuple):
     """One way to draw a walk: its symbols and its frame."""
 
-    name: str
-    default_hash: str
+    name: StyleName
+    default_hash: HashName
     # CAPPED or WRAPPED.
     symbols: bytes
     # Whether S shows, rather than E, when the walk ends where it began.
@@ -74,7 +77,7 @@ def _top_codingame(_: str) -> str:
     return _top("CODINGAME")
 
 
-STYLES = {
+STYLES: dict[str, Style] = {
     style.name: style
     for style in (
         Style("openssh", "sha256", CAPPED, False, _top, _bottom),

@@ -82,6 +82,9 @@ class Finding(NamedTuple):
     # The host field of its line, where that is safe to show.
     host: str = ""
 
+    def __repr__(self) -> str:
+        return f"<Finding {self.rule} at {self.file}:{self.line}>"
+
     @property
     def remedy(self) -> str:
         """The advice, what the command does, and the command, as one sentence."""
@@ -144,6 +147,9 @@ class Audit(NamedTuple):
     aliases: Mapping[str, tuple[str, ...]] = {}
     # Going through the findings with `hosts tidy`. It is empty if that would have little to do.
     tidy: Remedy = Remedy()
+
+    def __repr__(self) -> str:
+        return f"<Audit: {len(self.findings)} findings in {len(self.entries)} entries>"
 
     @property
     def tidy_command(self) -> str:

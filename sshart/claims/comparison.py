@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sshart.art.picture import Picture, draw
+from sshart.art.picture import Picture, draw_fingerprint
 from sshart.art.read import named_hash
 from sshart.claims.claim import Claimed
 from sshart.claims.key_index import spellings
 from sshart.errors import InputError
-from sshart.fingerprint import HASHES, Fingerprint
+from sshart.fingerprint import HASHES, Fingerprint, HashName
 from sshart.keys.key import PublicKey
 from sshart.keys.types import RSA
 from sshart.status import Status
@@ -70,6 +70,9 @@ class Comparison(NamedTuple):
     # The digests are equal, but one is in an SSHFP record for another type of key.
     has_wrong_type_number: bool = False
 
+    def __repr__(self) -> str:
+        return f"<Comparison {self.verdict}: {self.left.fingerprint} and {self.right.fingerprint}>"
+
     @property
     def line_to_read(self) -> ListedKey:
         """Of `keys`, the one that both sides have and that is shown."""
@@ -103,7 +106,7 @@ class Comparison(NamedTuple):
         return self._replace(left=self.right, right=self.left)
 
 
-def hashes_of(item: Claimed) -> Sequence[str]:
+def hashes_of(item: Claimed) -> Sequence[HashName]:
     """The hashes in which an item can be compared, likeliest first."""
     if isinstance(item.value, Fingerprint):
         return [item.value.hash]
@@ -114,7 +117,7 @@ def hashes_of(item: Claimed) -> Sequence[str]:
     return _LIKELIEST_FIRST
 
 
-def shared_hashes(left: Claimed, right: Claimed) -> list[str]:
+def shared_hashes(left: Claimed, right: Claimed) -> list[HashName]:
     """The hashes in which both can be compared, likeliest first."""
     first, second = sorted((left, right), key=lambda item: isinstance(item.value, PublicKey))
     return [hash for hash in hashes_of(first) if hash in hashes_of(second)]
@@ -147,12 +150,12 @@ def side_by_side(verdict: Status, left: Claimed, right: Claimed) -> Comparison:
     return Comparison(verdict, *sides, note)
 
 
-def _side(item: Claimed, hash: str, fingerprint: Fingerprint | None = None) -> Side:
+def _side(item: Claimed, hash: HashName, fingerprint: Fingerprint | None = None) -> Side:
     if isinstance(item.value, Picture):
         return Side(item.value)
     fingerprint = fingerprint or next(spellings(item, hash))
     key = item.value if isinstance(item.value, PublicKey) else None
-    return Side(draw(fingerprint, item.title), fingerprint, key)
+    return Side(draw_fingerprint(fingerprint, item.title), fingerprint, key)
 
 
 def agreeing_pictures(pictures: Sequence[Claimed], others: Sequence[Claimed]) -> Comparison | None:
@@ -170,11 +173,11 @@ def agreeing_pictures(pictures: Sequence[Claimed], others: Sequence[Claimed]) ->
     return None
 
 
-def _drawings(item: Claimed, hash: str) -> Iterator[Side]:
+def _drawings(item: Claimed, hash: HashName) -> Iterator[Side]:
     if isinstance(item.value, Picture) and hash in hashes_of(item):
         yield Side(item.value)
     for fingerprint in spellings(item, hash):
         side = _side(item, hash, fingerprint)
         yield side
-        board = draw(fingerprint, style="codingame").board
+        board = draw_fingerprint(fingerprint, style="codingame").board
         yield side._replace(picture=side.picture._replace(board=board))

@@ -7,7 +7,7 @@ from sshart.art.picture import Picture
 from sshart.base64 import b64decode
 from sshart.claims import ec2
 from sshart.claims.claim import Claim, Claimed
-from sshart.fingerprint import DIGEST_SIZES, HASHES, Fingerprint
+from sshart.fingerprint import DIGEST_SIZES, HASHES, Fingerprint, HashName
 from sshart.keys.key import PublicKey
 from sshart.keys.types import RSA
 
@@ -20,7 +20,7 @@ def naming(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
     return lambda key: bool(index.naming(Claimed(key)))
 
 
-def spellings(item: Claimed, hash: str) -> Iterator[Fingerprint]:
+def spellings(item: Claimed, hash: HashName) -> Iterator[Fingerprint]:
     """The item's fingerprints in one hash: OpenSSH's first, then those that other tools show."""
     value = item.value
     if isinstance(value, Fingerprint) and value.hash == hash:
@@ -69,7 +69,7 @@ class KeyIndex:
         self.by_types: dict[tuple[str, ...], list[Claimed]] = defaultdict(list)
         self.has_sshfp = False
         self._by_identity: dict[object, list[Claimed]] = defaultdict(list)
-        self._hashes: set[str] = set()
+        self._hashes: set[HashName] = set()
         self._keys_by_hash: dict[str, dict[Fingerprint, list[Claimed]]] = {}
         for item in self.items:
             if isinstance(item.value, Picture):
@@ -91,7 +91,7 @@ class KeyIndex:
                 found += self._by_identity.get(fingerprint, ())
         return found
 
-    def _keys_in(self, hash: str) -> dict[Fingerprint, list[Claimed]]:
+    def _keys_in(self, hash: HashName) -> dict[Fingerprint, list[Claimed]]:
         if hash not in self._keys_by_hash:
             keys = defaultdict(list)
             for item in self.items:

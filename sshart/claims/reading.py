@@ -6,7 +6,7 @@ from contextlib import suppress
 from sshart.claims.claim import Claim, Claimed
 from sshart.errors import InputError
 from sshart.fingerprint import is_hex, last_character_error, parse_with_slips
-from sshart.keys.entries import parse_key
+from sshart.keys.entries import only_key, parse_keys
 
 _LONGEST_FINGERPRINT = 1000
 # The lengths of the words of two to four MD5s in hex, without and with colons.
@@ -49,5 +49,5 @@ def _lone_key(text: str) -> Claimed | None:
     """The key of a plain .pub file."""
     if line := _PUB_FILE.fullmatch(text):
         with suppress(InputError):
-            return Claimed.of(parse_key(line[1]), line=1)
+            return Claimed.of(only_key(parse_keys(line[1]).in_order()), line=1)
     return None

@@ -3,7 +3,7 @@
 from sshart.claims.claim import Claimed
 from sshart.claims.comparison import shared_hashes
 from sshart.claims.key_index import spellings
-from sshart.fingerprint import Fingerprint
+from sshart.fingerprint import Fingerprint, HashName
 
 _MOST_SLIPS = 2
 
@@ -29,7 +29,7 @@ def slip_note(left: Claimed, right: Claimed) -> str:
     return ""
 
 
-def _characters(item: Claimed, hash: str, *, in_hex: bool) -> str:
+def _characters(item: Claimed, hash: HashName, *, in_hex: bool) -> str:
     """The fingerprint without its prefix and separators; empty for a picture."""
     fingerprint = next(spellings(item, hash), None)
     if fingerprint is None:

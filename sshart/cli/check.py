@@ -7,6 +7,7 @@ import click
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, exit_for, paint_for, warn, worst, write
 from sshart.errors import InputError
+from sshart.fingerprint import HashName
 from sshart.operations.check import check as check_targets
 from sshart.operations.check import every_host
 from sshart.operations.sources import expected_key
@@ -56,7 +57,7 @@ def check(
     resolver: str | None,
     quiet: bool,
     expires_within: int | None,
-    hash: str,
+    hash: HashName,
     no_art: bool,
     every: bool,
     wait: int | None,

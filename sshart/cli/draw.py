@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.art.picture import Picture
-from sshart.art.picture import draw as draw_picture
+from sshart.art.picture import Picture, draw_fingerprint
 from sshart.art.styles import style_named
 from sshart.claims.claim import Claimed
 from sshart.cli import options
@@ -42,7 +41,7 @@ def draw(words: Sequence[str], style: str, title: str | None, steps: bool, forma
         raise InputError("nothing in the argument is called a fingerprint")
     fingerprints = [_fingerprint(item, style) for item in items]
     pictures = [
-        draw_picture(fingerprint, item.title if title is None else title.strip("[]"), style)
+        draw_fingerprint(fingerprint, item.title if title is None else title.strip("[]"), style)
         for item, fingerprint in zip(items, fingerprints, strict=True)
     ]
     if format == "svg":

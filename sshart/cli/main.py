@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from sshart import __version__
 from sshart.cli import options
 from sshart.cli.console import Exit, paint_for, warn
 from sshart.cli.secret_arguments import DiscreetGroup
@@ -117,7 +118,7 @@ def _fail(message: str, hint: str | Remedy = "") -> Exit:
 
 
 @click.group(cls=_CommandGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="sshart", message="sshart %(version)s")
+@click.version_option(__version__, message="sshart %(version)s")
 @options.color
 def sshart() -> None:
     """Is this the key I think it is? OpenSSH's answer, with a picture.

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 import click
 from click.core import ParameterSource
 
+from sshart.art.styles import StyleName
 from sshart.cli import options
 from sshart.cli.console import Exit, paint_for, warn, with_progress, write
 from sshart.errors import InputError
+from sshart.fingerprint import HashName
 from sshart.golden.commands import DEFAULT_TIMEOUT
 from sshart.system.shell import split_command
+from sshart.text import printable
 
 _DEFAULT_RANDOM = 1000
 _MAX_RANDOM = 1_000_000
@@ -31,6 +34,7 @@ class _Mode(NamedTuple):
 
 # The first mode that is chosen wins. The last needs no option.
 _MODES = (
+    _Mode(("export",), ()),
     _Mode(("client",), (*_CHOOSING, "by_exit", "baseline", "jobs")),
     _Mode(("keygen", "random", "seed"), ()),
     _Mode(("against",), (*_CHOOSING, "style", "hash", "fingerprints", "jobs")),
@@ -42,14 +46,15 @@ class _RegressOptions(NamedTuple):
     """The command line, as click gives it."""
 
     folder: str | None
+    export: str | None
     against: str | None
     fingerprints: bool
     client: str | None
     by_exit: bool
     baseline: str | None
     release: str | None
-    style: str
-    hash: str | None
+    style: StyleName
+    hash: HashName | None
     only: Sequence[str]
     skip: Sequence[str]
     timeout: float
@@ -70,6 +75,7 @@ class _RegressOptions(NamedTuple):
 
 @click.command()
 @click.argument("folder", required=False, type=options.PATH, metavar="[DIR]")
+@click.option("--export", type=options.PATH, metavar="DIR", help="Copy the JSON vectors there.")
 @click.option("--against", metavar="COMMAND", help="Test this program instead of sshart.")
 @click.option("--fingerprints", is_flag=True, help="Compare only the fingerprints that it prints.")
 @click.option("--client", metavar="COMMAND", help="Test this SSH client's host-key checks.")
@@ -99,8 +105,9 @@ def regress(**given: Any) -> Exit:
 
     DIR is a set of your own; the default is the bundled one. COMMAND runs without a shell.
 
-    --against: with {file} and {hash} its whole output counts; with {fingerprint} (hex with
-    colons), only the nine rows of its picture.
+    --against: with {file} and {hash} its whole output counts. With {fingerprint} (hex with
+    colons) or {hex} (without), only the nine rows of its picture. With none of these, it gets the
+    fingerprint on stdin.
 
     --client: it must connect to {host} on {port}, check the key against the file {known_hosts},
     and, if it trusts the host, try to log in and open a session.
@@ -111,11 +118,18 @@ def regress(**given: Any) -> Exit:
       sshart regress --client './connect {host} {port} {known_hosts}'
       sshart regress --client './connect {host} {port}' --baseline known.json
       sshart regress --against './randomart {fingerprint}'
+      sshart regress --against 'python3 bishop.py' --style codingame
+      sshart regress --export testdata/openssh
       sshart regress --against './keyinfo {file}' --fingerprints
       sshart regress --keygen /usr/bin/ssh-keygen --random 1000
     """
     _refuse_mixed_options(click.get_current_context())
     request = _RegressOptions(**given)
+    if request.export is not None:
+        from sshart.golden.vectors import export_vectors
+
+        write("".join(f"{printable(str(copy))}\n" for copy in export_vectors(request.export)))
+        return Exit.OK
     return _test_listings(request) if request.client is None else _test_client(request)
 
 

@@ -6,6 +6,7 @@ import click
 
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, worst, write
+from sshart.fingerprint import HashName
 from sshart.listing import Listing
 from sshart.operations.scan import scan as scan_targets
 from sshart.remote.results import ScanStatus
@@ -26,7 +27,7 @@ _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 def scan(
     arguments: Sequence[str],
     hosts: str | None,
-    hash: str | None,
+    hash: HashName | None,
     no_art: bool,
     ssh: fleet.SshArguments,
     config: str | None,

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sshart.art.styles import StyleName
 from sshart.claims.claim import ClaimKind
 from sshart.cli import options
 from sshart.cli.console import Exit, encode, warn, worst, write
 from sshart.errors import InputError
-from sshart.fingerprint import Fingerprint
+from sshart.fingerprint import Fingerprint, HashName
 from sshart.keys.key import PublicKey
 from sshart.listing import Listing
 from sshart.operations.show import FileFailure, Part, Selection, list_keys, own_files
@@ -35,10 +36,10 @@ if TYPE_CHECKING:
 @options.color
 def show(
     files: Sequence[str],
-    hash: str | None,
+    hash: HashName | None,
     bubblebabble: bool,
     certificates: bool,
-    style: str,
+    style: StyleName,
     host: str | None,
     find: str | None,
     no_art: bool,

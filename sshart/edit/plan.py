@@ -32,6 +32,9 @@ class Fix(NamedTuple):
     revealed: Mapping[str, str]
     write: Callable[[], str | None]
 
+    def __repr__(self) -> str:
+        return f"<Fix {self.file}: {len(self.changes)} changes>"
+
     def apply(self) -> str | None:
         """Write it, and return the backup's path. Lines that others added since are kept."""
         return self.write()
@@ -51,6 +54,10 @@ class Plan(NamedTuple):
     shortfalls: Sequence[str] = ()
     # The changes of trust that it may make.
     aim: Aim = Aim()
+
+    def __repr__(self) -> str:
+        obstacles = [*self.refusals, *self.shortfalls]
+        return f"<Plan for {len(self.fixes)} files: {obstacles[0] if obstacles else 'ok'}>"
 
     @property
     def hint(self) -> str:

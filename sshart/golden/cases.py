@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from sshart.art.picture import Picture
 from sshart.art.read import find_pictures
-from sshart.art.styles import STYLES
+from sshart.art.styles import STYLES, StyleName
 from sshart.errors import InputError
-from sshart.fingerprint import HASHES, Fingerprint
+from sshart.fingerprint import HASHES, Fingerprint, HashName
 from sshart.system.files import Source, read_text
 
 FORMAT_VERSION = 1
@@ -26,8 +26,8 @@ class Case(NamedTuple):
 
     name: str
     group: str
-    style: str
-    hash: str
+    style: StyleName
+    hash: HashName
     # The release of OpenSSH that printed it, or what else did.
     release: str
     # The file that it was given; None where it was given only a fingerprint.
@@ -36,6 +36,9 @@ class Case(NamedTuple):
     exit: int
     # The fingerprint behind the picture, where the output has exactly one.
     fingerprint: Fingerprint | None
+
+    def __repr__(self) -> str:
+        return f"<Case {self.id}>"
 
     @property
     def id(self) -> str:
@@ -51,9 +54,9 @@ class Case(NamedTuple):
         return pictures[0] if len(pictures) == 1 else None
 
 
-def bundled_folder(module: str, name: str) -> Path:
-    """Data beside an installed module or, in a checkout, the fixtures that it is built from."""
-    packaged = Path(module).with_name("bundled")
+def bundled_folder(name: str) -> Path:
+    """Data in the installed package or, in a checkout, the fixtures that it is built from."""
+    packaged = Path(__file__).with_name("bundled") / name
     return packaged if packaged.is_dir() else Path(__file__).parents[2] / "fixtures" / name
 
 
@@ -79,7 +82,7 @@ def no_such_release(release: str, recorded: Collection[str]) -> InputError:
 
 def golden_cases(folder: Source | None = None, release: str | None = None) -> list[Case]:
     """Every case in a folder or the bundled set, or just one release's. None at all is an error."""
-    root = existing_folder(bundled_folder(__file__, "golden") if folder is None else folder)
+    root = existing_folder(bundled_folder("golden") if folder is None else folder)
     cases = [case for path in sorted(root.rglob("*" + SUFFIX)) for case in _cases_in(path, root)]
     if not cases:
         raise InputError(

@@ -4,11 +4,9 @@ Wrong walks are tried one by one. The symbols need no guessing: once the walk is
 boards show which one it gives to each count of visits.
 """
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from itertools import combinations
-from typing import NamedTuple
 
 from sshart.art.styles import SYMBOLS, WRAPPED, Style
 from sshart.art.walk import MOVES, NEXT, SQUARES, START, Step
@@ -39,7 +37,6 @@ _WALKING = (
     Mistake.CORNERS,
 )
 _RIGHT = SYMBOLS.decode()
-_MAX_BOARDS = 200
 _MAX_WALKING_MISTAKES = 3
 _MAX_VISITS = 255
 # How many walls each move meets from each square: two in a corner.
@@ -49,60 +46,40 @@ _WALLS = [
 ]
 
 
-class _GuessedWalk(NamedTuple):
-    """A port's board, beside a walk that may have led to it."""
-
-    board: str
-    visits: list[int]
-    end: int
-
-    def symbols_by_count(self) -> set[tuple[int, str]]:
-        """Each count of visits with a symbol that stands for it. S and E cover their counts."""
-        squares = enumerate(zip(self.visits, self.board, strict=True))
-        return {pair for square, pair in squares if square not in (START, self.end)}
-
-
-class _PortDiagnosis(NamedTuple):
-    boards_explained: int
-    mistakes: tuple[str, ...]
-
-
 def likely_mistakes(boards: Mapping[bytes, str], style: Style) -> tuple[str, ...]:
-    """The fewest mistakes that best explain the boards that a port drew for these digests."""
-    # The rare walks come last in the golden set, so a large set is cut from the front.
-    sample = dict(list(boards.items())[-_MAX_BOARDS:])
+    """The fewest mistakes that reproduce every board that a port drew for these digests."""
     sizes = range(_MAX_WALKING_MISTAKES + 1)
-    guesses = [guess for size in sizes for guess in combinations(_WALKING, size)]
-    best = max(
-        (_diagnose(sample, guess, style) for guess in guesses),
-        key=lambda diagnosis: (diagnosis.boards_explained, -len(diagnosis.mistakes)),
-    )
-    # Any walk fits a few boards with some table of symbols, so a poor fit names nothing.
-    return best.mistakes if best.boards_explained > len(sample) / 2 else ()
+    guesses = (guess for size in sizes for guess in combinations(_WALKING, size))
+    explanations = (_explain(boards, guess, style) for guess in guesses)
+    return min((named for named in explanations if named is not None), key=len, default=())
 
 
-def _diagnose(
+def _explain(
     boards: Mapping[bytes, str], guess: tuple[Mistake, ...], style: Style
-) -> _PortDiagnosis:
-    """How many boards a walk with the guessed mistakes explains, and with which symbols."""
-    walks = [_wrong_walk(digest, board, guess) for digest, board in boards.items()]
-    seen = [walk.symbols_by_count() for walk in walks]
-    votes = Counter(pair for pairs in seen for pair in pairs)
-    # Each count of visits gets the symbol that stands for it most often.
+) -> tuple[str, ...] | None:
+    """The guessed mistakes and those in the symbols. None if they cannot give these boards."""
     table: dict[int, str] = {}
-    for (count, symbol), _ in votes.most_common():
-        table.setdefault(count, symbol)
-    fitting = [walk for walk, pairs in zip(walks, seen, strict=True) if pairs <= table.items()]
+    ends_on_start = set()
+    for digest, board in boards.items():
+        visits, end = _wrong_walk(digest, guess)
+        if end == START:
+            ends_on_start.add(board[START])
+        elif (board[START], board[end]) != ("S", "E"):
+            return None
+        for square, (count, symbol) in enumerate(zip(visits, board, strict=True)):
+            if square not in (START, end) and table.setdefault(count, symbol) != symbol:
+                return None
     named = [*(mistake.value for mistake in guess), *_wrong_symbols(table, style)]
-    on_start = {walk.board[START] for walk in fitting if walk.end == START}
-    if style.start_over_end and on_start == {"E"}:
-        named.append(Mistake.E_OVER_S.value)
-    if not style.start_over_end and on_start == {"S"}:
-        named.append(Mistake.S_OVER_E.value)
-    return _PortDiagnosis(len(fitting), tuple(named))
+    right, wrong = ("S", "E") if style.start_over_end else ("E", "S")
+    if ends_on_start == {wrong}:
+        named.append((Mistake.E_OVER_S if style.start_over_end else Mistake.S_OVER_E).value)
+    elif ends_on_start - {right}:
+        return None
+    return tuple(named)
 
 
-def _wrong_walk(digest: bytes, board: str, mistakes: Collection[Mistake]) -> _GuessedWalk:
+def _wrong_walk(digest: bytes, mistakes: Collection[Mistake]) -> tuple[list[int], int]:
+    """The visits to each square, and the last square."""
     reads_high_pair_first = Mistake.PAIR_ORDER in mistakes
     swaps_axes = Mistake.AXES in mistakes
     stops_at_walls = Mistake.STOPS in mistakes
@@ -121,7 +98,7 @@ def _wrong_walk(digest: bytes, board: str, mistakes: Collection[Mistake]) -> _Gu
                 square = NEXT[square][move]
             if not (walls == 2 and skips_corner_visits):
                 visits[square] += 1
-    return _GuessedWalk(board, [min(count, _MAX_VISITS) for count in visits], square)
+    return [min(count, _MAX_VISITS) for count in visits], square
 
 
 def _wrong_symbols(table: Mapping[int, str], style: Style) -> Iterator[str]:

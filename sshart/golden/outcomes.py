@@ -58,6 +58,17 @@ class Outcome(NamedTuple):
         return self.expected == self.actual and not self.fault
 
     @property
+    def ok(self) -> bool:
+        """Whether it passed."""
+        return self.passed
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<Outcome {self.name}: {self.summary or 'passed'}>"
+
+    @property
     def cause(self) -> FailureCause | None:
         """Why the case fails. None if it passes."""
         if self.passed:
@@ -95,6 +106,17 @@ class Regression(NamedTuple):
     # The likely mistakes of a port.
     mistakes: tuple[str, ...] = ()
     seed: int | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether some case ran, and none failed."""
+        return bool(self.outcomes) and all(self.outcomes)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<Regression: {len(self.failures)} of {len(self.outcomes)} cases failed>"
 
     @property
     def failures(self) -> list[Outcome]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sshart.art.picture import draw
+from sshart.art.picture import draw_fingerprint
 from sshart.art.read import find_pictures
 from sshart.golden.cases import Case
 from sshart.golden.outcomes import Outcome, Regression
@@ -19,7 +19,7 @@ def replay(case: Case) -> Outcome:
     """What sshart gives for a case, beside what was recorded."""
     if case.input is None:
         assert case.fingerprint is not None
-        return judge_output(case, f"{draw(case.fingerprint, style=case.style)}\n", 0)
+        return judge_output(case, f"{draw_fingerprint(case.fingerprint, style=case.style)}\n", 0)
     listing = Listing(case.hash, case.style)
     expected, output = listings_to_compare(case.input, case.stdout, case.release, listing)
     status = 0 if output else 255

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sshart.fingerprint import DIGEST_SIZES, Fingerprint
+from sshart.fingerprint import DIGEST_SIZES, Fingerprint, HashName
 from sshart.keys.key import PublicKey
 from sshart.keys.types import KEY_TYPES, KeyType
 
 # The hashes that OpenSSH knows, by their number in a record.
-SSHFP_HASHES = {1: "sha1", 2: "sha256"}
+SSHFP_HASHES: dict[int, HashName] = {1: "sha1", 2: "sha256"}
 
 
 class SshfpRecord(NamedTuple):

@@ -1,6 +1,7 @@
 """From the text of any key file to entries: each line or container gives a key or a problem."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sshart.causes import Cause
@@ -59,6 +60,9 @@ class Keys(NamedTuple):
 
     entries: list[KeyEntry]
     problems: list[Problem]
+
+    def __repr__(self) -> str:
+        return f"<Keys: {len(self.entries)} entries, {len(self.problems)} problems>"
 
     def in_order(self) -> list[KeyEntry | Problem]:
         """The entries and the problems together, by line number."""
@@ -197,12 +201,14 @@ def _excuse_title(keys: Keys) -> None:
         keys.problems[index] = problem._replace(cause="no key; taken as a title", harmless=True)
 
 
-def parse_key(text: str) -> PublicKey:
-    """The one key in the text, in any format."""
-    entries, problems = parse_keys(text)
-    for problem in problems:
-        if not problem.harmless:
-            raise KeyFormatError(problem.kind, problem.cause)
-    if len(entries) != 1:
-        raise KeyFormatError(f"expected one key, and found {len(entries)}")
-    return entries[0].key
+def only_key(items: Iterable[KeyEntry | Problem]) -> PublicKey:
+    """Raises KeyFormatError unless there is one key, and no problem that matters."""
+    keys = []
+    for item in items:
+        if isinstance(item, KeyEntry):
+            keys.append(item.key)
+        elif not item.harmless:
+            raise KeyFormatError(item.kind, item.cause)
+    if len(keys) != 1:
+        raise KeyFormatError(f"expected one key, and found {len(keys)}")
+    return keys[0]

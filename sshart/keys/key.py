@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from sshart.art.picture import Picture, draw_fingerprint
+from sshart.art.styles import StyleName, style_named
 from sshart.base64 import b64encode_as_string
-from sshart.fingerprint import Fingerprint
+from sshart.fingerprint import AnyHashName, Fingerprint
 from sshart.keys.types import KeyType, certificate_name
 from sshart.keys.wire import Reader
 
@@ -61,9 +63,14 @@ class PublicKey(NamedTuple):
         """As a message names it: `ED25519 key SHA256:...`."""
         return f"{self.label} key {self.fingerprint()}"
 
-    def fingerprint(self, hash: str = "sha256") -> Fingerprint:
+    def fingerprint(self, hash: AnyHashName = "sha256") -> Fingerprint:
         """The fingerprint of the plain key, as ssh-keygen gives it for a certificate too."""
         return Fingerprint.of(self.blob, hash)
+
+    def randomart(self, hash: AnyHashName | None = None, style: StyleName = "openssh") -> Picture:
+        """The picture of `ssh-keygen -lv`. The hash is by default the style's own."""
+        fingerprint = self.fingerprint(hash or style_named(style).default_hash)
+        return draw_fingerprint(fingerprint, self.title, style)
 
     def plain(self) -> "PublicKey":
         """The key without its certificate."""

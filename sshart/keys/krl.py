@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from sshart.errors import KeyFormatError
+from sshart.fingerprint import HashName
 from sshart.keys.decode import decode_key
 from sshart.keys.key import Certificate, PublicKey
 from sshart.keys.wire import Reader
@@ -81,7 +82,7 @@ class KeyRevocationList:
     def __init__(self, data: bytes) -> None:
         """Raises KeyFormatError if ssh could not read the list."""
         self._blobs: set[bytes] = set()
-        self._digests: dict[str, set[bytes]] = defaultdict(set)
+        self._digests: dict[HashName, set[bytes]] = defaultdict(set)
         self._certificates: dict[bytes, _RevokedCertificates] = defaultdict(_RevokedCertificates)
         reader = Reader(data)
         if reader.take(len(MAGIC)) != MAGIC or reader.unsigned(4) != _FORMAT_VERSION:

@@ -4,9 +4,12 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from sshart.art.picture import Picture
 from sshart.audit.actions import file_options
 from sshart.claims.claim import Claim
 from sshart.errors import InputError
+from sshart.fingerprint import Fingerprint
+from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import entries_of
 from sshart.known_hosts.names import DEFAULT_PORT, can_match, split_name
@@ -24,12 +27,15 @@ from sshart.verify.verdict import HostCheck, failed
 if TYPE_CHECKING:
     pass
 
+if TYPE_CHECKING:
+    from sshart.operations.compare import ClaimLike
+
 
 def check(
     targets: Iterable[str | Target],
     *,
     known_hosts: Sequence[Source] = (),
-    expect: Claim | str | Iterable[Claim | str] | None = None,
+    expect: "ClaimLike | Iterable[ClaimLike] | None" = None,
     pin: bool = False,
     keep: bool = False,
     resolver: str | None = None,
@@ -70,12 +76,17 @@ def check(
     return [done[target] for target in in_order(parsed)]
 
 
-def _as_list(expect: Claim | str | Iterable[Claim | str] | None) -> list[Claim | str]:
+def _as_list(expect: "ClaimLike | Iterable[ClaimLike] | None") -> list[Claim | str]:
     if expect is None:
         return []
-    if isinstance(expect, Claim | str):
-        return [expect]
-    claims = list(expect)
+    from sshart.operations.compare import as_claim
+
+    # A key, a fingerprint, a picture and a claim are tuples too.
+    if isinstance(
+        expect, str | bytes | Claim | PublicKey | Fingerprint | Picture
+    ) or not isinstance(expect, Iterable):
+        expect = [expect]
+    claims = [each if isinstance(each, str) else as_claim(each) for each in expect]
     # Going by known_hosts instead could pass a host that the caller meant to hold to a claim.
     if not claims:
         raise InputError("the list of claims is empty", "give a claim, or None for ssh's verdict")

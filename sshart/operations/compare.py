@@ -11,11 +11,11 @@ from sshart.claims.reading import parse_claim
 from sshart.claims.two_claims import compare_claims
 from sshart.errors import InputError, KeyFormatError
 from sshart.fingerprint import Fingerprint
-from sshart.keys.key import PublicKey
+from sshart.keys.given import KeyLike, parse_key
 from sshart.system.files import Source, name_of, read_text
-from sshart.text import MEBIBYTE, is_binary, to_bytes
+from sshart.text import MEBIBYTE, from_bytes, is_binary, to_bytes
 
-ClaimLike: TypeAlias = Claim | PublicKey | Fingerprint | Picture | str
+ClaimLike: TypeAlias = Claim | Fingerprint | Picture | KeyLike
 MAX_CLAIM = 16 * MEBIBYTE
 
 
@@ -51,7 +51,13 @@ def compare(left: ClaimLike, right: ClaimLike) -> Comparison:
 
 
 def as_claim(value: ClaimLike, *, users: bool = False) -> Claim:
-    """A string is a claim's text, and never the name of a file."""
+    """A string is a claim's text, and never the name of a file. A Path is that."""
+    if isinstance(value, Claim):
+        return value
     if isinstance(value, str):
         return parse_claim(value, users=users)
-    return value if isinstance(value, Claim) else Claim.of(value)
+    if isinstance(value, os.PathLike):
+        return _read_file(value, users)
+    if isinstance(value, bytes) and not is_binary(value):
+        return parse_claim(from_bytes(value), users=users)
+    return Claim.of(value if isinstance(value, Fingerprint | Picture) else parse_key(value))

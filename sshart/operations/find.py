@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sshart.art.picture import Picture
 from sshart.claims.claim import Claim, Claimed
 from sshart.claims.key_index import KeyIndex, naming
-from sshart.claims.reading import parse_claim
 from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import KeyEntry, Keys, Problem
 from sshart.keys.key import PublicKey
 from sshart.keys.sshd_log import Login, logins
+from sshart.operations.compare import ClaimLike, as_claim
 from sshart.operations.show import FileFailure, Selection, list_keys
 from sshart.system.files import Source, several
 from sshart.text import Block
@@ -37,14 +37,13 @@ def sought_by(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
 
 
 def find_keys(
-    claim: Claim | str, files: Source | Iterable[Source]
+    claim: ClaimLike, files: Source | Iterable[Source]
 ) -> Iterator[KeyEntry | Problem | Login]:
     """Each key that the claim names, and each unreadable line, which might have held one.
 
     A folder is searched with all that is below it. In sshd's log, each login with a key is found.
     """
-    if isinstance(claim, str):
-        claim = parse_claim(claim, users=True)
+    claim = as_claim(claim, users=True)
     for part in list_keys(several(files), Selection(sought=sought_by(claim)), list[KeyEntry]):
         if isinstance(part, FileFailure):
             raise part.error
@@ -52,14 +51,13 @@ def find_keys(
         yield from part.logins
 
 
-def missing_keys(claim: Claim | str, found: Iterable[PublicKey | Fingerprint]) -> list[MissingKey]:
+def missing_keys(claim: ClaimLike, found: Iterable[PublicKey | Fingerprint]) -> list[MissingKey]:
     """The keys that the claim names, less those that were found.
 
     sshd logs a login by certificate with two keys. The user's needs no line of its own, so it is
     not missing if its CA, on the same line of the log, was found. A certificate has both keys.
     """
-    if isinstance(claim, str):
-        claim = parse_claim(claim, users=True)
+    claim = as_claim(claim, users=True)
     keys = set(found)
     keys |= {
         key.certificate.authority for key in keys if isinstance(key, PublicKey) and key.certificate

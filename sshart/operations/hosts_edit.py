@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sshart.claims.claim import Claim
 from sshart.claims.reading import parse_claim
 from sshart.edit.plan import Edit, Fix, Plan
 from sshart.edit.session import EditRequest
@@ -25,6 +24,7 @@ from sshart.text import tidy
 # Each edit imports only what it needs, since reading claims takes long to load.
 if TYPE_CHECKING:
     from sshart.edit.add import Addition
+    from sshart.operations.compare import ClaimLike
 
 
 def plan_add(
@@ -60,7 +60,7 @@ def plan_add(
 def plan_remove(
     names: Iterable[str] | None = None,
     *,
-    key: Claim | str | None = None,
+    key: "ClaimLike | None" = None,
     known_hosts: Sequence[Source] = (),
     config: Source | None = None,
     watch: Watch | None = None,
@@ -85,7 +85,7 @@ def plan_remove(
 
 
 def plan_revoke(
-    claim: Claim | str,
+    claim: "ClaimLike",
     *,
     known_hosts: Sequence[Source] = (),
     config: Source | None = None,

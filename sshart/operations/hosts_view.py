@@ -43,6 +43,9 @@ class HostTable(NamedTuple):
     # The lines that ssh skips.
     skipped: list[Skipped]
 
+    def __repr__(self) -> str:
+        return f"<HostTable: {len(self.hosts)} hosts, {len(self.skipped)} lines skipped>"
+
 
 class HostChange(NamedTuple):
     """How one host's lines differ between two files."""
@@ -65,6 +68,9 @@ class HostDiff(NamedTuple):
 
     changes: list[HostChange]
     skipped: list[Skipped]
+
+    def __repr__(self) -> str:
+        return f"<HostDiff: {len(self.changes)} changes, {len(self.skipped)} lines skipped>"
 
 
 def list_hosts(

@@ -76,6 +76,9 @@ class HostScan(NamedTuple):
     # The IP address that answered; None through a proxy.
     address: str | None = None
 
+    def __repr__(self) -> str:
+        return f"<HostScan {self.target} {self.status}: {len(self.keys)} keys>"
+
     @property
     def target(self) -> Target:
         """The host as the user named it."""

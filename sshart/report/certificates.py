@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sshart.errors import KeyFormatError
+from sshart.fingerprint import HashName
 from sshart.keys.entries import KeyEntry
 from sshart.keys.key import FOREVER, Certificate, PublicKey
 from sshart.keys.wire import Reader
@@ -23,7 +24,7 @@ _EXTENSION_FLAGS = (
 )
 
 
-def format_certificates(entries: Iterable[KeyEntry], hash: str = "sha256") -> str:
+def format_certificates(entries: Iterable[KeyEntry], hash: HashName = "sha256") -> str:
     """What `ssh-keygen -L` prints for the entries, in local time. Plain keys are left out."""
     lines = []
     for entry in entries:
@@ -35,7 +36,7 @@ def format_certificates(entries: Iterable[KeyEntry], hash: str = "sha256") -> st
     return "".join(escape_like_keygen(line) + "\n" for line in lines)
 
 
-def _fields(key: PublicKey, certificate: Certificate, hash: str) -> Iterator[str]:
+def _fields(key: PublicKey, certificate: Certificate, hash: HashName) -> Iterator[str]:
     authority, algorithm = certificate.authority, certificate.signature_algorithm
     yield f"{_FIELD}Type: {key.name} {certificate.kind} certificate"
     yield f"{_FIELD}Public key: {key.label} {key.fingerprint(hash)}"

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sshart.art.picture import draw
+from sshart.art.picture import draw_fingerprint
+from sshart.fingerprint import HashName
 from sshart.report.comparison import comparison_fields, comparison_lines, keys_side_by_side
 from sshart.report.json_output import Json, document, key_json, unicode
 from sshart.report.scans import heading, host_fields, tally
@@ -31,7 +32,12 @@ _HOSTS_NAMED_PER_NOTE = 5
 
 
 def checks_text(
-    checks: Sequence[HostCheck], hash: str, paint: Paint, *, art: bool = True, quiet: bool = False
+    checks: Sequence[HostCheck],
+    hash: HashName,
+    paint: Paint,
+    *,
+    art: bool = True,
+    quiet: bool = False,
 ) -> str:
     """The text report. With `quiet`, it draws nothing, and is empty if no host needs attention."""
     shown = _shown(checks, quiet)
@@ -51,7 +57,7 @@ def checks_text(
 
 
 def _fleet(
-    checks: Sequence[HostCheck], shown: Sequence[HostCheck], hash: str, paint: Paint
+    checks: Sequence[HostCheck], shown: Sequence[HostCheck], hash: HashName, paint: Paint
 ) -> list[Row]:
     """A note or a piece of advice that several hosts have is spelt out once."""
     shared_notes = _shared_notes(shown)
@@ -109,7 +115,7 @@ def _next_step(check: HostCheck, paint: Paint) -> Message:
     return Message.of(paint("next", "strong") + ":", check.remedy, paint)
 
 
-def _in_brief(check: HostCheck, hash: str, paint: Paint) -> list[Row]:
+def _in_brief(check: HostCheck, hash: HashName, paint: Paint) -> list[Row]:
     """No pictures. A pipe gets the host on one line."""
     headline, details = Message(headline_of(check, paint) + _place(check, paint)), []
     if check.key and not check.ok:
@@ -125,7 +131,7 @@ def _in_brief(check: HostCheck, hash: str, paint: Paint) -> list[Row]:
     return [Message(text, check.remedy.command if check.ok else ())]
 
 
-def _in_full(check: HostCheck, hash: str, paint: Paint, *, is_fleet: bool) -> list[Row]:
+def _in_full(check: HostCheck, hash: HashName, paint: Paint, *, is_fleet: bool) -> list[Row]:
     details: list[Row] = []
     if check.entry:
         details.append(paint(f"decided by {check.entry.place}"))
@@ -136,7 +142,7 @@ def _in_full(check: HostCheck, hash: str, paint: Paint, *, is_fleet: bool) -> li
     return [Message(headline_of(check, paint)), *nested(details)]
 
 
-def _pictures(check: HostCheck, hash: str, paint: Paint, is_fleet: bool) -> Sequence[Row]:
+def _pictures(check: HostCheck, hash: HashName, paint: Paint, is_fleet: bool) -> Sequence[Row]:
     """In a fleet, only two keys that differ are worth drawing."""
     comparison = check.comparison
     is_drawn = not is_fleet or check.status is Status.MISMATCH
@@ -149,7 +155,9 @@ def _pictures(check: HostCheck, hash: str, paint: Paint, is_fleet: bool) -> Sequ
         return keys_side_by_side(pinned, served, hash, paint)
     fingerprint = check.key.fingerprint(hash)
     picture = (
-        [] if is_fleet or not paint.draws else str(draw(fingerprint, check.key.title)).split("\n")
+        []
+        if is_fleet or not paint.draws
+        else str(draw_fingerprint(fingerprint, check.key.title)).split("\n")
     )
     return [Message(paint(f"served: {fingerprint} ({check.key.title})")), *picture]
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sshart.art.picture import draw
+from sshart.art.picture import draw_fingerprint
 from sshart.art.walk import position
 from sshart.claims.comparison import Comparison, ListedKey, Side
+from sshart.fingerprint import HashName
 from sshart.keys.key import PublicKey
 from sshart.report.json_output import Json, document, key_json, picture_json, unicode
 from sshart.report.terminal import Message, Paint, Row, lay_out, side_by_side
@@ -24,13 +25,13 @@ _HEADLINES = {
 
 
 def keys_side_by_side(
-    left: tuple[str, PublicKey], right: tuple[str, PublicKey], hash: str, paint: Paint
+    left: tuple[str, PublicKey], right: tuple[str, PublicKey], hash: HashName, paint: Paint
 ) -> list[str]:
     """Two keys, each with its caption: a line for each fingerprint, then the pictures."""
 
     def side(key: PublicKey) -> Side:
         fingerprint = key.fingerprint(hash)
-        return Side(draw(fingerprint, key.title), fingerprint, key)
+        return Side(draw_fingerprint(fingerprint, key.title), fingerprint, key)
 
     return _sides_lines(side(left[1]), side(right[1]), (left[0], right[0]), paint)
 

@@ -5,10 +5,10 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
+from sshart import __version__
 from sshart.audit.findings import Audit, Finding
 from sshart.audit.ranking import worst_first
 from sshart.audit.rules import RULES
@@ -58,7 +58,7 @@ def _log(audit: Audit, results: Sequence[Json], left_out: Sequence[Finding]) -> 
         text = "The audit was interrupted before every server was asked."
         notices.append({"level": "error", "message": _message(text)})
     run = {
-        "tool": {"driver": {"name": "sshart", "version": version("sshart"), "rules": rules}},
+        "tool": {"driver": {"name": "sshart", "version": __version__, "rules": rules}},
         "invocations": [
             {"executionSuccessful": not audit.interrupted, "toolExecutionNotifications": notices}
         ],

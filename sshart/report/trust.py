@@ -1,6 +1,5 @@
 """What `sshart trust` and `hosts tidy` show before they ask about a server's key."""
 
-from sshart.art.picture import draw
 from sshart.claims.claim import Claim
 from sshart.claims.comparison import Comparison
 from sshart.claims.passage import count_keys, passage
@@ -22,7 +21,7 @@ def verdict_text(check: HostCheck, paint: Paint) -> str:
         pinned, served = ("pinned", check.entry.key), ("served", check.key.plain())
         details += keys_side_by_side(pinned, served, "sha256", paint)[2:]
     elif check.key:
-        details += str(draw(check.key.fingerprint(), check.key.title)).split("\n")
+        details += str(check.key.randomart()).split("\n")
     details += [Message(paint(f"note: {note}")) for note in check.notes]
     if check.way_out is WayOut.EXPECTED_KEY:
         details.append(Message.of("note:", check.remedy, paint))

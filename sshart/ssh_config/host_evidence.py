@@ -5,8 +5,10 @@ import tempfile
 import time
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from sshart.errors import InputError, ProgramError
+from sshart.fingerprint import HashName
 from sshart.keys.key import PublicKey
 from sshart.keys.lines import REVOCATION_LIST_MAGIC
 from sshart.known_hosts.collection import KnownHosts
@@ -168,7 +170,7 @@ class HostEvidence:
 
     def _run(self, name: str, reason: str, key: PublicKey | None) -> KnownHosts:
         """As load_hostkeys_command. Raises InputError where ssh would give up."""
-        hash = self.settings.options["fingerprinthash"].lower()
+        hash = cast(HashName, self.settings.options["fingerprinthash"])
         tokens = client_tokens(self.settings, self.ssh.release) | {
             "H": name,
             "I": reason,

@@ -22,6 +22,9 @@ class Verdict(NamedTuple):
     # The line that decided it.
     entry: Entry | None = None
 
+    def __repr__(self) -> str:
+        return f"<Verdict {self.trust}: {self.reason}>"
+
     @property
     def ok(self) -> bool:
         """Whether ssh accepts the key."""

@@ -51,6 +51,9 @@ class HostCheck(NamedTuple):
     is_expiring: bool = False
     way_out: WayOut = WayOut.OTHER
 
+    def __repr__(self) -> str:
+        return f"<HostCheck {self.target} {self.status}: {self.reason}>"
+
     @property
     def target(self) -> Target:
         """The host as the user named it."""

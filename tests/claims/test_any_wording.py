@@ -5,10 +5,9 @@ from random import Random
 
 import pytest
 
-from sshart import InputError, check, compare, parse_claim
+from sshart import InputError, check, compare, parse_claim, parse_key
 from sshart.claims.expectation import HostNames, expectations
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from tests.claims.holding import held
 from tests.claims.wordings import any_text
 from tests.support import fresh_key, write

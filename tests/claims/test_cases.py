@@ -7,10 +7,9 @@ from base64 import b64decode
 import pytest
 from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
-from sshart import InputError, check, compare, parse_claim, read_claim
+from sshart import InputError, check, compare, parse_claim, parse_key, read_claim
 from sshart.claims.expectation import HostNames
 from sshart.claims.importing import keys_to_add
-from sshart.keys.entries import parse_key
 from sshart.report.comparison import comparison_text
 from sshart.report.terminal import Paint
 from tests.claims.holding import expect, held

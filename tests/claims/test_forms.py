@@ -6,10 +6,9 @@ from urllib.parse import quote
 
 import pytest
 
-from sshart import InputError, compare, parse_claim
+from sshart import InputError, compare, parse_claim, parse_key
 from sshart.claims.expectation import refuse_servers_word
 from sshart.claims.key_index import naming
-from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held
 from tests.support import FIXTURES, fresh_key
 from tests.support.openssh import keygen

@@ -2,13 +2,12 @@
 
 import pytest
 
-from sshart import InputError, compare, parse_claim
+from sshart import InputError, compare, parse_claim, parse_key
 from sshart.claims import two_claims
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations, refuse_servers_word
 from sshart.claims.matching import next_type
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from sshart.report.comparison import comparison_text
 from sshart.report.terminal import Paint
 from tests.claims.holding import expect, held

@@ -5,9 +5,8 @@ import shlex
 
 import pytest
 
-from sshart import InputError, check, compare, parse_claim
+from sshart import InputError, check, compare, parse_claim, parse_key
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held
 from tests.support import fresh_key, sshart, write
 from tests.support.openssh import keygen

@@ -4,14 +4,13 @@ import json
 
 import pytest
 
-from sshart import Fingerprint, read_claim
+from sshart import Fingerprint, parse_key, read_claim
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.importing import keys_to_add
 from sshart.claims.matching import hold
 from sshart.claims.passage import count_keys, passage
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held
 from tests.support import FIXTURES, fresh_key, sshart
 from tests.support.openssh import keygen

@@ -4,10 +4,9 @@ from contextlib import suppress
 
 import pytest
 
-from sshart import InputError, compare, parse_claim
+from sshart import InputError, compare, parse_claim, parse_key
 from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.importing import keys_to_add
-from sshart.keys.entries import parse_key
 from tests.claims.holding import held
 from tests.claims.two_hosts import HOSTS, TEMPLATES, filled
 

@@ -5,11 +5,10 @@ import textwrap
 
 import pytest
 
-from sshart import InputError, check, parse_claim, read_claim
+from sshart import InputError, check, parse_claim, parse_key, read_claim
 from sshart.claims.expectation import HostNames, refuse_servers_word
 from sshart.claims.importing import keys_to_add
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from tests.claims.holding import expect, held
 from tests.support import fresh_key, sshart, write
 from tests.support.servers import config_for

@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sshart import EditError, check, plan_add, plan_fixes, plan_remove, plan_revoke
+from sshart import EditError, check, parse_key, plan_add, plan_fixes, plan_remove, plan_revoke
 from sshart.edit import fix, key_changes
 from sshart.edit.plan import Edit
 from sshart.edit.session import EditRequest
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config.view import SshView
 from tests.support import FIXTURES, LEAKED, fresh_key, program, run, sshart, write

@@ -11,8 +11,8 @@ from random import Random
 import pytest
 
 import sshart
+from sshart import parse_key
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from sshart.known_hosts.names import HashedName, is_hash_of
 from sshart.operations.hosts_tidy import Tidy
 from sshart.ssh_config.host_list import as_host_list

@@ -2,11 +2,10 @@
 
 import pytest
 
-from sshart import EditError, plan_add, plan_remove
+from sshart import EditError, parse_key, plan_add, plan_remove
 from sshart.edit.aim import Allowance, Goal, Refusal
 from sshart.edit.plan import Edit
 from sshart.edit.session import EditRequest
-from sshart.keys.entries import parse_key
 from sshart.ssh_config.view import SshView
 from sshart.trust.effect import Grant
 from tests.support import LEAKED, fresh_key, program, write

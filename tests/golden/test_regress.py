@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -7,20 +8,21 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sshart import find_pictures, golden_cases, run_against
+from sshart import assert_draws, find_pictures, golden_cases, run_against
 from sshart.art.styles import style_named
+from sshart.golden.against import drawn
 from sshart.golden.mistakes import likely_mistakes
 from sshart.golden.replay import replay
 from sshart.report.regression import regression_text
 from sshart.report.terminal import Paint
-from tests.support import GOLDEN, SSHART, program, recorded, sshart, write
+from tests.support import FIXTURES, GOLDEN, SSHART, program, recorded, sshart, write
 from tests.support.openssh import key_types, release, skip_newer_keys
 
 
-def port(mistake="", side="|"):
+def port(mistake="", side="|", title="", arguments=("{fingerprint}",)):
     script = Path(__file__).with_name("port.awk")
-    settings = ["-v", f"mistake={mistake}", "-v", f"side={side}"]
-    return shlex.join([program("awk"), *settings, "-f", str(script), "{fingerprint}"])
+    settings = ["-v", f"mistake={mistake}", "-v", f"side={side}", "-v", f"title={title}"]
+    return shlex.join([program("awk"), *settings, "-f", str(script), *arguments])
 
 
 @pytest.fixture
@@ -155,9 +157,50 @@ def test_a_picture_in_box_characters_is_read_whole(box):
 
 
 def test_a_port_is_held_to_the_chosen_style():
-    assert not run_against(port("wraps,start"), golden_cases(), style="codingame").failures
+    assert run_against(port("wraps,start", title="puzzle"), golden_cases(), style="codingame")
     mistakes = run_against(port(), golden_cases(), style="codingame").mistakes
     assert [text.split(":")[0] for text in mistakes] == ["capped counts", "E over S"]
+
+
+@pytest.mark.parametrize(("title", "total"), [("puzzle", "27 passed, 0"), ("", "0 passed, 27")])
+def test_a_puzzles_solution_reads_stdin_and_must_print_its_frame(title, total):
+    command = port("wraps,start", title=title, arguments=())
+    result = sshart("regress", "--against", command, "--style", "codingame")
+    assert (result.code, total in result.out) == (0 if title else 1, True)
+    assert "likely mistake" not in result.out
+
+
+def test_hex_has_no_colons():
+    case = next(each for each in drawn(golden_cases()) if each.style == "openssh")
+    (outcome,) = run_against("sh -c 'echo {hex} >&2'", [case]).outcomes
+    assert (bool(outcome), outcome.stderr) == (False, (case.fingerprint.digest.hex(),))
+
+
+def test_a_mistake_that_would_not_reproduce_the_output_is_not_named():
+    result = run_against(port("short"), golden_cases())
+    assert 0 < len(result.failures) < len(result.outcomes)
+    assert (bool(result), result.mistakes) == (False, ())
+
+
+def test_the_assertion_shows_one_difference_and_the_mistake():
+    recordings = [case for case in golden_cases() if case.style == "openssh"]
+    rows = {case.fingerprint.digest: case.picture.rows for case in drawn(recordings)}
+    assert_draws(rows.get)
+    with pytest.raises(AssertionError) as failure:
+        assert_draws(lambda digest: "\n".join(rows[digest]).replace("O", "0"), hash="md5")
+    shown = str(failure.value)
+    assert re.search(r"expected +actual", shown) and "wrong symbol table" in shown
+    assert len(shown.splitlines()) < 40
+
+
+def test_the_vectors_are_exported_whole_and_replace_no_other_file(tmp_path):
+    for _ in range(2):
+        assert sshart("regress", "--export", tmp_path / "new").code == 0
+    for name in ("README.md", "LICENSE", "keys.json", "examples/with_go.go"):
+        assert (tmp_path / "new" / name).read_bytes() == (FIXTURES / "vectors" / name).read_bytes()
+    own = write(tmp_path / "README.md", "mine")
+    assert sshart("regress", "--export", tmp_path).code == 2
+    assert (own.read_text(), (tmp_path / "LICENSE").exists()) == ("mine\n", False)
 
 
 def test_whole_outputs(small_set):
@@ -266,7 +309,7 @@ def test_options_that_cannot_be_served(arguments, said):
         ("sh -c 'echo oops >&2; exit 9' {fingerprint}", 1, "exit status 9: oops"),
         ("echo {fingerprint}; touch marker", 1, "no nine rows"),
         ("no-such-program {fingerprint}", 2, "cannot run no-such-program"),
-        ("true", 2, "needs either {file} or {fingerprint}"),
+        ("echo {file} {hex}", 2, "takes either {file}"),
         ("echo '{file}", 2, "unbalanced quotes"),
     ],
 )

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from sshart.art.picture import draw
 from sshart.audit.actions import PIN_OPTIONS
 from sshart.fingerprint import Fingerprint
+from sshart.operations.draw import draw
 from sshart.remedy import Placeholder, placeholders_in
 from sshart.report.terminal import Message, Paint, lay_out, nested, side_by_side
 

@@ -8,8 +8,8 @@ import json
 import pytest
 
 import sshart as library
+from sshart import parse_key
 from sshart.keys import types
-from sshart.keys.entries import parse_key
 from sshart.known_hosts import published
 from sshart.remote import resolver
 from tests.support import fresh_key, sshart, write

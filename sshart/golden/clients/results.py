@@ -52,6 +52,19 @@ class Trial(NamedTuple):
             return None
         return _DIFFERENCES[self.actual]
 
+    @property
+    def ok(self) -> bool:
+        """Whether the client met the rule, and decided as ssh does."""
+        return not self.difference and not self.not_exercised
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return (
+            f"<Trial {self.scenario.name}: ssh {self.scenario.expected}, the client {self.actual}>"
+        )
+
 
 class NotRun(NamedTuple):
     """A scenario that this machine cannot serve."""
@@ -70,6 +83,17 @@ class ClientRun(NamedTuple):
     not_run: Sequence[NotRun] = ()
 
     @property
+    def ok(self) -> bool:
+        """Whether the client met some rule, and nowhere departs from ssh."""
+        return bool(self.agreements) and not self.differences
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"<ClientRun: {len(self.differences)} of {len(self.trials)} trials differ from ssh>"
+
+    @property
     def differences(self) -> list[Trial]:
         """The trials in which the client departs from ssh, the unsafe ones first."""
         return [trial for kind in Difference for trial in self.of(kind)]
@@ -77,7 +101,7 @@ class ClientRun(NamedTuple):
     @property
     def agreements(self) -> list[Trial]:
         """The trials in which the client met the rule, and decided as ssh does."""
-        return [trial for trial in self.trials if not trial.difference and not trial.not_exercised]
+        return [trial for trial in self.trials if trial.ok]
 
     @property
     def not_exercised(self) -> list[Trial]:

@@ -13,7 +13,7 @@ from sshart.golden.cases import bundled_folder, existing_folder, no_such_release
 from sshart.golden.clients.fields import IPV6_LOOPBACK, certificate_fields, scenario_fields
 from sshart.system.files import Source, read_text
 
-_BUNDLED = bundled_folder(__file__, "clients")
+_BUNDLED = bundled_folder("clients")
 
 
 class ClientVerdict(StrEnum):
@@ -71,6 +71,9 @@ class Scenario(NamedTuple):
     signs_with: str = ""
     # The key that the server shows in a second key exchange, after the login.
     rekey: str = ""
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name}>"
 
     def __str__(self) -> str:
         return self.name
