@@ -200,7 +200,10 @@ def add(world, **how):
                 if name != bare(name)
             )
         )
-        assert not planned.refusals or is_unsound or is_rekeying or is_by_pattern, planned.refusals
+        # Only --keep adds a hash whose name is unknown: it may be any host's.
+        is_unnamed = not how.get("keep") and any(field[0] == "|" for _, field, _ in lines)
+        refusals = [r for r in planned.refusals if not (is_unnamed and "name is hashed" in r)]
+        assert not refusals or is_unsound or is_rekeying or is_by_pattern, refusals
         return planned
 
     def check(before, after):
