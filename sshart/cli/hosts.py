@@ -192,8 +192,8 @@ def hash_(delete_backups: bool, known_hosts: Sequence[str], config: str | None, 
     note = "the backups still show the names, and are kept"
     if delete_backups:
         note = (
-            "the backups that show the names are deleted, this edit's too, so those edits cannot "
-            "be undone; --keep-backups keeps them"
+            "each backup that shows the names is then deleted, so its edit cannot be undone; "
+            "--keep-backups keeps them"
         )
     code = Exit.OK
     if plan.fixes:

@@ -76,7 +76,7 @@ def _duration_in_seconds(_: click.Context, __: click.Parameter, text: str | None
     if text is None:
         return None
     if not text or _DURATION_PART.sub("", text):
-        raise click.BadParameter("give a number with s, m, h, d or w, such as 36h, 30d or 1w2d")
+        raise click.BadParameter("give a number with s, m, h, d or w, such as 5m, 36h or 30d")
     parts = _DURATION_PART.findall(text)
     return sum(int(number) * _SECONDS_PER_UNIT[unit] for number, unit in parts)
 

@@ -139,7 +139,9 @@ def _finish_search(
     if claim.doubt:
         warn(f"part of the claim was not searched for: {claim.doubt}", claim.doubt.hint)
     if not matches:
-        warn("found no key that the claim names")
+        hashes = {item.value.hash for item in claim.items if isinstance(item.value, Fingerprint)}
+        hint = "sshd logs SHA256 fingerprints: to search its log, give that or the key itself"
+        warn("found no key that the claim names", hint if hashes - {"sha256"} else "")
         return Exit.UNUSABLE if claim.doubt else Exit.FAILED
     return Exit.FAILED if missing else Exit.OK
 

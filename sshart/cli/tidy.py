@@ -74,7 +74,7 @@ def _ask_for_fingerprint(tidy: Tidy, *findings: Finding) -> None:
     question = tidy.question(finding)
     answer = ask_for_key(question, can_drop=finding.pair is not None)
     if isinstance(answer, KeyAnswer):
-        if (plan := tidy.pin(finding, question.edit(answer))).refusals:
+        if (plan := tidy.pin(finding, question.edit(answer, is_alone=False))).refusals:
             warn(f"not pinned: {plan.refusals[0]}", plan.remedy)
     elif answer:
         tidy.drop_replaced_keys(finding)

@@ -48,8 +48,8 @@ def trust(
 ) -> Exit:
     """Decide about a host at which ssh has stopped, and pin its key.
 
-    Give it the arguments that you gave ssh. It shows the verdict, asks which key the host should
-    have, and previews the change. `sshart hosts undo` takes it back.
+    Give it the host, and any -p, -l, -J, -o, -i or -F that you gave ssh. It shows the verdict,
+    asks which key the host should have, and previews the change. `sshart hosts undo` takes it back.
 
     \b
     Examples:
@@ -79,10 +79,19 @@ def trust(
         warn("nothing was changed")
         return exit_for(answer.failure.status)
     write("\n")
-    code = confirm.carry_out(question.plan(answer, keep=keep), yes=None)
+    plan = question.plan(answer, keep=keep)
+    code = confirm.carry_out(plan, yes=None)
     if code is Exit.OK:
         how = "it holds the expected key" if answer.is_verified else "its key was not verified"
-        write(paint_for()(f"ssh now trusts {verdict.target}; {how}") + "\n")
+        # Plain ssh, and plain `hosts undo`, may not read a file that was named here.
+        is_usual = not (known_hosts or "knownhostsfile" in " ".join(ssh.options).lower())
+        who = "ssh"
+        if plan.fixes and not is_usual:
+            file = plan.fixes[0].file
+            who = f"ssh with {file}"
+            undo = ("sshart", "hosts", "undo", "--known-hosts", file)
+            warn("that is a file that you named", Remedy("to take this back, run:", undo))
+        write(paint_for()(f"{who} now trusts {verdict.target}; {how}") + "\n")
     return code
 
 

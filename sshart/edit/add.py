@@ -143,6 +143,8 @@ class _Merge:
         for name in filter(is_host_name, self._offered):
             for host in self._hosts[name]:
                 for key in fallback_keys(session, host, name):
+                    if self._new.revoking(name, key):
+                        continue
                     session.goals.append(Goal(name, Grant(key)))
                     if key not in self._offered[name]:
                         line = f"{host_field(session, host, name)} {key}"
@@ -209,7 +211,7 @@ class _Merge:
         session = self._session
         if entry.marker == REVOKED:
             # Any host under a pattern that overlaps this one may lose the key.
-            session.allowances.append(Allowance("*", False, entry.key.plain()))
+            session.allowances.append(Allowance("*", gains=False, key=entry.key.plain()))
             return
         session.goals.append(Goal(name, Grant.of(entry), place=place))
         if may_have_a_port(name):
@@ -243,7 +245,8 @@ class _Merge:
         known = self._session.known(host.files.read)
         evidence = self._session.evidence(host, name, key, known)
         lines = [line for each in Identity.named(name).names for line in lines_for(each, evidence)]
-        # A port that has only a CA would fall back on the bare name's new key.
+        # `[web]:2222` with only a CA's line falls back on the plain keys of `web`, so a new key
+        # for `web` reaches that known host too.
         return lines + [line for line in known.for_ports_of(name) if line.marker == AUTHORITY]
 
     def _add_line(self, entry: Entry, host: HostSetup, names: list[str]) -> None:

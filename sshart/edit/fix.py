@@ -66,13 +66,12 @@ def draft_fix(session: EditSession, audited: Survey) -> None:
 def _state_aim(session: EditSession, survey: Survey) -> None:
     if not any(draft.has_changes for draft in session.drafts.values()):
         return
-    session.known(session.usual.files.read)
     effect = session.effect(list(session.drafts))
     for marker, key, name, _ in (*effect.removed, *effect.added):
         if is_leaked(key):
-            session.allowances.append(Allowance("*", False, key.plain()))
+            session.allowances.append(Allowance("*", gains=False, key=key.plain()))
         if marker != REVOKED and not any(map(survey.as_read.trusting, Identity.named(name).names)):
-            session.allowances.append(Allowance(name, True, key.plain()))
+            session.allowances.append(Allowance(name, gains=True, key=key.plain()))
 
 
 def _editable_survey(session: EditSession, audited: Survey) -> Survey:

@@ -73,7 +73,9 @@ def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule:
     draft = session.own_draft(host.files, entry.file)
     if draft and is_own_line(known, entry, name):
         draft.remove_names(entry, [name], rule)
-        session.allowances += [Allowance(each, False, key) for each in _going(known, entry, [name])]
+        session.allowances += [
+            Allowance(each, gains=False, key=key) for each in _going(known, entry, [name])
+        ]
         staying = (wildcard for wildcard in known.wildcards(entry) if wildcard != name)
         if not any(matches_pattern(name, wildcard) for wildcard in staying):
             return f"removed the old {key.label} key of {name} from {entry.place}"
@@ -141,7 +143,7 @@ def remove_names(
     """Take names off a line, and allow what follows from that."""
     draft.remove_names(entry, names, rule)
     for name in _going(known, entry, names):
-        session.allowances.append(Allowance(name, False, entry.key.plain()))
+        session.allowances.append(Allowance(name, gains=False, key=entry.key.plain()))
         if may_have_a_port(name):
             # A port that loses its last line falls back on the keys of port 22.
             session.allowances.append(Allowance(name, gains=True))

@@ -58,7 +58,8 @@ class PinDraft:
         self.notes: dict[Target, list[str]] = defaultdict(list)
         # Why a host's file cannot be edited.
         self.errors: dict[Target, SshartError] = {}
-        # For a host whose old key stays trusted under other names, how to remove it there.
+        # For a host whose old key stays trusted under other names: a note, and how to remove it.
+        self.other_names: dict[Target, str] = {}
         self.remedies: dict[Target, Remedy] = {}
         self._dropped: dict[Target, set[PublicKey]] = {}
         self._session = session
@@ -125,7 +126,7 @@ class PinDraft:
                 new.append(key)
                 session.goals.append(Goal(name, Grant(key)))
             else:
-                session.allowances.append(Allowance(name, False, key))
+                session.allowances.append(Allowance(name, gains=False, key=key))
                 note = f"ssh no longer falls back on port 22's {key.described}"
                 self.notes[target].append(note)
         self._add_keys(target, host, new, stale)
@@ -195,7 +196,7 @@ class PinDraft:
         names = list(dict.fromkeys(name for name, _ in holders))
         files = list(dict.fromkeys(entry.file for _, entry in holders))
         keys = " ".join(sorted({str(entry.key.fingerprint()) for _, entry in holders}))
-        self.notes[target].append(f"the old key stays trusted for {', '.join(map(shown, names))}")
+        self.other_names[target] = f"the old key stays trusted for {', '.join(map(shown, names))}"
         self.remedies[target] = Remedy(
             "if those are names of this server, remove the old key there too:",
             remove_command(files, names, keys),
@@ -302,6 +303,8 @@ class Pinner:
         if edit.plan.refusals:
             return _not_pinned(result, edit.plan.refusals[0], edit.plan.remedy)
         result = result.noting(*self._draft.notes.get(target, ()))
+        if other_names := self._draft.other_names.get(target):
+            result = result.noting(other_names)
         return result._replace(remedy=self._draft.remedies.get(target, result.remedy))
 
 

@@ -13,7 +13,7 @@ from sshart.known_hosts.draft import Change, Draft
 from sshart.remedy import Remedy
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, edit_file, refuse_if_unwritable
-from sshart.system.history import EditRecord
+from sshart.system.history import EditRecord, History
 from sshart.trust.effect import Shift
 
 
@@ -92,11 +92,13 @@ class Edit:
         is_previewed: bool = True,
         is_per_host: bool = False,
         backup: Backup = Backup.KEEP,
+        undone_time: int = 0,
     ) -> None:
         """Draft and check it. `texts` stand in for files, by their paths.
 
         An edit that `is_previewed` never does more than its first plan showed. One that
         `is_per_host` goes on without the hosts that are refused: see `EditSession.left_out`.
+        An undo gives the time of the edit that it takes back.
         """
         self._new_session = partial(EditSession, view, request)
         self._draft_changes = draft_changes
@@ -104,6 +106,7 @@ class Edit:
         self._is_previewed = is_previewed
         self._is_per_host = is_per_host
         self._backup = backup
+        self._undone_time = undone_time
         self._record = EditRecord(time.time_ns(), command=request.command)
         self.plan_again()
         self._preview = self.plan
@@ -161,7 +164,12 @@ class Edit:
     def _edited(self, file: str, text: str) -> str:
         """The file's new text. This runs under the lock, so a line written a moment ago counts."""
         # An undo also rests on the backups, which it read without the lock.
-        if text != self.session.document(file).text or self._backup is Backup.UNDO:
+        if self._backup is Backup.UNDO:
+            latest = History(file).latest_edit()
+            if latest is None or latest.time != self._undone_time:
+                hint = "run the command again"
+                raise EditError("another edit or undo was made meanwhile, so this one stops", hint)
+        if text != self.session.document(file).text:
             self._texts[file] = text
             self.plan_again()
         if self.plan.refusals:
@@ -190,7 +198,7 @@ def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
 
     Only the first part may save a whole file anew.
     """
-    texts = {file: session.document(file).text for file in session.named}
+    texts = {file: session.document(file).text for file in session.all_files.own}
     for part in parts:
         plan = Edit(session.view, *part, texts=texts).plan
         session.refusals += [Refusal("", reason, plan.remedy) for reason in plan.refusals]
@@ -203,4 +211,3 @@ def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
             session.learn(fix.revealed)
         session.notes += plan.notes
         session.shortfalls += plan.shortfalls
-    session.known(session.usual.files.read)

@@ -34,7 +34,7 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
             "no key in known_hosts has that fingerprint, and ssh revokes only whole keys",
             "give the key itself",
         )
-    session.allowances += [Allowance("*", False, key) for key in keys]
+    session.allowances += [Allowance("*", gains=False, key=key) for key in keys]
     hosts = _one_host_for_each_file(session)
     for key in keys:
         were_added = [_revoke_for(session, host, key) for host in hosts]

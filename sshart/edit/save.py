@@ -50,7 +50,7 @@ def _draft_save(session: EditSession, path: str, changes: Callable[[Document], K
     for entry, names in removed:
         remove_names(session, draft, known, entry, names, _RULE)
         if entry.marker == REVOKED or any(name.startswith("!") for name in names):
-            session.allowances.append(Allowance("*", True, entry.key.plain()))
+            session.allowances.append(Allowance("*", gains=True, key=entry.key.plain()))
     for entry in added:
         draft.append([f"{entry.marker} {entry.hosts} {entry.key} {entry.comment}".strip()], _RULE)
         for name in known.patterns(entry):

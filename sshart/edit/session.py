@@ -136,8 +136,12 @@ class EditSession:
 
     @property
     def file_sets(self) -> list[tuple[str, ...]]:
-        """Each set of files that some host of this edit reads together."""
-        return list(self._known)
+        """Each set of files that some host reads together, or that the edit has looked at."""
+        if self.named:
+            of_any_host = [self.usual.files.read]
+        else:
+            of_any_host = [tuple(files) for files in self.view.file_sets]
+        return list(dict.fromkeys([*self._known, *of_any_host]))
 
     @property
     def usual(self) -> HostSetup:
@@ -171,7 +175,7 @@ class EditSession:
         return self._by_path[path]
 
     def known(self, files: Sequence[str]) -> KnownHosts:
-        """The entries of these files before the edit. The check looks at each such set."""
+        """The entries of these files before the edit."""
         if tuple(files) not in self._known:
             self._known[tuple(files)] = KnownHosts(map(self.document, files), self.hashed_names)
         return self._known[tuple(files)]

@@ -1,14 +1,16 @@
 """`hosts undo`: restoring the backup, with the lines that were appended since."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from sshart.audit.bad_keys import is_leaked
 from sshart.edit.aim import Allowance, Refusal
 from sshart.edit.session import EditSession, refuse_private_key
 from sshart.errors import EditError
+from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import Rewrite
 from sshart.known_hosts.lines import REVOKED
+from sshart.known_hosts.names import shown
 from sshart.remedy import Remedy, as_argument
 from sshart.ssh_config.file_cache import each_once
 from sshart.ssh_config.view import SshView
@@ -32,12 +34,9 @@ def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
     return {file: edit for file, edit in edits.items() if edit.time == latest}
 
 
-def draft_undo(session: EditSession, edit_time: int) -> None:
-    """Take the latest edit back, in every file that it changed. It must be that of `edit_time`."""
-    for file, edit in latest_edit(session.view, session.named).items():
-        if edit.time != edit_time:
-            hint = "run the command again"
-            raise EditError("another edit or undo was made meanwhile, so this one stops", hint)
+def draft_undo(session: EditSession, edits: Mapping[str, PastEdit]) -> None:
+    """Take an edit back, in every file that it changed."""
+    for file, edit in edits.items():
         session.source_notes = [f"this reverses {_described(edit)}"]
         document = session.document(file)
         text = edit.taken_back(document.text)
@@ -47,7 +46,21 @@ def draft_undo(session: EditSession, edit_time: int) -> None:
             continue
         refuse_private_key(document)
         session.drafts[document.name] = Rewrite(document, text, _RULE)
-        _allow_the_reverse(session, session.effect([file]))
+        effect = session.effect([file])
+        _allow_the_reverse(session, effect)
+        session.shortfalls += _keys_learnt_since(effect, Document(file, edit.before))
+
+
+def _keys_learnt_since(effect: Effect, backup: Document) -> Iterator[str]:
+    """Under UpdateHostKeys, one login with a pinned key has ssh append the host's other keys."""
+    old_keys = {entry.key for entry in backup.entries}
+    for name in dict.fromkeys(line.pattern for line in effect.removed if not line.marker):
+        for entry in effect.after.trusting(name):
+            if entry.line > len(backup.lines) and entry.key not in old_keys:
+                yield (
+                    f"{shown(name)} keeps the {entry.key.label} key that was added later, at "
+                    f"{entry.place}; remove it with `sshart hosts remove FILE:LINE`"
+                )
 
 
 def _allow_the_reverse(session: EditSession, effect: Effect) -> None:

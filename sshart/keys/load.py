@@ -95,7 +95,11 @@ def _read_binary(block: Block) -> Keys:
         return Keys([KeyEntry(block.file, 1, key, None)], [])
     keys = parse_block(block, exact=False)  # a serial console's log may start with noise
     if not keys.entries and not _has_sign_of_key(block.text):
-        raise _refusal(block, Cause.BINARY, "of binary files, it reads dropbear's keys and DER")
+        raise _refusal(
+            block,
+            Cause.BINARY,
+            "of binary files, it reads dropbear's keys and DER; unpack a compressed one first",
+        )
     return keys
 
 

@@ -10,13 +10,15 @@ from sshart.fingerprint import Fingerprint
 from sshart.text import Block
 
 _FINGERPRINT = r"(?:SHA[0-9]+:[A-Za-z0-9+/]+|(?:MD5:)?[0-9a-f:]{47})"
-# A time and a machine, as syslog and journalctl start a line.
-_LOGGER = r"(?P<time>\w{3} [ 0-9]{2} [0-9:.]{8,}|[0-9-]{10}[T ][0-9:.+Z-]{8,}) \S+ "
-_LOG_LINE = re.compile(rf"{_LOGGER}\S+: ")
+# As syslog and journalctl write it.
+_TIME = r"[A-Z][a-z]{2} [ 0-9]{2} [0-9:.]{8,}|[0-9-]{10}[T ][0-9:.+Z-]{8,}"
+# The logger's own words end at the line's first ": ", after the program's name.
+_LOGGER = rf"(?:\S{{1,255}}?:|\w{{3}} )?(?P<time>{_TIME})(?: [^\s:]+){{1,4}}"
+_LOG_LINE = re.compile(rf"{_LOGGER}: ")
 # Nothing else may stand before sshd's words, since anyone can have it log a user name of their own.
 _LOGIN = re.compile(
-    rf"(?:{_LOGGER}sshd[\w-]*(?:\[[0-9]+\])?: )?"
-    r"(?:Accepted|Partial) (?:publickey|hostbased) for (?P<account>\S+) "
+    rf"(?:{_LOGGER} sshd[\w-]*(?:\[[0-9]+\])?: (?:message repeated [0-9]+ times: \[ )?)?"
+    r"(?:Accepted|Partial) (?:publickey|hostbased) for (?P<account>.{1,256}?) "
     rf"from (?P<address>\S+) port [0-9]+ ssh2: \S+ (?P<key>{_FINGERPRINT})"
     rf"(?: ID .* CA \S+ (?P<authority>{_FINGERPRINT}))?"
 )
@@ -58,3 +60,12 @@ def logins(block: Block) -> Iterator[Login]:
             yield Login(
                 block.file, number, time, found["account"], found["address"], key, authority
             )
+
+
+def unread_logins(block: Block) -> Iterator[tuple[int, Fingerprint]]:
+    """The line and key of what looks like a login, but is in a form that `logins` does not read."""
+    for number, line in enumerate(block.text.split("\n"), block.first_line):
+        if "Accepted " in line and not _LOGIN.match(line):
+            for spelt in re.findall(_FINGERPRINT, line):
+                with suppress(InputError):
+                    yield number, Fingerprint.parse(spelt)

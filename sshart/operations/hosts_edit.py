@@ -121,8 +121,9 @@ def plan_undo(
     edits = latest_edit(view, files)
     # A backup may have in plain the names that the file has hashed.
     incoming = entries_of(Document(file, edit.before) for file, edit in edits.items())
-    drafting = partial(draft_undo, edit_time=max(edit.time for edit in edits.values()))
-    return Edit(view, EditRequest(files, incoming=incoming), drafting, backup=Backup.UNDO).plan
+    request, drafting = EditRequest(files, incoming=incoming), partial(draft_undo, edits=edits)
+    time = max(edit.time for edit in edits.values())
+    return Edit(view, request, drafting, backup=Backup.UNDO, undone_time=time).plan
 
 
 def backups_with_names(

@@ -61,10 +61,11 @@ class Tidy:
         if not self.files:
             raise InputError("there is no known_hosts file to tidy", "name one with --known-hosts")
         survey = read_survey(self.files, inventory, (), self._view)
-        self._request = EditRequest(
-            self.files, "hosts tidy", hashed_names=survey.context.hashed_names
-        )
-        self._fixing = EditPart(self._request, partial(draft_fix, audited=survey))
+        names = survey.context.hashed_names
+        # Without --known-hosts, each host is judged by the files that ssh reads for it.
+        self._request = EditRequest(known_hosts, "hosts tidy", hashed_names=names)
+        on_files = self._request._replace(files=self.files)
+        self._fixing = EditPart(on_files, partial(draft_fix, audited=survey))
         self._pins: list[EditPart] = []
         self._removals: list[Action] = []
         self._removed_keys: set[tuple[str, PublicKey | None]] = set()

@@ -28,6 +28,7 @@ MAX_LEADING_PROBLEMS = 10_000
 _BLOCKS_WORTH_WORKERS = 3
 # A shorter block is a file's last, or all that a slow pipe has sent.
 _FULL_BLOCK = BLOCK_SIZE // 8
+_UNREAD_LOGIN = "this line has the key, but not in the form in which sshd logs a login"
 # The causes that show a line to have been meant as an SSH key.
 _SPOILT_KEY = (Cause.DAMAGED, Cause.JOINED, Cause.SHORT_RSA, Cause.ENCRYPTED, Cause.FLATTENED)
 
@@ -156,11 +157,13 @@ def _read_part(
     selection: Selection, render: Callable[[list[KeyEntry]], Piece], block: Block
 ) -> Part[Piece]:
     if sought := selection.sought:
-        from sshart.keys.sshd_log import is_sshd_log, logins
+        from sshart.keys.sshd_log import is_sshd_log, logins, unread_logins
 
         if is_sshd_log(block.text):
             found = [each for each in logins(block) if any(map(sought, each.fingerprints))]
-            return Part(render([]), 0, 0, (), logins=found)
+            unread = dict.fromkeys(line for line, key in unread_logins(block) if sought(key))
+            problems = [Problem(block.file, line, _UNREAD_LOGIN) for line in unread]
+            return Part(render([]), 0, 0, problems, logins=found)
     (entries, problems), read = selection.read(block)
     matches = [entry.key for entry in entries] if selection.sought else []
     found_file = block.file if selection.is_found_file else ""

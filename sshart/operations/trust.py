@@ -86,14 +86,19 @@ class KeyQuestion:
         assert key is not None
         return self.answer_keys([key.plain()])._replace(is_verified=False)
 
-    def edit(self, answer: KeyAnswer, *, keep: bool = False) -> EditPart:
-        """The edit that pins the keys of a matching answer."""
+    def edit(self, answer: KeyAnswer, *, keep: bool = False, is_alone: bool = True) -> EditPart:
+        """The edit that pins the keys of a matching answer.
+
+        Unless it `is_alone`, a later part of the edit may deal with the old key's other names.
+        """
 
         def draft(session: EditSession) -> None:
             pins = PinDraft(session, answer.held, Watch(), DEFAULT_JOBS, keep)
             for error in pins.errors.values():
                 raise error
             session.notes += (note for notes in pins.notes.values() for note in notes)
+            if is_alone:
+                session.notes += pins.other_names.values()
             if not answer.is_verified:
                 session.notes.append(_UNVERIFIED)
 
@@ -115,6 +120,9 @@ class KeyQuestion:
         lines = (entry for key in dropped for entry in known.holders(key) if not entry.marker)
         names = dict.fromkeys(name for entry in lines for name in known.names(entry))
         wanted = [name for name in names if name not in own and not forge_for(name)]
+        if not answer.is_verified:
+            # A host under a CA is never taken on anyone's word.
+            wanted = [name for name in wanted if not any(e.marker for e in known.trusting(name))]
         hosts = self._view.directory.filed_as(wanted[:MAX_OTHER_NAMES])
         targets = [host.target for host in hosts if host.identity.name in wanted]
         held = self._hold(targets, [_claim_of(answer.held[0].keys)])

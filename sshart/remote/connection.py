@@ -14,14 +14,17 @@ MAX_SERVER_BYTES = 256 * 1024
 class Unreachable(SshartError):
     """The connection ended without a key. This becomes part of a host's result."""
 
-    def __init__(self, message: str, hint: str = "", outage: Outage | None = None) -> None:
+    def __init__(
+        self, message: str, hint: str = "", outage: Outage | None = None, *, is_final: bool = False
+    ) -> None:
         super().__init__(message, hint)
         self.outage = outage
+        self.is_final = is_final
 
     @property
     def failure(self) -> Failure:
         """The same facts, as a result."""
-        return Failure(str(self), self.hint, outage=self.outage)
+        return Failure(str(self), self.hint, outage=self.outage, is_final=self.is_final)
 
 
 class NotConnected(Unreachable):

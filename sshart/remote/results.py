@@ -51,6 +51,8 @@ class Failure(NamedTuple):
     is_invalid: bool = False
     # None if something answered, or if no connection was tried.
     outage: Outage | None = None
+    # Waiting would not help, as when a jump host's key is refused.
+    is_final: bool = False
 
     def __str__(self) -> str:
         return f"{self.key_name}: {self.cause}" if self.key_name else self.cause

@@ -147,8 +147,11 @@ class Proxy(NamedTuple):
             cause = f"{self.gateway} cannot connect to it: {nobody[1].lower()}"
             return Unreachable(cause, outage=Outage.HOST)
         if "Host key verification failed" in said:
-            hint = f"ssh does not trust the key of {self.gateway}; check that host first"
-            return Unreachable(cause, hint, Outage.PROXY)
+            hint = (
+                f"ssh does not trust the key of {self.gateway}; run `sshart trust` on that host "
+                "first. As with ssh, only the files of ssh_config count for a hop"
+            )
+            return Unreachable(cause, hint, Outage.PROXY, is_final=True)
         return self.silence(cause)
 
 

@@ -145,7 +145,8 @@ class HostScanner:
                 self._fetch(algorithms, deadline)
                 self._seconds_left = deadline.spare
             # Once a server has listed its keys it has answered, and its answer stands.
-            if self._offer.host_keys or not self._failure or not self._scanner.pause():
+            is_settled = self._offer.host_keys or not self._failure or self._failure.is_final
+            if is_settled or not self._scanner.pause():
                 break
             self._failure, self._route, self._seconds_left = None, None, self._scanner.timeout
         return self._by_algorithm.get(self._chosen(algorithms), self._failure)

@@ -9,6 +9,9 @@ from tests.support import program, run, sshart, write
 LOGGERS = {
     "Jan  2 05:45:12 box sshd[71]: ": "Jan 2 05:45:12",
     "2027-01-02T05:45:12.5+00:00 box sshd-session[71]: ": "2027-01-02T05:45:12.5+00:00",
+    "auth.log.1:Jan  2 05:45:12 box auth.info sshd[71]: ": "Jan 2 05:45:12",
+    "Sat 2027-01-02 05:45:12 UTC box sshd[71]: ": "2027-01-02 05:45:12",
+    "Jan  2 05:45:12 box sshd[71]: message repeated 2 times: [ ": "Jan 2 05:45:12",
     "": None,
 }
 
@@ -35,8 +38,15 @@ def test_each_login_has_its_time_account_and_address(keyring, logged, tmp_path, 
     key = f"{keyring(name='leaver').path}.pub"
     result = sshart("show", "--find", key, log, "--format", "json")
     (login,) = result.json["logins"]
-    assert (result.code, result.err, login["line"]) == (0, "", 1)
+    assert (result.code, login["line"]) == (0, 1)
+    assert [problem["line"] for problem in result.json["problems"]] == [3]
     assert (login["time"], login["account"]) == (LOGGERS[logger], getpass.getuser())
     piped = sshart("show", "--find", key, "-", stdin=log.read_bytes())
     assert f"login as {getpass.getuser()} from 127.0.0.1 with" in piped.out
     assert sshart("show", "--find", f"{keyring().path}.pub", log).code == 1
+
+
+def test_another_hash_than_the_logs_gets_a_hint(keyring, logged, tmp_path):
+    log = write(tmp_path / "auth.log", *logged)
+    result = sshart("show", "--find", keyring(name="leaver").fingerprint("md5"), log)
+    assert (result.code, "sshd logs SHA256" in result.err) == (1, True)

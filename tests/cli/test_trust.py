@@ -127,6 +127,7 @@ def test_tidy_has_the_same_dialogue_and_can_drop_the_key(fleet, keyring, reply, 
     words = ["hosts", "tidy", "--live", "-F", fleet.config]
     result = on_a_terminal(*words, answer=lambda _: answers.pop())
     assert (result.code, answers, fleet.ssh(HOST)) == (0, [], [verdict])
+    assert "stays trusted" not in result.out
 
 
 def test_a_rotation_ends_with_the_old_key_gone_and_its_other_names_told(fleet, keyring):
@@ -137,3 +138,17 @@ def test_a_rotation_ends_with_the_old_key_gone_and_its_other_names_told(fleet, k
     assert "already pinned" not in result.out
     fleet.run(HOST, keyring(name="old"))
     assert fleet.ssh(HOST) == ["changed"]
+
+
+def test_mine_does_not_reach_another_name_that_is_under_a_ca(fleet, keyring):
+    fleet.run("shop.example", keyring())
+    lines = [f"{HOST},shop.example {keyring(name='old').public}"]
+    write(fleet.known, *lines, f"@cert-authority *.example {fresh_key(1)}")
+    assert trust(fleet, "mine", "y").code == 0
+    assert fleet.ssh(HOST, "shop.example") == ["trusted", "changed"]
+
+
+def test_a_named_file_is_not_said_to_be_what_ssh_reads(fleet, tmp_path):
+    result = trust(fleet, "mine", "y", more=["--known-hosts", tmp_path / "pins"])
+    assert (result.code, fleet.ssh(HOST), "ssh now trusts" in result.out) == (0, ["changed"], False)
+    assert f"sshart hosts undo --known-hosts {tmp_path / 'pins'}" in result.out

@@ -203,7 +203,7 @@ def test_hash_deletes_the_backups_that_show_names(known, words, answers, are_del
         plan_remove([name], **at(known)).apply()
     plan_undo(**at(known)).apply()
     result = hosts(known, "hash", *words, stdin=answers)
-    assert (result.code, "are deleted" in result.out) == (0, are_deleted)
+    assert (result.code, "then deleted" in " ".join(result.out.split())) == (0, are_deleted)
     shown = [file.name for file in known.parent.iterdir() if "secret" in file.read_text()]
     assert len(shown) == len(backups_with_names(**at(known))) == (0 if are_deleted else 3)
     assert verdict_on(A, "secret", known) == "trusted"
@@ -248,3 +248,12 @@ def test_after_a_kill_at_any_step_undo_still_passes_through_every_state(tmp_path
         if code != 1:
             break
     assert (code, fatal > 3) == (0, True)
+
+
+def test_a_key_that_ssh_learnt_through_the_undone_pin_is_a_shortfall(known, tmp_path):
+    write(known, f"db {C}")
+    plan_add(write(tmp_path / "new", f"web {A}"), **at(known)).apply()
+    append(known, f"web {B}")
+    result = hosts(known, "undo", "--yes")
+    assert (result.code, "added later" in result.out) == (1, True)
+    assert known.read_text() == f"db {C}\nweb {B}\n"

@@ -48,7 +48,7 @@ ROUTES = {
 def test_each_hop_must_be_known_and_nothing_is_written(chain, route, known_hops):
     config, known = chain(known_hops, *ROUTES[route])
     before = known.read_bytes()
-    result = sshart("check", "-F", config, "web", "--timeout", "60")
+    result = sshart("check", "-F", config, "web", "--timeout", "60", "--wait", "1h")
     assert (result.code, known.read_bytes()) == (0 if len(known_hops) == 2 else 3, before)
     assert ("does not trust the key of the jump host" in result.out) == (len(known_hops) == 1)
     # The real ssh would have pinned the hop, or learnt its other key.
