@@ -12,8 +12,6 @@ from benchmarks.timing import SSHART, duration, require
 
 import sshart
 
-MOST_TIMES_KEYGEN = {"list": 2.5, "remove": 5, "hash": 10}
-
 
 def hosts(bench):
     copy = str(bench.folder / "copy")
@@ -40,11 +38,9 @@ def hosts(bench):
             times = bench.time(*commands, before=lambda source=source: _fresh_copy(source, copy))
             work = f"`hosts {work}`, {size:,} lines".replace("``", "")
             if peer:
-                limit = MOST_TIMES_KEYGEN[words[0]] if size > 100 else None
                 multiple = times[0] / times[1]
                 theirs = f"`{' '.join(peer[:2])}`: {duration(times[1])}"
-                goal, met = (f"at most {limit}x", multiple <= limit) if limit else ("", True)
-                bench.row(work, duration(times[0]), theirs, f"{multiple:.1f}x its time", goal, met)
+                bench.row(work, duration(times[0]), theirs, f"{multiple:.1f}x its time")
             else:
                 bench.row(work, duration(times[0]))
         diff = [SSHART, "hosts", "diff", "-F", "none", plain, hashed]

@@ -75,16 +75,22 @@ def show(bench):
 def start(bench):
     file = key_file(bench, 1)
     fingerprint = bench.output(["ssh-keygen", "-lf", file]).split()[1]
+    known = bench.file("known", (f"host{n}.example.org {public_key(bench)}" for n in range(50)))
+    drawing = "import sshart; print(sshart.draw(bytes(16)))"
+    # Each with the most times that it may take of Python's own start.
     commands = {
-        "`show`, one key": [SSHART, "show", file],
-        "`draw`": [SSHART, "draw", fingerprint],
-        "`--help`": [SSHART, "--help"],
+        ("`show`, one key", 6): [SSHART, "show", file],
+        ("`draw`", 6): [SSHART, "draw", fingerprint],
+        ("`--help`", 6): [SSHART, "--help"],
+        ("`hosts list`, 50 lines", 9): [SSHART, "hosts", "list", "-Fnone", "--known-hosts", known],
+        ("`audit`, 50 lines", 10): [SSHART, "audit", "-Fnone", known],
+        ("`import sshart` and one `draw`", 4): [PYTHON, "-c", drawing],
     }
     require(all(map(bench.output, commands.values())), "a command printed nothing")
     empty, *times = bench.time([PYTHON, "-c", "pass"], *commands.values(), runs=bench.runs * 8)
-    for work, taken in zip(commands, times, strict=True):
+    for (work, most), taken in zip(commands, times, strict=True):
         peer, result = f"`python -c pass`: {duration(empty)}", f"{taken / empty:.1f}x its time"
-        bench.row(work, duration(taken), peer, result, "at most 6x", taken <= 6 * empty)
+        bench.row(work, duration(taken), peer, result, f"at most {most}x", taken <= most * empty)
 
 
 def library(bench):

@@ -1,11 +1,12 @@
-"""What the files under audit hold, once signatures and base64 are taken off."""
+"""What the files under audit hold, once signatures and base64 are decoded.
+
+The readers of other text than known_hosts take long to load, so each is imported where it is used.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sshart.causes import Cause
-from sshart.claims.finding import find_keys
-from sshart.claims.plain import blanked
 from sshart.errors import InputError, KeyFormatError
 from sshart.keys.authorized_keys import AuthorizedKey, RejectedLine, read_authorized_keys
 from sshart.keys.binary import read_binary
@@ -13,7 +14,6 @@ from sshart.keys.entries import parse_keys
 from sshart.keys.key import PublicKey
 from sshart.keys.lines import REVOCATION_LIST_MAGIC
 from sshart.known_hosts.document import Document
-from sshart.known_hosts.embedded import ValueForm, embedded_files
 from sshart.known_hosts.encoded import decoded_text, encoded_texts
 from sshart.known_hosts.kind import Kind, kind_of
 from sshart.known_hosts.lines import Entry, Skipped
@@ -96,6 +96,8 @@ class Contents:
 
     def _read_key_lines(self, document: Document) -> None:
         """As sshd reads them. The key on a line that it passes over is audited all the same."""
+        from sshart.claims.finding import find_keys
+
         if document.recoding and document.recoding.is_whole:
             reason = "the file is in UTF-16, or its lines end in CR alone"
             self.loose_damage.append(Skipped(document.name, 1, Cause.UTF16, reason))
@@ -138,6 +140,8 @@ class Contents:
         ]
 
     def _read_any_text(self, document: Document) -> None:
+        from sshart.claims.finding import find_keys
+
         for found in find_keys(document.text):
             if found.key:
                 self._add_key(document, found.line, found.key, found.marker)
@@ -149,6 +153,9 @@ class Contents:
 
     def _read_embedded_files(self, document: Document, depth: int) -> Document:
         """Returns the document with spaces in their place."""
+        from sshart.claims.plain import blanked
+        from sshart.known_hosts.embedded import ValueForm, embedded_files
+
         files = list(embedded_files(document.text))
         line, counted = 1, 0
         for file in files:

@@ -217,7 +217,7 @@ def missing_entries(survey: Survey) -> Iterator[Finding]:
                 wanted.file,
                 wanted.line,
                 f"{wanted.names[0]} has no entry",
-                Remedy(f"if it is gone, take it off the list; else {VERIFY}"),
+                Remedy(f"if it is gone, remove it from the list; else {VERIFY}"),
                 wanted.pin,
                 hosts=tuple(wanted.names[:1]),
             )

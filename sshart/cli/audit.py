@@ -7,7 +7,7 @@ import click
 
 from sshart.audit.findings import UNREACHABLE, Audit, Severity
 from sshart.audit.rules import EXPIRING, RULES
-from sshart.cli import confirm, fleet, options
+from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.operations.audit import audit_files
 from sshart.report.audits import format_audit
@@ -20,7 +20,7 @@ _LEVELS = [severity.value for severity in Severity]
 @fleet.names
 @click.option("--live", is_flag=True, help="Also hold each entry against its server.")
 @click.option("--fix", is_flag=True, help="Show a diff of the safe fixes, and ask to apply it.")
-@confirm.yes
+@options.yes
 @click.option(
     "--fail-on",
     type=click.Choice([*_LEVELS, "never"]),
@@ -72,6 +72,7 @@ def audit(
         raise click.UsageError("stdin cannot be fixed, nor read twice")
     inventory, watch = fleet.host_list(names), fleet.Terminal()
     if fix:
+        from sshart.cli import confirm
         from sshart.operations.hosts_edit import plan_fixes
 
         fixes = plan_fixes(files, names=inventory, ignore=ignore, config=config, watch=watch)

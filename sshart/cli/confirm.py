@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TextIO
 
-import click
-
 from sshart.cli.console import Exit, encode, paint_for, warn, write
 from sshart.edit.plan import Fix, Plan
 from sshart.errors import InputError
@@ -17,8 +15,6 @@ from sshart.system.tty import open_screen, open_terminal
 from sshart.trust.effect import Shift
 
 _LONGEST_ANSWER = 4096
-
-yes = click.option("--yes", is_flag=True, help="Make the changes without asking.")
 
 
 def carry_out(plan: Plan, *, yes: bool | None, stdin_is_taken: bool = False) -> Exit:

@@ -1,4 +1,4 @@
-"""sshart hosts"""
+"""sshart hosts. Each edit imports the code that edits, so that `list` starts without it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sshart.cli import confirm, fleet, options
+from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.known_hosts.lines import Skipped
-from sshart.operations import hosts_edit
 from sshart.operations.hosts_view import diff_hosts, list_hosts
 from sshart.remedy import Remedy
 from sshart.ssh_config.ssh import Ssh
@@ -37,7 +36,7 @@ def hosts() -> None:
 
 
 def _editing(command: Callable[..., Any]) -> Callable[..., Any]:
-    return fleet.known_hosts(fleet.config(confirm.yes(options.color(command))))
+    return fleet.known_hosts(fleet.config(options.yes(options.color(command))))
 
 
 @hosts.command("list")
@@ -130,6 +129,9 @@ def add(
       sshart hosts add ssh_host_ed25519_key.pub --host web.example.org
       sshart hosts add fleet.known_hosts --replace
     """
+    from sshart.cli import confirm
+    from sshart.operations import hosts_edit
+
     plan = hosts_edit.plan_add(
         file,
         hosts=host_names,
@@ -157,6 +159,9 @@ def remove(
     yes: bool,
 ) -> Exit:
     """Remove hosts, hashed ones too; a line, as ssh names it; or with --key alone, a key."""
+    from sshart.cli import confirm
+    from sshart.operations import hosts_edit
+
     _one_stdin(key, hosts)
     claim = None if key is None else _claim(key, "--key")
     if hosts:
@@ -172,6 +177,9 @@ def remove(
 @_editing
 def revoke(claim: str, known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
     """Revoke a key, or the pinned key with a fingerprint, for every host."""
+    from sshart.cli import confirm
+    from sshart.operations import hosts_edit
+
     plan = hosts_edit.plan_revoke(
         _claim(claim, "the claim"), known_hosts=known_hosts, config=config, watch=fleet.Terminal()
     )
@@ -187,6 +195,9 @@ def revoke(claim: str, known_hosts: Sequence[str], config: str | None, yes: bool
 @_editing
 def hash_(delete_backups: bool, known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
     """Hash the plain names, as ssh-keygen -H does, and delete the backups that show them."""
+    from sshart.cli import confirm
+    from sshart.operations import hosts_edit
+
     plan = hosts_edit.plan_hash(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
     backups = partial(hosts_edit.backups_with_names, known_hosts=known_hosts, config=config)
     note = "the backups still show the names, and are kept"
@@ -214,6 +225,9 @@ def hash_(delete_backups: bool, known_hosts: Sequence[str], config: str | None, 
 @_editing
 def undo(known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
     """Take back the latest edit, and then the one before. Lines appended since then stay."""
+    from sshart.cli import confirm
+    from sshart.operations import hosts_edit
+
     plan = hosts_edit.plan_undo(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
     return confirm.carry_out(plan, yes=yes)
 
@@ -236,6 +250,7 @@ def tidy(
 
     Enter alone always keeps a key, and `sshart hosts undo` takes it all back.
     """
+    from sshart.cli import confirm
     from sshart.cli.tidy import ask_and_tidy
     from sshart.operations.hosts_tidy import Tidy
 

@@ -95,3 +95,6 @@ wait = click.option(
     callback=_duration_in_seconds,
     help="Keep trying a host that does not answer yet, for up to TIME, such as 5m.",
 )
+
+
+yes = click.option("--yes", is_flag=True, help="Make the changes without asking.")

@@ -134,7 +134,7 @@ class PinIndex:
         return {host: self._pins_under(host, {_normal(host)}) for host in hosts}
 
     def remove(self, host: str, pins: Iterable[HostKeyEntry]) -> None:
-        """Take the host off these pins. Their other hosts stay."""
+        """Remove the host from these pins. Their other hosts stay."""
         names = self._names_for(host)
         for pin in pins:
             pin.hostnames = [name for name in pin.hostnames if _normal(name) not in names]

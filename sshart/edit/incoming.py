@@ -32,7 +32,7 @@ def from_lines(text: str, file: str) -> Addition:
         if isinstance(record, Entry):
             has_begun = True
             if without_private_key(line) != line:
-                hint = "take it off the line, and replace that key if others could read the file"
+                hint = "remove it from the line, and replace that key if others could read the file"
                 raise InputError(f"{record.place}: this line's comment holds a private key", hint)
             _refuse_if_never_matched(record)
     if not has_begun:

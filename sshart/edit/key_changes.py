@@ -65,7 +65,7 @@ def add_lines(draft: Draft, lines: Sequence[str], stale: Iterable[Entry], rule: 
 def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule: str) -> str:
     """Make ssh stop accepting the entry's key for one name, and say how, if anything is done.
 
-    The name is taken off the line. Where the line must stay, as a wildcard's or a global file's
+    The name leaves the line. Where the line must stay, as a wildcard's or a global file's
     does, the key is revoked for that name alone.
     """
     known, key = session.known(host.files.read), entry.key
@@ -94,7 +94,7 @@ def retire_addresses(
     rule: str,
     address: str | None = None,
 ) -> list[str]:
-    """Take a host's old keys off its addresses too: under CheckHostIP, ssh would refuse it.
+    """Remove a host's old keys from its addresses too, or CheckHostIP makes ssh refuse it.
 
     `address` is the one that answered, if the server was asked. Returns what was done.
     """
@@ -140,7 +140,7 @@ def remove_names(
     names: Collection[str],
     rule: str,
 ) -> None:
-    """Take names off a line, and allow what follows from that."""
+    """Remove names from a line, and allow what follows from that."""
     draft.remove_names(entry, names, rule)
     for name in _going(known, entry, names):
         session.allowances.append(Allowance(name, gains=False, key=entry.key.plain()))

@@ -78,7 +78,7 @@ def draft_remove(
 
 
 def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]) -> None:
-    """Take a key off every line that has it, in each file that any host reads."""
+    """Remove a key from every line that has it, in each file that any host reads."""
     session.require_named_files()
     files = session.all_files
     known = session.known(files.read)
@@ -86,7 +86,7 @@ def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]
     if not entries:
         session.notes.append("no line has that key")
     for entry in entries:
-        _take_off(session, files, entry, known.patterns(entry))
+        _remove_from_line(session, files, entry, known.patterns(entry))
 
 
 def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
@@ -104,8 +104,10 @@ def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
             )
 
 
-def _take_off(session: EditSession, files: HostFiles, entry: Entry, names: Collection[str]) -> None:
-    """Take names off one line, or record that its file is not the user's to edit."""
+def _remove_from_line(
+    session: EditSession, files: HostFiles, entry: Entry, names: Collection[str]
+) -> None:
+    """Remove names from one line, or record that its file is not the user's to edit."""
     if draft := session.own_draft(files, entry.file):
         remove_names(session, draft, session.known(files.read), entry, names, _RULE)
     elif not session.named:
@@ -129,7 +131,7 @@ def _remove_name(
             session.draft(path)  # It raises if the file is unfit, as one in UTF-16 is.
     lines = [e for e in _own_lines(name, known) if is_meant is None or is_meant(e.key)]
     for entry in lines:
-        _take_off(session, host.files, entry, [name])
+        _remove_from_line(session, host.files, entry, [name])
     pins = [entry for entry in lines if not entry.marker]
     session.notes += retire_addresses(session, host, name, pins, _RULE)
     if not lines and not quietly:

@@ -130,7 +130,7 @@ class Tidy:
             self._settled_names.update(action.names)
 
     def drop_key(self, finding: Finding, position: int) -> None:
-        """Have the edit take one key of the finding's pair off its line, for the hosts at issue."""
+        """Have the edit remove one key of the finding's pair from its line, for its hosts."""
         assert finding.pair is not None
         dropped, names = finding.pair[position], finding.hosts
         # A wildcard's finding has the pattern for its hosts, where the other key's line has names.
