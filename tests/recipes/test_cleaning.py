@@ -1,12 +1,13 @@
 """The recipes of docs/known-hosts.md."""
 
+import re
+
 import pytest
 
 from tests.support import write
 from tests.support.openssh import hashed
 from tests.support.platforms import posix_only
 from tests.support.reader import follows
-from tests.support.terminal import on_a_terminal
 
 pytestmark = posix_only
 
@@ -26,14 +27,27 @@ def neglected(reader, keys):
 
 
 @follows("docs/known-hosts.md", "Clean it in one sitting")
-def test_tidy_leaves_only_the_good_pin(recipe, reader, neglected, keys, monkeypatch):
-    for name, value in reader.environment.items():
-        monkeypatch.setenv(name, value)
-    _, *words = recipe.left.pop().command.split()
-    result = on_a_terminal(*words, answer=lambda screen: "y" if "Apply" in screen else "d")
+def test_tidy_leaves_only_the_good_pin(recipe, reader, neglected, keys):
+    command = recipe.left.pop().command
+    result = reader.converse(command, lambda screen: "y" if "Apply" in screen else "d")
     assert result.code == 0, result.out
     assert (reader.ssh(WEB), reader.has_a_line_for(OLD)) == (["trusted"], False)
     assert reader.type("sshart audit --live --fail-on note").code == 0
+
+
+def test_enter_alone_keeps_a_host_that_does_not_answer(reader, neglected, keys):
+    write(reader.known, f"{WEB} {keys['new'].public}", f"{OLD} {keys['old'].public}")
+    result = reader.converse("sshart hosts tidy --live", lambda _: "")
+    assert (result.code, reader.has_a_line_for(OLD)) == (0, True)
+
+
+def test_the_command_that_a_refused_undo_prints_restores_the_file(reader, neglected):
+    assert reader.type(f"sshart hosts remove {OLD} --yes").code == 0
+    write(reader.known, "# Rewritten by hand")
+    refusal = reader.type("sshart hosts undo --yes")
+    assert refusal.code != 0
+    assert reader.type(re.search(r"\bcp .*", refusal.err)[0]).code == 0
+    assert (reader.known.read_bytes(), reader.ssh(WEB)) == (neglected, ["trusted"])
 
 
 @follows("docs/known-hosts.md", "Undo an edit")
@@ -69,12 +83,26 @@ def test_asking_a_server_never_logs_in(reader, keys, servers):
     assert "userauth-request" in log.read_text()
 
 
-@follows("docs/known-hosts.md", "Name hashed entries")
+@follows("docs/known-hosts.md", "Hashed names")
 def test_a_list_names_a_hashed_entry(recipe, reader, keys):
     write(reader.known, hashed(DB, keys["new"].public, reader.home))
     write(reader.home / "hosts.txt", DB)
     assert DB not in reader.type("sshart hosts list").out
     recipe.step()
+
+
+@follows("docs/known-hosts.md", "Ports")
+def test_a_port_falls_back_on_the_bare_name_until_it_has_a_line(recipe, reader, keys):
+    address = f"ssh://{WEB}:2222"
+    write(reader.known, f"{WEB} {keys['new'].public}")
+    reader.serve(WEB, keys["impostor"])
+    assert reader.ssh(WEB, address) == ["changed", "refused"]
+    assert ": unknown: " in reader.type(f"sshart check {address}").out
+    reader.serve(WEB, keys["new"])
+    assert reader.ssh(address) == ["trusted"]
+    recipe.step({"FINGERPRINT": keys["new"].fingerprint()})
+    assert reader.has_a_line_for(f"[{WEB}]:2222")
+    assert reader.ssh(WEB, address) == ["trusted", "trusted"]
 
 
 @follows("docs/known-hosts.md", "Clean it from a script")

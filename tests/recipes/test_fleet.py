@@ -1,13 +1,16 @@
 """The recipes of docs/fleet.md."""
 
+import json
 import shutil
 
+import jinja2
 import pytest
+import yaml
 
 from tests.support import write
-from tests.support.openssh import Pair, hashed
+from tests.support.openssh import Pair
 from tests.support.platforms import posix_only
-from tests.support.reader import follows
+from tests.support.reader import blocks, follows, script, sections
 
 pytestmark = posix_only
 
@@ -28,12 +31,67 @@ def certified(keyring, pair, authority, name, validity="+52w"):
     return keyring.certified(pair, authority, "-h", "-n", name, "-V", validity)
 
 
+def printing(reader, name, document):
+    """Stand in for a program that prints this JSON."""
+    script(reader.home / "bin" / name, "sh", "-c", 'printf %s "$0"', json.dumps(document))
+
+
 @follows("docs/fleet.md", "Pin the fleet")
 def test_a_fleet_is_pinned_host_by_host(recipe, reader, fleet, keys):
     reader.known.rename(reader.home / "inventory.known_hosts")
     reader.serve(WEB2, keys["old"])
     assert recipe.attempt().code == 1
     assert reader.ssh(WEB1, WEB2) == ["trusted", "refused"]
+    reader.serve(WEB2, keys["other"])
+    recipe.step()
+    assert reader.ssh(WEB1, WEB2) == ["trusted", "trusted"]
+
+
+def ssh_facts(pair):
+    """What ansible-core 2.19 gathers for `ssh_pub_keys`: the key and its type are two facts."""
+    key_type, blob = pair.public.split()
+    return {"ssh_host_key_ed25519_public": blob, "ssh_host_key_ed25519_public_keytype": key_type}
+
+
+@follows("docs/fleet.md", "With Ansible")
+def test_ansibles_facts_pin_each_host_at_its_address(recipe, reader, fleet, keys):
+    """Ansible is no dependency. Its template engine runs the playbook's one task."""
+    (playbook,) = blocks(sections("docs/fleet.md")["With Ansible"], "yaml")
+    task = yaml.safe_load(playbook)[0]["tasks"][0]["ansible.builtin.copy"]
+    address = {"ansible_host": WEB2, "ansible_port": 2222}
+    hostvars = {
+        WEB1: {"ansible_facts": ssh_facts(keys["old"])},
+        "web2": {"ansible_facts": ssh_facts(keys["other"]), **address},
+    }
+    template = jinja2.Template(task["content"], trim_blocks=True, undefined=jinja2.StrictUndefined)
+    rows = template.render(ansible_play_hosts=list(hostvars), hostvars=hostvars)
+    (reader.home / task["dest"]).write_text(rows)
+    listed = {
+        "_meta": {"hostvars": {"web2": address}, "profile": "inventory_legacy"},
+        "all": {"children": ["ungrouped", "web"]},
+        "web": {"hosts": list(hostvars)},
+    }
+    script(reader.home / "bin/ansible-playbook", "true")
+    printing(reader, "ansible-inventory", listed)
+    recipe.step()
+    recipe.step()
+    reader.serve(WEB2, keys["old"])
+    assert recipe.attempt().code == 1
+    reader.serve(WEB2, keys["other"])
+    recipe.step()
+    (reader.home / "team.known_hosts").replace(reader.known)
+    assert reader.ssh(WEB1, f"ssh://{WEB2}:2222") == ["trusted", "trusted"]
+
+
+@follows("docs/fleet.md", "With Terraform")
+def test_terraforms_output_pins_each_host(recipe, reader, fleet, keys):
+    # `public_key_openssh` ends in a newline.
+    output = {WEB1: f"{keys['old'].public}\n", WEB2: f"{keys['other'].public}\n"}
+    printing(reader, "terraform", output)
+    reader.known.unlink()
+    recipe.step()
+    reader.serve(WEB2, keys["old"])
+    assert (recipe.attempt().code, reader.ssh(WEB2)) == (1, ["refused"])
     reader.serve(WEB2, keys["other"])
     recipe.step()
     assert reader.ssh(WEB1, WEB2) == ["trusted", "trusted"]
@@ -56,15 +114,8 @@ def test_the_nightly_job_never_writes(recipe, reader, fleet, keys, keyring):
     assert recipe.attempt({"hosts.txt": "missing.txt"}).code == 2
     reader.serve(WEB2, certified(keyring, keys["other"], keys["ca"], WEB2, "+15d"))
     assert recipe.step().err == ""
+    recipe.step()
     assert (reader.ssh(WEB1, WEB2), reader.known.read_bytes()) == (["trusted"] * 2, before)
-
-
-@follows("docs/fleet.md", "Compare two copies")
-def test_a_diff_names_only_the_host_that_changed(recipe, reader, fleet, keys):
-    shutil.copy(reader.known, reader.home / "yesterday.known_hosts")
-    today = [hashed(WEB2, keys["other"].public, reader.home), f"{WEB1} {keys['new'].public}"]
-    write(reader.home / "today.known_hosts", *today)
-    assert WEB2 not in recipe.step(code=1).out
 
 
 @follows("docs/fleet.md", "Rotate a key")
@@ -142,7 +193,6 @@ def test_a_leaked_key_is_refused_found_and_replaced(recipe, reader, fleet, keys)
     write(reader.home / "leaked_key.pub", keys["old"].public)
     recipe.step()
     assert reader.ssh(WEB1, WEB2) == ["revoked", "trusted"]
-    recipe.step(code=1)
     recipe.step()
     assert WEB2 not in recipe.step().out
     reader.serve(WEB1, keys["new"])
@@ -150,3 +200,24 @@ def test_a_leaked_key_is_refused_found_and_replaced(recipe, reader, fleet, keys)
     assert reader.ssh(WEB1, WEB2) == ["trusted", "trusted"]
     reader.serve(WEB2, keys["old"])
     assert reader.ssh(WEB2) == ["revoked"]
+
+
+@follows("docs/fleet.md", "Someone has left")
+def test_a_leavers_key_and_logins_are_found(recipe, reader, keys, keyring, servers):
+    leaver, colleague = keyring(name="leaver"), keyring(name="colleague")
+    write(reader.home / "leaver.pub", leaver.public)
+    for folder in ("home/deploy/.ssh", "root"):
+        (reader.home / folder).mkdir(parents=True)
+    authorized = reader.home / "home/deploy/.ssh/authorized_keys"
+    write(authorized, colleague.public, leaver.public)
+    log = reader.home / "auth.log"
+    sshd = servers.sshd_command(keys["new"], AuthorizedKeysFile=authorized)
+    reader.lead_to_port(WEB1, servers.inetd(*sshd, "-E", log).port)
+    write(reader.known, f"{WEB1} {keys['new'].public}")
+    for user in (colleague, leaver):
+        assert reader.type(f"ssh -o IdentitiesOnly=yes -i {user.path} {WEB1} true").code == 0
+    places = {"/home /root": "home root"}, {"/var/log/": ""}
+    for fill, folder in zip(places, ("/", "/var/log/"), strict=True):
+        (line,) = recipe.attempt(fill).out.splitlines(keepends=True)
+        assert leaver.fingerprint() in line
+        assert recipe.left.pop(0).fits(folder + line), line

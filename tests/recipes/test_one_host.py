@@ -24,15 +24,23 @@ def rebuilt(reader, keys):
     return {"/etc/ssh": reader.home}
 
 
+def answering(*replies):
+    """These replies in turn, and then Enter alone."""
+    left = iter(replies)
+    return lambda _: next(left, "")
+
+
 @follows("docs/changed-key.md", "Replace the key")
 def test_a_changed_key_is_replaced_only_by_the_consoles(recipe, reader, rebuilt, keys):
     before = reader.known.read_bytes()
-    recipe.step(code=1)
-    fill = {"FINGERPRINT": recipe.step(rebuilt).out.split()[1]}
+    fingerprint = recipe.step(rebuilt).out.split()[1]
+    dialogue = recipe.left.pop()
     reader.serve(WEB, keys["impostor"])
-    assert (recipe.attempt(fill).code, reader.known.read_bytes()) == (1, before)
+    result = reader.converse(dialogue.command, answering(fingerprint))
+    assert (result.code, "mismatch" in result.out, reader.known.read_bytes()) == (1, True, before)
     reader.serve(WEB, keys["new"])
-    recipe.step(fill)
+    result = reader.converse(dialogue.command, answering(fingerprint, "y"))
+    assert (result.code, dialogue.fits(result.out)) == (0, True), result.out
     assert reader.ssh(WEB) == ["trusted"]
     reader.serve(WEB, keys["old"])
     assert reader.ssh(WEB) == ["changed"]
@@ -40,7 +48,15 @@ def test_a_changed_key_is_replaced_only_by_the_consoles(recipe, reader, rebuilt,
     assert reader.ssh(WEB) == ["trusted"]
 
 
-def pin_from_a_console_log(recipe, reader, keys):
+def test_trust_also_takes_a_file_or_the_owners_word(reader, rebuilt):
+    for reply in (reader.home / "ssh_host_ed25519_key.pub", "mine"):
+        assert reader.converse(f"sshart trust {WEB}", answering(reply, "y")).code == 0
+        assert reader.ssh(WEB) == ["trusted"]
+        assert reader.type("sshart hosts undo --yes").code == 0
+
+
+@follows("docs/changed-key.md", "From a script")
+def test_a_console_log_pins_the_new_key(recipe, reader, rebuilt, keys):
     write(
         reader.home / "console.log",
         "[    9.1] cloud-init[812]: Cloud-init v. 24.1 running 'modules:final'",
@@ -53,23 +69,6 @@ def pin_from_a_console_log(recipe, reader, keys):
     reader.serve(WEB, keys["new"])
     recipe.step()
     assert reader.ssh(WEB) == ["trusted"]
-
-
-@follows("docs/changed-key.md", "A cloud server")
-def test_a_console_log_pins_the_new_key(recipe, reader, rebuilt, keys):
-    pin_from_a_console_log(recipe, reader, keys)
-
-
-@follows("README.md", "ssh says that the key has changed")
-def test_the_readme_pins_from_a_console_log(recipe, reader, rebuilt, keys):
-    pin_from_a_console_log(recipe, reader, keys)
-
-
-@follows("README.md", "First contact, without `ssh-keyscan >> known_hosts`")
-def test_published_keys_shut_out_an_impostor(recipe, reader, keys):
-    recipe.step()
-    reader.serve("github.com", keys["impostor"])
-    assert reader.ssh("github.com") == ["changed"]
 
 
 @follows("docs/changed-key.md", "Several servers behind one name")

@@ -4,15 +4,16 @@ import os
 import re
 import shlex
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 
 from tests.support import ROOT, SSHART, program, run, write
 from tests.support.openssh import keygen, ssh_verdict
+from tests.support.terminal import on_a_terminal
 
 # tests/recipes/ follows the examples of these pages. tests/test_docs.py runs those of the others.
 TASK_PAGES = [
-    "README.md",
     "docs/changed-key.md",
     "docs/pictures.md",
     "docs/known-hosts.md",
@@ -81,6 +82,11 @@ class Reader:
 
     def type(self, command):
         return run("sh", "-c", command, env=self.environment, cwd=self.home)
+
+    def converse(self, command, answer):
+        """Run an sshart command on a terminal. `answer(screen)` replies to each prompt."""
+        with mock.patch.dict(os.environ, self.environment):
+            return on_a_terminal(*shlex.split(command)[1:], answer=answer)
 
     def ssh(self, *names):
         """The real ssh's verdict on each host."""
