@@ -2,14 +2,17 @@
 
 import re
 import shlex
+import stat
 
 import pytest
 import yaml
 
 from sshart.known_hosts.published import forge_for, forges
-from tests.support import ROOT, sshart
+from tests.support import ROOT, SSHART, program, run, sshart
 from tests.support.canned import verdict_on
 from tests.support.openssh import ssh_verdict
+from tests.support.platforms import posix_only
+from tests.support.reader import script
 from tests.support.servers import config_for
 from tests.support.web import answer, trusted_web
 
@@ -51,12 +54,18 @@ def test_a_ci_job_pins_its_forge_and_its_server(job, host, keyring, servers, tmp
     assert ssh_verdict(config, host) == "changed"
 
 
-def test_the_dockerfile_writes_its_file_without_ssh(tmp_path):
-    (command,) = re.findall(r"&& sshart (.*)", blocks("dockerfile")[0])
+@posix_only
+def test_the_dockerfile_gives_every_user_its_file_without_ssh(tmp_path):
+    (dockerfile,) = blocks("dockerfile")
+    (command,) = re.findall(r"RUN (sshart .*)", dockerfile)
     file = tmp_path / "known_hosts"
-    words = [file if word == "/known_hosts" else word for word in command.split()]
-    result = sshart(*words, env={"PATH": str(tmp_path), "HOME": str(tmp_path)})
+    script(tmp_path / "sshart", *SSHART)
+    script(tmp_path / "chmod", program("chmod"))
+    command = command.replace("/known_hosts", str(file))
+    result = run(program("sh"), "-c", command, env={"PATH": str(tmp_path), "HOME": str(tmp_path)})
     assert result.code == 0, result
+    # COPY keeps a file's mode. With --chmod, BuildKit gives the mode to new folders too.
+    assert (stat.S_IMODE(file.stat().st_mode), "--chmod" in dockerfile) == (0o644, False)
     forge = forge_for("github.com")
     for name in forge.hosts:
         assert verdict_on(forge.key_lines[0], name, file) == "trusted"
