@@ -14,12 +14,21 @@ RECIPES = {
     for section in re.split(r"^#+ ", PAGE, flags=re.M)
     if (found := re.search(r"^```python\n(.*?)^```", section, re.M | re.S))
 }
-# Each tool's own way to refuse an unknown host.
-STRICTNESS = {
-    "Fabric": "connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())",
-    "netmiko": " ssh_strict=True,",
-    "fsspec": ' host_key_policy="reject",',
+INJECT = "sshart.inject_into_paramiko()"
+# The other tools that the page names, as they come: each would accept an unknown host.
+TOOLS = {
+    "netmiko": """
+import netmiko
+login = {"host": host, "port": port, "username": user, "use_keys": True, "key_file": key_file}
+with netmiko.ConnectHandler(device_type="linux", **login) as device:
+    device.send_command("echo hello")
+""",
+    "fsspec": """
+import fsspec
+fsspec.filesystem("sftp", host=host, port=port, username=user, key_filename=key_file).ls("/")
+""",
 }
+AS_SSH = ["logged in", "not the one pinned", "revoked", "not found in known_hosts"]
 # It runs the recipe once for each text of known_hosts, since importing a tool takes long.
 RUNNER = """
 import contextlib, io, pathlib
@@ -44,7 +53,7 @@ def outcomes(keyring, server, ssh_folder):
     key = keyring().public
     texts = [f"[127.*]:* {key}", f"{server.name} {fresh_key(5)}", f"@revoked * {key}", ""]
     names = {"host": "127.0.0.1", "port": server.port, "user": getpass.getuser()}
-    names |= {"key_file": str(keyring(name="user").path), "public_key": key}
+    names |= {"key_file": str(keyring(name="user").path)}
     (ssh_folder.parent / "deploy").mkdir()
 
     def outcomes(recipe):
@@ -59,24 +68,23 @@ def outcomes(keyring, server, ssh_folder):
 
 @pytest.mark.parametrize("title", RECIPES)
 def test_each_recipe(outcomes, title):
-    changed, unknown = "not the one pinned", "not found in known_hosts"
-    if title == "Pin a key in code":
-        changed = unknown = "logged in"
-    elif title == "Save new hosts":
-        unknown = "logged in"
-    assert outcomes(RECIPES[title]) == ["logged in", changed, "revoked", unknown]
+    assert outcomes(RECIPES[title]) == AS_SSH
 
 
-@pytest.mark.parametrize("tool", STRICTNESS)
-def test_a_tool_that_is_imported_last_and_accepts_unknown_hosts(outcomes, tool):
-    assert STRICTNESS[tool] in RECIPES[tool]
-    call = "sshart.inject_into_paramiko()\n"
-    recipe = f"import sshart\n{call}" + RECIPES[tool].replace(call, "").replace(
-        STRICTNESS[tool], ""
-    )
-    assert outcomes(recipe) == [
-        "logged in",
-        "not the one pinned",
-        "revoked",
-        "not found in known_hosts",
-    ]
+@pytest.mark.parametrize("tool", TOOLS)
+def test_the_same_line_protects_a_tool_that_is_imported_last(outcomes, tool):
+    assert outcomes(f"import sshart\n{INJECT}{TOOLS[tool]}") == AS_SSH
+
+
+@pytest.mark.parametrize(
+    ("purpose", "expected"),
+    [
+        ("use other files", AS_SSH),
+        ("leave unknown hosts", [*AS_SSH[:3], "logged in"]),
+        ("undo the call", ["logged in"] * 4),
+    ],
+)
+def test_each_call_in_the_table(outcomes, purpose, expected):
+    (call,) = re.findall(rf"^\| {purpose}.* `(.*)` \|$", PAGE, re.M)
+    recipe = RECIPES["Protect a tool"].replace(INJECT, f"{INJECT}\n{call}")
+    assert outcomes(recipe) == expected
