@@ -14,7 +14,7 @@ import pytest
 import sshart
 from sshart.audit.rules import RULES
 from sshart.cli.main import sshart as commands
-from tests.support import FIXTURES, ROOT, SSHART, program, run, write
+from tests.support import FIXTURES, ROOT, SSHART, fresh_key, program, run, write
 from tests.support.openssh import keygen
 from tests.support.platforms import posix_only
 from tests.support.reader import TASK_PAGES, blocks, examples, script, sections
@@ -35,7 +35,13 @@ def readers_folder(keyring, servers, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "scripts/clients", tmp_path / "scripts/clients")
     script(tmp_path / "python", sys.executable)
     config = config_for(tmp_path, servers.sshd_command(keyring()), tmp_path / "pinned")
-    write(tmp_path / "console.log", "booting", "ec2: " + keygen("-lf", f"{keyring().path}.pub").out)
+    fingerprint = keygen("-lf", f"{keyring().path}.pub").out.strip()
+    block = [f"-----{edge} SSH HOST KEY FINGERPRINTS-----" for edge in ("BEGIN", "END")]
+    block.insert(1, fingerprint)
+    write(tmp_path / "console.log", "booting", *(f"ec2: {line}" for line in block))
+    login = "Accepted publickey for ann from 192.0.2.1 port 5 ssh2: ED25519"
+    write(tmp_path / "auth.log", f"Jan  1 10:00:00 web sshd[1]: {login} {fingerprint.split()[1]}")
+    write(tmp_path / "web.known_hosts", f"web.example {keyring().public}")
     script(tmp_path / "ssh", program("ssh"), "-F", config)
     script(tmp_path / "sshart", *SSHART)
     script(tmp_path / "randomart", program("awk"), "-f", ROOT / "tests/golden/port.awk")
@@ -92,6 +98,80 @@ def test_every_rule_has_its_section_and_severity():
     assert dict(sections) == {name: rule.severity.title() for name, rule in RULES.items()}
 
 
+# These need a server, a list of names or a file's mode, so no line can show them.
+RULES_WITHOUT_A_LINE = {
+    "file-permissions",
+    "host-refused",
+    "key-changed",
+    "key-not-pinned",
+    "key-not-served",
+    "missing-entry",
+    "unreachable",
+}
+
+
+def with_real_keys(text, rule):
+    """An example in full. Shortened keys are the same key if they end alike."""
+    particular = {
+        "leaked-key": "audit/leaked-key/fires-github.txt",
+        "retired-key": "audit/retired-key/fires-bitbucket.txt",
+        "weak-key": "audit/weak-key/fires-dsa.txt",
+        "certificate-expiring": "golden/certificates/expired.pub",
+    }
+
+    def real_key(shortened):
+        source = fresh_key(shortened[0])
+        if rule in particular:
+            source = (FIXTURES / particular[rule]).read_text()
+        return re.search(r"AAAA\S+", source)[0]
+
+    text = re.sub(r"AAAA\.\.\.\w*", real_key, text)
+    return text.replace("1362...", "1362" * 77).replace("<BOM>", "\ufeff")
+
+
+@pytest.mark.parametrize("rule", sorted(RULES.keys() - RULES_WITHOUT_A_LINE))
+def test_a_rules_bad_line_fires_it(rule, tmp_path):
+    page = (ROOT / "docs/audit-rules.md").read_text()
+    section = page.split(f"\n### {rule}\n")[1].split("\n##")[0]
+    # A block's language is the kind of file.
+    shown = re.findall(r"^```(\w+)\n(.*?)\n```", section, re.M | re.S)
+    assert shown
+    for kind, text in shown:
+        file = write(tmp_path / f"example.{kind}", with_real_keys(text, rule))
+        audit = sshart.audit_files([file], config="none", ignore=["file-permissions"])
+        assert rule in [finding.rule for finding in audit.findings]
+
+
+def test_the_assert_draws_example_passes(tmp_path):
+    (example,) = blocks((ROOT / "docs/testing.md").read_text(), "python")
+    file = write(tmp_path / "test_example.py", example)
+    assert run(sys.executable, "-m", "pytest", "-q", file, cwd=tmp_path).code == 0
+
+
+def test_python_examples_pass_mypy(tmp_path):
+    # The recipes of paramiko.md leave these to the reader.
+    given = {"paramiko": "host: str; port: int; user: str; key_file: str\n"}
+    files = [
+        write(
+            tmp_path / f"{page.stem.replace('-', '_')}_example_{number}.py",
+            given.get(page.stem, "") + block,
+        )
+        for page in PAGES
+        for number, block in enumerate(blocks(page.read_text(), "python"), 1)
+    ]
+    config = write(
+        tmp_path / "mypy.ini",
+        "[mypy]",
+        f"mypy_path = {ROOT}",
+        f"cache_dir = {tmp_path / 'cache'}",
+        # The tools of paramiko.md, and the reader's own client in clients.md.
+        "[mypy-fabric.*,netmiko.*,fsspec.*,my_client]",
+        "ignore_missing_imports = True",
+    )
+    result = run(sys.executable, "-m", "mypy", "--strict", "--config-file", config, *files)
+    assert result.code == 0, result.out
+
+
 def test_every_option_and_public_name_is_described():
     manual, library = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "library"))
     context = click.Context(commands)
@@ -101,7 +181,8 @@ def test_every_option_and_public_name_is_described():
         *(sub for each in found for sub in getattr(each, "commands", {}).values()),
     ]:
         options = [p.opts[0] for p in command.params if isinstance(p, click.Option)]
-        assert [option for option in options if option not in manual] == []
+        assert [option for option in options if not re.search(rf"[`\[ ]{option}\b", manual)] == []
+        assert re.search(rf"`(sshart )?{command.name}\b", manual), command.name
     assert [name for name in sshart.__all__ if not re.search(rf"`{name}\b", library)] == []
 
 
@@ -133,9 +214,11 @@ def fields_of(value):
     [
         "show fixtures/golden/certificates fixtures/golden/invalid",
         "show --find console.log fixtures/forges.known_hosts",
+        "show --find=console.log auth.log",
         "compare console.log fixtures/golden/keys/ed25519.pub",
         "scan web.example",
         "check web.example --expect console.log",
+        "check --all --known-hosts web.known_hosts",
         "audit fixtures/forges.known_hosts fixtures/audit/duplicate/fires-another-case.txt",
         "hosts list --known-hosts fixtures/forges.known_hosts",
         "hosts diff fixtures/forges.known_hosts fixtures/audit/duplicate/fires-another-case.txt",
