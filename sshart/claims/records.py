@@ -86,7 +86,13 @@ def read_known_hosts(text: str) -> Records | None:
         return None
     revoked = {entry.key.blob for entry in entries if entry.marker == REVOKED}
     pins = (entry for entry in entries if not entry.marker and entry.key.blob not in revoked)
-    return Records([Claimed.of(e.key, e.hosts, e.line) for e in pins], any(comments), True)
+    found = [Claimed.of(pin.key, _without_port_22(pin.hosts), pin.line) for pin in pins]
+    return Records(found, any(comments), True)
+
+
+def _without_port_22(hosts: str) -> str:
+    """Templates write `[web]:22`. ssh would not match that, but it plainly names web."""
+    return re.sub(r"\[([^]*?]+)\]:22\b", r"\1", hosts) if "]:22" in hosts else hosts
 
 
 def _is_host_field(hosts: str) -> bool:

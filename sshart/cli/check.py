@@ -88,7 +88,7 @@ def check(
         if "-" in known_hosts:
             raise click.UsageError("--all needs known_hosts in a file, and not on stdin")
         targets, unnamed = every_host(known_hosts, Ssh(config, timeout, ssh.options), targets)
-        _report_unnamed(unnamed, targets, quiet=quiet)
+        _report_unnamed(unnamed, targets)
     checks = check_targets(
         targets,
         known_hosts=known_hosts,
@@ -119,10 +119,10 @@ def _exit(result: HostCheck, *, has_horizon: bool) -> Exit:
     return exit_for(result.status)
 
 
-def _report_unnamed(unnamed: int, targets: Sequence[Target], *, quiet: bool) -> None:
+def _report_unnamed(unnamed: int, targets: Sequence[Target]) -> None:
     lines = plural(unnamed, "hashed line")
     hint = "to include such hosts, list them with --hosts FILE"
     if not targets:
         raise InputError(f"ssh_config and known_hosts name no host, but have {lines}", hint)
-    if unnamed and not quiet:
+    if unnamed:
         warn(f"not checked: {lines}, whose names could not be told", hint)

@@ -13,6 +13,7 @@ _SIGN_OF_KEY = re.compile(
     rb"AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX])|[GWm2]VjZH)"
     rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-|Accepted publickey for "
 )
+_KEY_FILE_NAME = re.compile("((ssh_)?known_hosts|authorized_keys)2?")
 # A sign may lie across two chunks, and is shorter than this.
 _OVERLAP = 64
 # dropbear's key files start with a length and the key's type.
@@ -35,10 +36,15 @@ def key_files_in(folder: str) -> Iterator[FolderEntry]:
             if path == folder or (os.path.isdir(path) and not os.path.islink(path)):
                 names = sorted(os.listdir(path), reverse=True)
                 waiting += [os.path.join(path, name) for name in names]
-            elif os.path.isfile(path) and _has_sign_of_key(path):
+            elif os.path.isfile(path) and (_is_named_for_keys(path) or _has_sign_of_key(path)):
                 yield FolderEntry(path)
         except OSError as error:
             yield FolderEntry(path, InputError(f"{path}: {os_cause(error)}"))
+
+
+def _is_named_for_keys(path: str) -> bool:
+    """Such a file counts even if its only key is too damaged to be recognised."""
+    return bool(_KEY_FILE_NAME.fullmatch(os.path.basename(path))) and os.path.getsize(path) > 0
 
 
 def _has_sign_of_key(path: str) -> bool:

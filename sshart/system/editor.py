@@ -53,7 +53,7 @@ def edit_file(
     try:
         if os.path.exists(real) and not os.path.isfile(real):
             raise EditError(f"{path}: not a regular file, so it cannot be edited")
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+        os.makedirs(folder, mode=0o755 if _is_for_all_users(real) else 0o700, exist_ok=True)
         with locked(folder):
             for _ in range(_ATTEMPTS):
                 with suppress(_Overtaken):
@@ -85,6 +85,11 @@ def delete_copies(copies: Sequence[str]) -> None:
             raise EditError(f"{path}: cannot delete its backups: {os_cause(error)}") from None
 
 
+def _is_for_all_users(path: str) -> bool:
+    """A new file is private. But ssh would silently pass over a global file that it cannot read."""
+    return os.path.basename(path).startswith("ssh_known_hosts")
+
+
 class _Overtaken(Exception):
     """Another program wrote the file between our reading and our writing."""
 
@@ -111,6 +116,8 @@ class _FileEditor:
         if not text:
             return None
         with staged(path, to_bytes(text)) as copy:
+            if _is_for_all_users(path):
+                os.chmod(copy, 0o644)
             if sys.platform != "win32" and os.geteuid() == 0:
                 # The folder's owner could not read a file of root's.
                 with suppress(OSError):

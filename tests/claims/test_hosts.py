@@ -234,3 +234,9 @@ def test_equal_keys_under_a_label_are_left_to_a_person():
     label, line = f"primary: {A.fingerprint()}", f"web {A}"
     assert compare(label, line).verdict == compare(line, label).verdict == "cannot-tell"
     assert compare(label, f"web {B}").verdict == compare(f"db {A}", line).verdict == "mismatch"
+
+
+def test_a_line_for_port_22_names_the_host_and_one_for_another_port_does_not():
+    claim = parse_claim(f"[web.example.org]:22 {A}\n[web.example.org]:2200 {B}\n")
+    (expectation,) = expectations(claim, [HostNames(["web.example.org"])])
+    assert matching(expectation) == [A]

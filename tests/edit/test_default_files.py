@@ -57,6 +57,14 @@ def test_a_folder_is_audited_file_by_file_without_its_backups(tmp_path):
     assert (finding["rule"], finding["file"]) == ("leaked-key", str(tmp_path / "bob/known_hosts"))
 
 
+@pytest.mark.parametrize("name", ["known_hosts", "authorized_keys"])
+def test_a_folders_file_with_only_a_damaged_key_is_not_passed_over(tmp_path, name):
+    write(tmp_path / "id.pub", A)
+    damaged = write(tmp_path / name, "web ssh-ed25519 AAAAxx")
+    result = sshart("audit", "-F", "none", tmp_path, "--format", "json")
+    assert (result.code, {each["file"] for each in result.json["findings"]}) == (1, {str(damaged)})
+
+
 def test_an_empty_list_of_names_is_no_host(config):
     assert not plan_remove([], key=A, config=config).fixes
     assert plan_remove(key=A, config=config).fixes

@@ -133,6 +133,15 @@ def test_the_wrong_symbols_are_quoted():
     assert "it draws '!' for 15" in crowded
 
 
+def test_one_square_that_a_mistake_does_not_explain_withholds_its_name():
+    cases = drawn(case for case in golden_cases() if case.style == "openssh")
+    boards = {case.fingerprint.digest: case.picture.board.replace("O", "0") for case in cases}
+    assert len(likely_mistakes(boards, style_named("openssh"))) == 1
+    last = cases[-1].fingerprint.digest
+    boards[last] = boards[last].replace(" ", ".", 1)
+    assert likely_mistakes(boards, style_named("openssh")) == ()
+
+
 def test_a_walk_that_nothing_explains_gets_no_name():
     boards = {
         case.fingerprint.digest: case.picture.board[::-1]

@@ -242,3 +242,10 @@ def test_a_backup_that_cannot_be_made_changes_nothing(tmp_path):
     with pytest.raises(EditError, match="in the way of the backup; nothing was changed"):
         edit_file(str(path), lambda _: "new\n")
     assert path.read_text() == "old\n"
+
+
+@pytest.mark.parametrize(("name", "others"), [("known_hosts", 0), ("ssh_known_hosts", 0o004)])
+def test_a_new_file_is_private_unless_it_is_the_global_one(tmp_path, name, others):
+    path = tmp_path / "ssh" / name
+    edit_file(str(path), add_line)
+    assert [each.stat().st_mode & 0o006 for each in (path, path.parent)] == [others] * 2

@@ -23,6 +23,7 @@ def test_all_takes_the_hosts_of_ssh_config_and_of_known_hosts(keyring, servers, 
     statuses = {host["target"]: host["status"] for host in result.json["hosts"]}
     assert statuses == {server.name: "trusted", "new": "unknown", "web": "trusted"}
     assert (result.code, result.json["unnamed"], "1 hashed line" in result.err) == (1, 1, True)
+    assert "1 hashed line" in sshart("check", "--all", "-F", config, "--quiet").err
 
 
 def test_all_with_no_host_to_check_is_no_success(tmp_path):
