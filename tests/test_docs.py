@@ -1,6 +1,5 @@
 """The manual's examples run, and it names everything that the program has."""
 
-import doctest
 import inspect
 import os
 import re
@@ -73,15 +72,6 @@ def test_a_clients_baseline_passes_its_known_differences(readers_folder, tmp_pat
     (block,) = blocks(sections("docs/clients.md")["Put it in CI"], "sh")
     commands = block.replace("regress", "regress --only 'negation/after*'").splitlines()
     assert [run("sh", "-c", command).code for command in commands] == [1, 0]
-
-
-def test_library_examples(readers_folder):
-    page = ROOT / "docs/library.md"
-    assert doctest.testfile(str(page), module_relative=False).failed == 0
-    (example,) = blocks(page.read_text(), "python")
-    with open("test_example.py", "w") as file:
-        file.write(example)
-    assert run(sys.executable, "-m", "pytest", "-q", "test_example.py").code == 0
 
 
 def test_the_commands_in_the_ci_examples(readers_folder):

@@ -86,7 +86,9 @@ def read_known_hosts(text: str) -> Records | None:
         return None
     revoked = {entry.key.blob for entry in entries if entry.marker == REVOKED}
     pins = (entry for entry in entries if not entry.marker and entry.key.blob not in revoked)
-    found = [Claimed.of(pin.key, _without_port_22(pin.hosts), pin.line) for pin in pins]
+    found: list[Claimed | Doubt] = [
+        Claimed.of(pin.key, _without_port_22(pin.hosts), pin.line) for pin in pins
+    ]
     return Records(found, any(comments), True)
 
 
