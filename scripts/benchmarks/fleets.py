@@ -40,8 +40,8 @@ def check(bench):
         own = scanned(bench, targets)
         for work, lines, hashed, target in (
             ("plain names", own, False, 2),
-            ("hashed names, all trusted", own, True, 4),
-            ("hashed names, all unknown", [], True, 1.5),
+            ("hashed names, all trusted", own, True, 2),
+            ("hashed names, all unknown", [], True, 2),
         ):
             known = known_hosts(bench, lines, LINES, hashed)
             ours = [*CHECK, "--hosts", targets, "--known-hosts", known]

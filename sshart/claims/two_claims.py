@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 
 from sshart.claims.claim import Claim, Claimed, ClaimKind, Doubt
@@ -131,13 +132,15 @@ def _shared_hosts(
     ours: KeysByHost, theirs: KeysByHost
 ) -> Iterator[tuple[str, tuple[str, ...], tuple[str, ...]]]:
     """Each host that both sides have, with its fields on either side."""
+
+    @cache
+    def fields_of(name: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+        return name, ours.fields_for(HostNames([name])), theirs.fields_for(HostNames([name]))
+
     seen = set()
     for side in (ours, theirs):
         for field in side.items:
-            pairs = [
-                (name, ours.fields_for(HostNames([name])), theirs.fields_for(HostNames([name])))
-                for name in side.names_in(field)
-            ]
+            pairs = list(map(fields_of, side.names_in(field)))
             # A pattern or a hash that both sides spell alike is one host too.
             is_alike = field in ours.items and field in theirs.items
             if is_alike and (not pairs or not is_literal(field)):

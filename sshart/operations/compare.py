@@ -8,7 +8,6 @@ from sshart.art.picture import Picture
 from sshart.claims.claim import Claim
 from sshart.claims.comparison import Comparison
 from sshart.claims.reading import parse_claim
-from sshart.claims.two_claims import compare_claims
 from sshart.errors import InputError, KeyFormatError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.given import KeyLike, parse_key
@@ -47,6 +46,9 @@ def compare(left: ClaimLike, right: ClaimLike) -> Comparison:
 
     Raises InputError where a damaged or shortened part might have changed the answer.
     """
+    # `draw` reads claims too, and need not wait for the code that matches hosts.
+    from sshart.claims.two_claims import compare_claims
+
     return compare_claims(as_claim(left), as_claim(right))
 
 

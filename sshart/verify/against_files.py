@@ -32,9 +32,9 @@ def against_files(
         for target in settings
     }
     # Each set of files is read once, and its hashed lines get their names on every core.
-    names = defaultdict(list)
+    names: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for target, (_, read, _) in host_files.items():
-        names[read].append(settings[target].identity.name)
+        names[read] += settings[target].identity.names
     known: dict[tuple[str, ...], KnownHosts] = {}
     with watch.catching():
         known = {read: view.known(read, names[read]) for read in names}
