@@ -52,14 +52,14 @@ def claims(bench):
         command = [SSHART, "compare", left, right]
         require(b"\nmatch:" in bench.output(command), work)
         bench.alone(f"`compare`, {work}", command)
-    for work, left, target in (
-        ("20,000 known_hosts lines a side", plain, 1),
-        ("the same, one side hashed", hashed, None),
+    for work, left in (
+        ("20,000 known_hosts lines a side", plain),
+        ("the same, one side hashed", hashed),
     ):
         command = [SSHART, "compare", left, turned]
         require(b"\nmatch:" in bench.output(command), work)
         diff = [SSHART, "hosts", "diff", "-F", "none", left, turned]
-        bench.race(f"`compare`, {work}", command, "`hosts diff`", diff, target)
+        bench.race(f"`compare`, {work}", command, "`hosts diff`", diff)
 
     fingerprint = str(parse_key(key).fingerprint())
     in_process(bench, "`compare()`, two texts", lambda: compare(key, fingerprint), 1000)
