@@ -76,7 +76,8 @@ def inject_into_paramiko(
         checked.strict_checks = () if use_policy else (checked.client_check,)
         return checked.start_client(*arguments, **options)
 
-    for name, method in zip(_REPLACED, (initialize, connect, save, start_client), strict=True):
+    methods: list[Callable[..., Any]] = [initialize, connect, save, start_client]
+    for name, method in zip(_REPLACED, methods, strict=True):
         setattr(_REPLACED[name], name, wraps(original[name])(method))
 
 

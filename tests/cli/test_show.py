@@ -127,7 +127,7 @@ def test_host_takes_a_target_as_people_type_it(tmp_path):
 
 
 def test_a_routers_wrapped_key():
-    file = FIXTURES / "edits/router-wrapped.txt"
+    file = FIXTURES / "claims/alpha/router-wrapped.txt"
     rows = file.read_text().splitlines()[5:8]
     expected = keygen("-lf", "-", stdin="".join(rows)).out.split()[1]
     assert sshart("show", "--no-art", file).out.split()[1] == expected
