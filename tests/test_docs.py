@@ -24,6 +24,8 @@ REFERENCE = [
     page
     for page in PAGES
     if examples(page.read_text()) and page.relative_to(ROOT).as_posix() not in TASK_PAGES
+    # tests/test_readme.py follows that one.
+    if page.name != "README.md"
 ]
 
 

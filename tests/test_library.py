@@ -77,6 +77,12 @@ def test_what_is_no_key_is_refused_with_the_reason(take):
         take(X25519PrivateKey.generate())
 
 
+def test_bare_base64_is_read_and_a_files_name_gets_a_hint(keyring):
+    assert str(sshart.parse_key(KEY.split()[1])) == KEY
+    with pytest.raises(sshart.KeyFormatError, match="as a Path"):
+        sshart.parse_key(f"{keyring().path}.pub")
+
+
 def test_a_picture_shows_itself_in_a_notebook():
     shown = []
 

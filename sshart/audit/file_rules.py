@@ -48,7 +48,7 @@ def file_permissions(survey: Survey) -> Iterator[Finding]:
 
 def files_without_entries(survey: Survey) -> Iterator[Finding]:
     """Named files in which nothing was found to audit. ssh's own files may well be empty."""
-    if not survey.context.are_files_named:
+    if not survey.context.named_files:
         return
     contents = survey.contents
     with_content = {entry.file for entry in (*survey.entries, *contents.loose_keys)}
@@ -78,7 +78,7 @@ def _is_used_as_it_is(survey: Survey, name: str) -> bool:
     if name in survey.contents.origins:
         return True
     is_sshd_own_name = name.endswith(("authorized_keys", "authorized_keys2"))
-    return has_ssh_own_name(name) or is_sshd_own_name or not survey.context.are_files_named
+    return has_ssh_own_name(name) or is_sshd_own_name or not survey.context.named_files
 
 
 def _about(document: Document, message: str, advice: str) -> Finding:

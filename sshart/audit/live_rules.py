@@ -51,7 +51,7 @@ def pin_action(survey: Survey, host: LiveHost) -> Action:
 
 def checking_again(finding: Finding, survey: Survey, host: LiveHost) -> Finding:
     """The finding, with the command that checks this host alone."""
-    file = host.entries[0].file if survey.context.are_files_named else ""
+    file = host.entries[0].file if survey.context.named_files else ""
     return finding.running("check it again", check_command([file], _route(survey, host)))
 
 

@@ -88,8 +88,8 @@ class Context(NamedTuple):
     inventory: Callable[[], Sequence[Wanted]] = tuple
     # The way to the server that is filed under a name: by that target, if one is given.
     route_to: Callable[[str, Target | None], Route] = lambda name, _: Route((name,))
-    # False where the files are ssh's own, because the user named none.
-    are_files_named: bool = True
+    # The files and folders as the user gave them. Empty for ssh's own.
+    named_files: Sequence[str] = ()
     # For ssh's own files, the sets that are read together. Any others count as one set.
     file_sets: Sequence[Collection[str]] = ()
     # Seconds since 1970.
@@ -206,8 +206,7 @@ class Survey:
 
     def audit_command(self, option: str) -> tuple[str, ...]:
         """This audit's command, with one more option."""
-        named = self.documents if self.context.are_files_named else ()
-        files = [as_argument(document.name) for document in named]
+        files = map(as_argument, self.context.named_files)
         ignoring = [word for slug in self.context.ignored for word in ("--ignore", slug)]
         return ("sshart", "audit", *self.context.options, *ignoring, option, *files)
 

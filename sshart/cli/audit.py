@@ -79,9 +79,9 @@ def audit(
         if fixes:
             # Each fix carries the shifts of the whole edit.
             shifts = fixes[0].shifts
-            confirm.offer(
-                fixes, shifts, (), yes=yes, stream=sys.stdout if format == "text" else sys.stderr
-            )
+            stream = sys.stdout if format == "text" else sys.stderr
+            if confirm.offer(fixes, shifts, (), yes=yes, stream=stream) and files:
+                confirm.tell_how_to_undo(fixes)
         else:
             warn("nothing that --fix can mend")
     result = audit_files(

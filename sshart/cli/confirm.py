@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import TextIO
 
+from sshart.audit.actions import file_options
 from sshart.cli.console import Exit, encode, paint_for, warn, write
 from sshart.edit.plan import Fix, Plan
 from sshart.errors import InputError
@@ -109,3 +110,9 @@ def write_to_terminal(text: str) -> None:
     """Show text that must get into no file, even if stdout and stderr are redirected."""
     with open_screen() as screen:
         screen.write(encode(text))
+
+
+def tell_how_to_undo(fixes: Sequence[Fix]) -> None:
+    """For an edit of files that were named. Plain `hosts undo` looks only at ssh's own."""
+    undo = ("sshart", "hosts", "undo", *file_options(fix.file for fix in fixes))
+    warn("this edit can be undone", Remedy("run:", undo))

@@ -87,10 +87,8 @@ def trust(
         is_usual = not (known_hosts or "knownhostsfile" in " ".join(ssh.options).lower())
         who = "ssh"
         if plan.fixes and not is_usual:
-            file = plan.fixes[0].file
-            who = f"ssh with {file}"
-            undo = ("sshart", "hosts", "undo", "--known-hosts", file)
-            warn("that is a file that you named", Remedy("to take this back, run:", undo))
+            who = f"ssh with {plan.fixes[0].file}"
+            confirm.tell_how_to_undo(plan.fixes)
         write(paint_for()(f"{who} now trusts {verdict.target}; {how}") + "\n")
     return code
 

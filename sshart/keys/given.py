@@ -1,9 +1,11 @@
 """A key in whatever form a program has it: text, bytes, a file, or another library's object."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Protocol, TypeAlias, runtime_checkable
 
+from sshart.base64 import b64decode
 from sshart.errors import KeyFormatError
 from sshart.keys.decode import decode_key
 from sshart.keys.entries import only_key, parse_keys
@@ -53,7 +55,7 @@ def parse_key(key: KeyLike) -> PublicKey:
     if isinstance(key, PublicKey):
         return key
     if isinstance(key, str):
-        return only_key(parse_keys(key).in_order())
+        return _from_text(key)
     if isinstance(key, os.PathLike):
         return only_key(read_keys(key))
     if isinstance(key, bytes):
@@ -69,6 +71,18 @@ def parse_key(key: KeyLike) -> PublicKey:
         "a key is a PublicKey, text, bytes, a Path, or a key of paramiko's or cryptography's; "
         f"not {type(key).__name__}"
     )
+
+
+def _from_text(text: str) -> PublicKey:
+    # paramiko's get_base64() gives a key without its type's name.
+    if re.fullmatch(r"AAAA(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?", text):
+        return decode_key(b64decode(text))
+    try:
+        return only_key(parse_keys(text).in_order())
+    except KeyFormatError as error:
+        if os.path.isfile(text):
+            raise KeyFormatError("a string is a key's text; give a file as a Path") from error
+        raise
 
 
 def _from_bytes(data: bytes) -> PublicKey:

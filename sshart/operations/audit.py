@@ -26,7 +26,7 @@ from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target
 from sshart.ssh_config.view import SshView
-from sshart.system.files import Source, several
+from sshart.system.files import Source, name_of, several
 from sshart.system.threads import DEFAULT_JOBS, Watch
 from sshart.text import STDIN
 
@@ -120,7 +120,7 @@ def _tidy_remedy(survey: Survey, findings: Sequence[Finding]) -> Remedy:
     words = ["sshart", "hosts", "tidy", *survey.context.options]
     if survey.live_results is not None:
         words.append("--live")
-    if survey.context.are_files_named:
+    if survey.context.named_files:
         words += file_options(filter(survey.is_editable, survey.kinds))
     return Remedy("to go through the hosts one by one, and write once, run:", tuple(words))
 
@@ -158,7 +158,7 @@ def read_survey(
         neighbours=cache(config.neighbours),
         inventory=config.wanted_hosts,
         route_to=config.route_to,
-        are_files_named=bool(files),
+        named_files=list(map(name_of, chosen)) if files else (),
         file_sets=_file_sets(documents, view, has_folder) if len(named) > 1 else (),
         now=time.time(),
         expires_within=expires_within,

@@ -170,7 +170,9 @@ def sections(audit: Audit) -> list[Section]:
     for rank, host in enumerate(by_host(audit)):
         problems = {(finding.rule, finding.advice, finding.purpose) for finding in host.findings}
         has_pictures = any(has_open_choice(finding) for finding in host.findings)
-        alike[rank if has_pictures or len(problems) > 1 else problems.pop()].append(host)
+        # A line without a host must not stand under another host's name.
+        kind = rank if has_pictures or len(problems) > 1 else (problems.pop(), bool(host.hosts))
+        alike[kind].append(host)
     return [Section(hosts) for hosts in alike.values()]
 
 

@@ -152,3 +152,10 @@ def test_the_command_for_a_shared_key_lists_its_lines_in_every_file(tmp_path):
     (finding,) = audit_files(files, config="none").findings
     shown = sshart(*shlex.split(finding.command)[1:]).out
     assert ("one.test" in shown, "two.test" in shown) == (True, True)
+
+
+def test_a_line_without_a_host_is_not_listed_under_another_hosts_name(tmp_path):
+    known = write(tmp_path / "known_hosts", "garbage line", f"web {fresh_key(1)[:50]}")
+    paragraphs = sshart("audit", "-F", "none", known).out.split("\n\n")
+    (under_web,) = (each for each in paragraphs if each.startswith("web\n"))
+    assert (f"{known}:1:" in under_web, f"{known}:2:" in under_web) == (False, True)

@@ -57,6 +57,17 @@ def test_a_folder_is_audited_file_by_file_without_its_backups(tmp_path):
     assert (finding["rule"], finding["file"]) == ("leaked-key", str(tmp_path / "bob/known_hosts"))
 
 
+def test_a_folders_fix_names_the_folder_and_then_its_own_undo(tmp_path):
+    files = [write(tmp_path / f"{name}.known_hosts", *[f"{name} {A}"] * 2) for name in "xy"]
+    audit = ["audit", "-F", "none", "."]
+    assert "--fix .\n" in sshart(*audit, cwd=tmp_path).out
+    fixed = sshart(*audit, "--fix", "--yes", cwd=tmp_path)
+    assert [file.read_text().count(A) for file in files] == [1, 1]
+    undo = fixed.err.partition("run: sshart ")[2].split()
+    assert sshart(*undo, "-F", "none", "--yes", cwd=tmp_path).code == 0
+    assert [file.read_text().count(A) for file in files] == [2, 2]
+
+
 @pytest.mark.parametrize("name", ["known_hosts", "authorized_keys"])
 def test_a_folders_file_with_only_a_damaged_key_is_not_passed_over(tmp_path, name):
     write(tmp_path / "id.pub", A)

@@ -6,6 +6,8 @@ import typing
 
 import sshart
 from sshart import Evidence, Identity, KnownHosts, Policy, RevocationList, judge, parse_key
+from sshart.keys.given import KeyLike
+from sshart.operations.compare import ClaimLike
 from tests.support import fresh_key
 
 KEY = parse_key(fresh_key(1))
@@ -29,8 +31,12 @@ def test_every_type_in_the_api_is_exported():
     for name in sshart.__all__:
         value = getattr(sshart, name)
         if inspect.isfunction(value) or hasattr(value, "_fields"):
-            mentioned.update(
-                re.findall(r"sshart\.[\w.]+\.(\w+)", str(typing.get_type_hints(value)))
+            hints = typing.get_type_hints(
+                value, localns={"ClaimLike": ClaimLike, "KeyLike": KeyLike}
             )
+            mentioned.update(re.findall(r"sshart\.[\w.]+\.(\w+)", str(hints)))
     # A key type's reader is the decoder's own business, and a plan's aim is the check's.
-    assert mentioned - set(sshart.__all__) == {"Aim", "Reader"}
+    internal = {"Aim", "Reader"}
+    # These only describe other libraries' keys.
+    protocols = {"ParamikoKey", "CryptographyKey", "CryptographyPrivateKey"}
+    assert mentioned - set(sshart.__all__) == internal | protocols

@@ -86,7 +86,7 @@ def test_each_broken_rule_is_named(rule, name, actual):
 
 def test_they_are_distinct_mostly_refusals_and_recorded_from_both_releases():
     scenarios = SCENARIOS.values()
-    settings = {repr(s._replace(name="", rule="", ssh=(), reason="")) for s in scenarios}
+    settings = {repr(tuple(s._replace(name="", rule="", ssh=(), reason=""))) for s in scenarios}
     assert len(settings) == len({s.rule for s in scenarios}) == len(scenarios) >= 80
     assert sum(s.expected == "refuses" for s in scenarios) > len(scenarios) / 2
     assert all(s.ssh.keys() >= {"9.2", "10.5"} for s in scenarios)
