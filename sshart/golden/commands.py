@@ -37,12 +37,14 @@ def run_each(
 
     `work` keeps its programs in the set that it is given, so that closing this can end them.
     """
-    from concurrent.futures import ThreadPoolExecutor, wait
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
 
     children: set[Child] = set()
     with ThreadPoolExecutor(jobs) as pool:
-        futures = [pool.submit(work, item, children) for item in items]
+        futures: list[Future[Result]] = []
         try:
+            for item in items:
+                futures.append(pool.submit(work, item, children))
             for future in futures:
                 yield future.result()
         finally:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from sshart.errors import InputError
 from sshart.golden.clients.listening import CannotServeError
@@ -97,12 +98,19 @@ def _run_controls(
 
     A client that ignores `[host]:port` can still be tested on port 22 alone.
     """
-    pinned = observe(words, timeout, control("pinned", on_port_22=on_port_22), set())
+
+    def run_control(name: str) -> Observation:
+        # In this thread, a Ctrl-C while the program is being started would leave it running.
+        scenarios = [control(name, on_port_22=on_port_22)]
+        (observation,) = run_each(partial(observe, words, timeout), scenarios, 1)
+        return observation
+
+    pinned = run_control("pinned")
     _require_control(pinned, by_exit)
     if not by_exit:
         return None
     # A program shows how it refuses on a changed key. Any other status may be an accident.
-    changed = observe(words, timeout, control("changed", on_port_22=on_port_22), set()).run
+    changed = run_control("changed").run
     if changed.status in _NEVER_A_REFUSAL or abnormal_end(changed):
         return _USUAL_REFUSAL
     return changed.status
