@@ -106,8 +106,8 @@ def test_revoked_host_keys_count_with_the_default_files(sshd, keyring, tmp_path,
 def test_a_test_may_mock_the_transport(sshd, tmp_path, autospec):
     sshart.inject_into_paramiko(write(tmp_path / "known"))
     with mock.patch("paramiko.client.Transport", autospec=autospec or None) as transport:
-        # paramiko 4 reads this attribute of an instance, which autospec cannot know of.
-        transport.return_value.gss_kex_used = False
+        # paramiko 4 reads these attributes of an instance, which autospec cannot know of.
+        transport.return_value.configure_mock(gss_kex_used=False, gss_host=None)
         paramiko.SSHClient().connect(
             "web", sock=mock.Mock(), password="x", look_for_keys=False, allow_agent=False
         )
