@@ -232,12 +232,15 @@ class _Merge:
         if is_hashed(name) and known.entries:
             reason = "the name is hashed, so it may be that of a host which ssh knows"
             return Refusal(name, reason, _NAME_OR_KEEP)
-        if self._old_keys is OldKeys.REPLACE or marker or is_accepted(Grant(key), name, known):
+        if self._old_keys is OldKeys.REPLACE or marker:
             return None
-        if is_host_name(name):
-            reason = _how_known(name, key, self._lines_of_host(host, name, key))
-        else:
+        # `*,!web` with this key seems to cover the wildcard `w*`, and yet web would gain the key.
+        if not is_literal(name):
             reason = _known_under_wildcard(statement, known)
+        elif is_accepted(Grant(key), name, known):
+            return None
+        else:
+            reason = _how_known(name, key, self._lines_of_host(host, name, key))
         return Refusal(name, reason, _REPLACE_OR_KEEP) if reason else None
 
     def _lines_of_host(self, host: HostSetup, name: str, key: PublicKey) -> list[Entry]:

@@ -24,7 +24,22 @@ from tests.support.canned import verdict_on
 TRIALS = int(os.environ.get("SSHART_RANDOM_EDITS", 6))
 FIRST_SEED = int(os.environ.get("SSHART_FIRST_SEED", 0))
 # These have found faults that few others do.
-HARD_SEEDS = [49, 335, 5012, 5088, 6298, 6766, 6953, 7850, 8003, 910008, 910045, 910070, 910258]
+HARD_SEEDS = [
+    49,
+    335,
+    5012,
+    5088,
+    6298,
+    6766,
+    6953,
+    7850,
+    8003,
+    910008,
+    910045,
+    910070,
+    910258,
+    930165,
+]
 NAMES = ["a.invalid", "[a.invalid]:2222", "b.invalid", "[b.invalid]:2222"]
 PATTERNS = ["*", "a.*", "?.invalid", "[*.invalid]:2222", "[a.invalid]:*", "*,!b.invalid"]
 PATTERNS += [
