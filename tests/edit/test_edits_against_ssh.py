@@ -85,6 +85,8 @@ def check_pin(old, new, keys, before, target, served, claimed):
         elif name == host:
             same_type = [other for other in served if other.split()[0] == key.split()[0]]
             is_replaced = all(before.get((name, other)) != "trusted" for other in same_type)
+            # A pinned type keeps only the keys that the claim names.
+            is_replaced |= any(other in claimed for other in same_type)
             assert key not in claimed and key not in served and is_replaced, (name, key, old)
     return moves(before, after)
 
