@@ -88,22 +88,6 @@ class SeededKeyring(Keyring):
         key, plan = self[scenario.serves[0]], scenario.certified.get(scenario.serves[0])
         if plan is None:
             return f"{key.type} {key.base64}"
-        type = f"{key.type}-cert-v01@openssh.com"
-        principals = [principal.replace("{host}", host) for principal in plan.principals]
-        body = b"".join(
-            [
-                string(type.encode()),
-                string(seed("nonce", 32)),
-                key.blob.removeprefix(string(key.type.encode())),
-                bytes(8),  # the serial
-                (2 if plan.type == "host" else 1).to_bytes(4),
-                string(b"sshart"),
-                string(b"".join(string(principal.encode()) for principal in principals)),
-                *(((FUTURE if day > 0 else NOW) + day * DAY).to_bytes(8) for day in plan.days),
-                string(b"".join(string(option.encode()) + string(b"") for option in plan.options)),
-                string(b"") * 2,  # extensions, reserved
-                string(self[plan.authority].blob),
-            ]
-        )
-        signature = self[plan.signer or plan.authority].sign(body, plan.algorithm)
-        return f"{type} {b64encode(body + string(signature)).decode()}"
+        validity = [(FUTURE if day > 0 else NOW) + day * DAY for day in plan.days]
+        blob = self.certificate(scenario.serves[0], plan, host, seed("nonce", 32), validity)
+        return f"{key.type}-cert-v01@openssh.com {b64encode(blob).decode()}"

@@ -99,18 +99,26 @@ class Keyring(dict[str, Signer]):
 
     def certify(self, name: str, plan: CertificatePlan, host: str) -> bytes:
         """A certificate for the key. It is built here, since a library would refuse most plans."""
-        key, now = self[name], int(time.time())
+        now = int(time.time())
+        validity = [now + day * _DAY for day in plan.days]
+        return self.certificate(name, plan, host, os.urandom(32), validity)
+
+    def certificate(
+        self, name: str, plan: CertificatePlan, host: str, nonce: bytes, validity: list[int]
+    ) -> bytes:
+        """The same, with a given nonce, and its start and end in seconds since 1970."""
+        key = self[name]
         principals = [principal.replace("{host}", host) for principal in plan.principals]
         body = b"".join(
             [
                 string(certificate_name(key.type).encode()),
-                string(os.urandom(32)),
+                string(nonce),
                 key.blob.removeprefix(string(key.type.encode())),
                 bytes(8),  # the serial
                 (2 if plan.type == "host" else 1).to_bytes(4),
                 string(b"sshart"),
                 string(b"".join(string(principal.encode()) for principal in principals)),
-                *((now + day * _DAY).to_bytes(8) for day in plan.days),
+                *(moment.to_bytes(8) for moment in validity),
                 string(b"".join(string(option.encode()) + string(b"") for option in plan.options)),
                 string(b"") * 2,  # extensions, reserved
                 string(self[plan.authority].blob),
