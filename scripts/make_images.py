@@ -97,7 +97,8 @@ def main():
     folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as temporary, Servers(Path(temporary)) as servers:
         home = Path(temporary)
-        reader, keyring = Reader(servers, home), Keyring(home)
+        keyring = Keyring(home)
+        reader = Reader(servers, home, keyring)
         os.environ.update(reader.environment)
         for name, scene in {"changed": changed_key, "tidy": tidy}.items():
             # The temporary home is shown as a reader would know it.

@@ -95,6 +95,7 @@ from sshart.operations.find import find_keys as find_keys
 from sshart.operations.find import missing_keys as missing_keys
 from sshart.operations.hosts_edit import backups_with_names as backups_with_names
 from sshart.operations.hosts_edit import delete_backups as delete_backups
+from sshart.operations.hosts_edit import hash_backups as hash_backups
 from sshart.operations.hosts_edit import plan_add as plan_add
 from sshart.operations.hosts_edit import plan_fixes as plan_fixes
 from sshart.operations.hosts_edit import plan_hash as plan_hash

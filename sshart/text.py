@@ -117,9 +117,9 @@ OCTAL_ESCAPES = "sshart-octal"
 codecs.register_error(OCTAL_ESCAPES, _escape_unencodable)
 
 
-def some_of(words: Sequence[str]) -> str:
-    """`a`, `a and b`, `a, b and c`, or `a, b, c and 2 more`."""
-    if len(words) > _MAX_LISTED:
-        words = [*words[:_MAX_LISTED], f"{len(words) - _MAX_LISTED:,} more"]
+def some_of(words: Sequence[str], most: int = _MAX_LISTED) -> str:
+    """Return `a`, `a and b`, `a, b and c` or, past `most` words, `a, b, c and 2 more`."""
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.openssh import Keyring
+from tests.support.reader import Reader
 from tests.support.servers import Servers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -46,3 +47,8 @@ def keyring(tmp_path_factory):
 def servers(tmp_path_factory):
     with Servers(tmp_path_factory.mktemp("servers")) as started:
         yield started
+
+
+@pytest.fixture
+def reader(servers, tmp_path, keyring):
+    return Reader(servers, tmp_path, keyring)

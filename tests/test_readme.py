@@ -10,7 +10,7 @@ import pytest
 from tests.support import FIXTURES, ROOT, fresh_key, run, write
 from tests.support.fleet import Fleet
 from tests.support.openssh import keygen
-from tests.support.reader import Reader, blocks, examples
+from tests.support.reader import blocks, examples
 from tests.support.terminal import on_a_terminal
 
 README = (ROOT / "README.md").read_text()
@@ -32,9 +32,9 @@ print("+-----------------+")
 
 
 @pytest.fixture
-def reader(servers, tmp_path):
+def reader(reader, tmp_path):
     shutil.copytree(FIXTURES / "golden/keys", tmp_path / "fixtures/golden/keys")
-    return Reader(servers, tmp_path)
+    return reader
 
 
 def test_the_commands_print_what_is_shown(reader):

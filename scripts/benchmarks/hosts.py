@@ -35,7 +35,7 @@ def hosts(bench):
         ):
             ours = [SSHART, "hosts", *words, "-F", "none", "--known-hosts", copy]
             commands = [ours, [*peer, "-f", copy]] if peer else [ours]
-            times = bench.time(*commands, before=lambda source=source: _fresh_copy(source, copy))
+            times = bench.time(*commands, before=lambda source=source: fresh_copy(source, copy))
             work = f"`hosts {work}`, {size:,} lines".replace("``", "")
             if peer:
                 multiple = times[0] / times[1]
@@ -55,7 +55,7 @@ def hosts(bench):
     )
 
 
-def _fresh_copy(source, copy):
+def fresh_copy(source, copy):
     """Without the backups of earlier runs, so that each run does the same work."""
     for old in Path(copy).parent.glob("*copy.*"):
         old.unlink()
@@ -66,7 +66,7 @@ def _many_names(bench, hashed, copy):
     names = [f"host{n}.example.org" for n in range(50)]
     ours = [SSHART, "hosts", "remove", *names, "--yes", "-F", "none", "--known-hosts", copy]
     loop = ["sh", "-c", 'for name; do ssh-keygen -R "$name" -f "$0"; done', copy, *names]
-    times = bench.time(ours, loop, runs=3, before=lambda: _fresh_copy(hashed, copy))
+    times = bench.time(ours, loop, runs=3, before=lambda: fresh_copy(hashed, copy))
     bench.compare("`hosts remove` of 50 names", "a loop of `ssh-keygen -R`", *times, target=2)
 
 
@@ -85,7 +85,7 @@ def growth(bench):
         require(bench.output(diff) == b"no difference\n", "a file and its hashed copy")
         add = [SSHART, "hosts", "add", rekeyed, "--replace", "--yes", "-F", "none"]
         add += ["--known-hosts", copy]
-        times[size] = bench.time(add, diff, runs=3, before=lambda p=plain: _fresh_copy(p, copy))
+        times[size] = bench.time(add, diff, runs=3, before=lambda p=plain: fresh_copy(p, copy))
     works = "`hosts add --replace` of hashed lines", "`hosts diff` of hosts that share a key"
     for work, small, large in zip(works, *times.values(), strict=True):
         result = f"{large / small:.1f}x the time of 2,000"

@@ -23,7 +23,8 @@ def require(condition, problem):
 
 
 class Bench:
-    def __init__(self, folder, runs):
+    def __init__(self, folder, runs, earlier_sshart=None):
+        self.earlier_sshart = earlier_sshart
         self.folder = folder
         self.runs = runs
         self.random = Random()

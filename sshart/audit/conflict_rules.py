@@ -10,8 +10,9 @@ from sshart.audit.findings import MAX_RELATED, Finding, Related, Shown
 from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_host_name, is_literal
+from sshart.known_hosts.places import described
 from sshart.remedy import Remedy
-from sshart.text import plural, some_of
+from sshart.text import plural
 
 BROAD_PATTERN = "broad-pattern"
 _MATCHES_ANY_HOST = re.compile(r"[*?.]*\*[*?.]*|\[\*+\]:\*+")
@@ -103,7 +104,7 @@ def _under_wildcard(survey: Survey, wildcard: Entry, overridden: Sequence[Entry]
 
 def _with_own_keys(survey: Survey, entries: Sequence[Entry]) -> str:
     fields = {survey.known.revealed.get(entry.hosts, entry.hosts): None for entry in entries}
-    names = some_of(list(dict.fromkeys(map(survey.describe, fields))))
+    names = described([f if is_hashed(f) else survey.describe(f) for f in fields], entries)
     count = plural(len(fields), "host with a key of its own", "hosts with keys of their own")
     return f"{count} ({names})"
 

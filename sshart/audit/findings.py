@@ -167,10 +167,16 @@ class Audit(NamedTuple):
         return {severity: counted[severity] for severity in Severity}
 
     @property
+    def has_unchecked_hosts(self) -> bool:
+        """Whether a live audit could not check some host: it is silent, or its name is unknown."""
+        has_unnamed_hosts = self.servers is not None and self.unnamed > 0
+        return has_unnamed_hosts or any(finding.rule == UNREACHABLE for finding in self.findings)
+
+    @property
     def ok(self) -> bool:
         """Whether `sshart audit` would exit 0: no error, no warning, and no host left unasked."""
-        is_open = (f.severity is not Severity.NOTE or f.rule == UNREACHABLE for f in self.findings)
-        return not self.interrupted and not any(is_open)
+        has_problems = any(finding.severity is not Severity.NOTE for finding in self.findings)
+        return not (self.interrupted or has_problems or self.has_unchecked_hosts)
 
     def __bool__(self) -> bool:
         return self.ok

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.audit.findings import UNREACHABLE, Audit, Severity
+from sshart.audit.findings import Audit, Severity
 from sshart.audit.rules import EXPIRING, RULES
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
@@ -18,6 +18,7 @@ _LEVELS = [severity.value for severity in Severity]
 @click.command()
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE|DIR]...")
 @fleet.names
+@fleet.guess
 @click.option("--live", is_flag=True, help="Also hold each entry against its server.")
 @click.option("--fix", is_flag=True, help="Show a diff of the safe fixes, and ask to apply it.")
 @options.yes
@@ -42,6 +43,7 @@ _LEVELS = [severity.value for severity in Severity]
 def audit(
     files: Sequence[str],
     names: str | None,
+    guess: Sequence[str],
     live: bool,
     fix: bool,
     yes: bool,
@@ -64,23 +66,25 @@ def audit(
     Examples:
       sshart audit
       sshart audit --fix ~/.ssh/known_hosts
+      sshart audit --live --guess ~/.bash_history
       sshart audit --names hosts.txt --live --format html > report.html
     """
     if yes and not fix:
         raise click.UsageError("--yes goes with --fix")
-    if "-" in files and (fix or names == "-"):
+    if ("-" in files and fix) or [*set(files), names, *guess].count("-") > 1:
         raise click.UsageError("stdin cannot be fixed, nor read twice")
-    inventory, watch = fleet.host_list(names), fleet.Terminal()
+    inventory, watch = fleet.host_list(names, guess), fleet.Terminal()
     if fix:
         from sshart.cli import confirm
+        from sshart.edit.plan import Plan
         from sshart.operations.hosts_edit import plan_fixes
 
         fixes = plan_fixes(files, names=inventory, ignore=ignore, config=config, watch=watch)
         if fixes:
             # Each fix carries the shifts of the whole edit.
-            shifts = fixes[0].shifts
+            plan = Plan(fixes, fixes[0].shifts)
             stream = sys.stdout if format == "text" else sys.stderr
-            if confirm.offer(fixes, shifts, (), yes=yes, stream=stream) and files:
+            if confirm.offer(plan, yes=yes, stream=stream) and files:
                 confirm.tell_how_to_undo(fixes)
         else:
             warn("nothing that --fix can mend")
@@ -111,4 +115,4 @@ def _exit_for(result: Audit, fail_on: str, *, watches_expiry: bool) -> Exit:
         return Exit.FAILED
     if watches_expiry and EXPIRING in rules:
         return Exit.FAILED
-    return Exit.NO_VERDICT if UNREACHABLE in rules else Exit.OK
+    return Exit.NO_VERDICT if result.has_unchecked_hosts else Exit.OK

@@ -8,12 +8,15 @@ from sshart.cli import fleet, options
 from sshart.cli.console import Exit, exit_for, paint_for, warn, worst, write
 from sshart.errors import InputError
 from sshart.fingerprint import HashName
+from sshart.known_hosts.hashed_names import HOW_TO_NAME
+from sshart.known_hosts.lines import Entry
+from sshart.known_hosts.places import places
 from sshart.operations.check import check as check_targets
 from sshart.operations.check import every_host
 from sshart.operations.sources import expected_key
 from sshart.report.checks import checks_json, checks_text
+from sshart.ssh_config.host_list import as_host_list
 from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import Target
 from sshart.text import plural
 from sshart.verify.verdict import HostCheck
 
@@ -22,6 +25,7 @@ from sshart.verify.verdict import HostCheck
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
 @click.option("--all", "every", is_flag=True, help="Every host of ssh_config and known_hosts.")
+@fleet.guess
 @fleet.known_hosts
 @click.option(
     "--expect",
@@ -60,6 +64,7 @@ def check(
     hash: HashName,
     no_art: bool,
     every: bool,
+    guess: Sequence[str],
     wait: int | None,
     ssh: fleet.SshArguments,
     config: str | None,
@@ -72,23 +77,28 @@ def check(
     \b
     Examples:
       sshart check example.org
-      sshart check --all --quiet
+      sshart check --all --guess ~/.bash_history --quiet
       sshart check example.org --expect console.log --pin
       sshart check example.org --expect SHA256:OLD --expect SHA256:NEW
       sshart check --hosts fleet --expect fleet.known_hosts --pin
     """
     reads_targets = hosts == "-" or "-" in arguments or not (hosts or arguments or every)
-    inputs = [*expect, *known_hosts, "-" if reads_targets else ""]
+    if guess and not every:
+        raise click.UsageError("--guess goes with --all")
+    inputs = [*expect, *known_hosts, *guess, "-" if reads_targets else ""]
     if inputs.count("-") > 1:
         raise click.UsageError("only one input can be read from stdin")
-    watch, unnamed = fleet.Terminal(), 0
+    watch = fleet.Terminal()
+    unnamed: list[Entry] = []
     targets = fleet.gather_targets(arguments, hosts) if arguments or hosts or not every else []
     targets = ssh.applied_to(targets)
     if every:
         if "-" in known_hosts:
             raise click.UsageError("--all needs known_hosts in a file, and not on stdin")
-        targets, unnamed = every_host(known_hosts, Ssh(config, timeout, ssh.options), targets)
-        _report_unnamed(unnamed, targets)
+        inventory, client = as_host_list(targets, guess), Ssh(config, timeout, ssh.options)
+        targets, unnamed = every_host(known_hosts, client, inventory, watch)
+        if not targets and not unnamed:
+            raise InputError("ssh_config and known_hosts name no host", "name the hosts to check")
     checks = check_targets(
         targets,
         known_hosts=known_hosts,
@@ -105,24 +115,20 @@ def check(
         watch=watch,
     )
     if format == "json":
-        write(checks_json(checks, quiet=quiet, unnamed=unnamed if every else None))
+        write(checks_json(checks, quiet=quiet, unnamed=len(unnamed) if every else None))
     else:
         write(checks_text(checks, hash, paint_for(), art=not no_art, quiet=quiet))
     if watch.interrupted:
         return Exit.INTERRUPTED
-    return worst(_exit(each, has_horizon=expires_within is not None) for each in checks)
+    codes = [_exit(each, has_horizon=expires_within is not None) for each in checks]
+    if unnamed:
+        lines = f"{plural(len(unnamed), 'hashed line')} with no known name ({places(unnamed)})"
+        warn(f"not checked: {lines}", HOW_TO_NAME)
+        codes.append(Exit.NO_VERDICT)
+    return worst(codes)
 
 
 def _exit(result: HostCheck, *, has_horizon: bool) -> Exit:
     if result.is_expiring and has_horizon:
         return Exit.FAILED
     return exit_for(result.status)
-
-
-def _report_unnamed(unnamed: int, targets: Sequence[Target]) -> None:
-    lines = plural(unnamed, "hashed line")
-    hint = "to include such hosts, list them with --hosts FILE"
-    if not targets:
-        raise InputError(f"ssh_config and known_hosts name no host, but have {lines}", hint)
-    if unnamed:
-        warn(f"not checked: {lines}, whose names could not be told", hint)

@@ -2,18 +2,16 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import TextIO
 
 from sshart.audit.actions import file_options
-from sshart.cli.console import Exit, encode, paint_for, warn, write
+from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.edit.plan import Fix, Plan
 from sshart.errors import InputError
 from sshart.remedy import Remedy
 from sshart.report.edits import edits_text, outcome_text
 from sshart.system.threads import Watch
-from sshart.system.tty import open_screen, open_terminal
-from sshart.trust.effect import Shift
+from sshart.system.tty import open_screen, own_keyboard
 
 _LONGEST_ANSWER = 4096
 
@@ -28,34 +26,17 @@ def carry_out(plan: Plan, *, yes: bool | None, stdin_is_taken: bool = False) -> 
         if plan.refusals:
             warn("nothing was changed", plan.remedy)
         return Exit.FAILED if plan.refusals or plan.shortfalls else Exit.OK
-    is_written = offer(
-        plan.fixes,
-        plan.shifts,
-        plan.notes,
-        shortfalls=plan.shortfalls,
-        yes=yes,
-        stream=sys.stdout,
-        stdin_is_taken=stdin_is_taken,
-    )
+    is_written = offer(plan, yes=yes, stream=sys.stdout, stdin_is_taken=stdin_is_taken)
     return Exit.OK if is_written and not plan.shortfalls else Exit.FAILED
 
 
-def offer(
-    fixes: Sequence[Fix],
-    shifts: Sequence[Shift],
-    notes: Sequence[str],
-    *,
-    shortfalls: Sequence[str] = (),
-    yes: bool | None,
-    stream: TextIO,
-    stdin_is_taken: bool = False,
-) -> bool:
-    """Show the changes, and write them if the user agrees. Returns whether they were written."""
-    write(edits_text(fixes, shifts, notes, shortfalls, paint_for(stream)), stream)
+def offer(plan: Plan, *, yes: bool | None, stream: TextIO, stdin_is_taken: bool = False) -> bool:
+    """Show the changes, and write them if the user agrees. Return whether they were written."""
+    write(edits_text(plan, paint_for(stream)), stream)
     if not yes and not agrees("Apply these changes?", yes=yes, stdin_is_taken=stdin_is_taken):
         return False
     with Watch().shielding():
-        for fix in fixes:
+        for fix in plan.fixes:
             backup = fix.apply()
             warn(f"wrote {fix.file}" + (f"; the file as it was is in {backup}" if backup else ""))
     return True
@@ -73,18 +54,26 @@ def agrees(question: str, *, yes: bool | None, stdin_is_taken: bool = False) -> 
 
 
 def ask(question: str, *, stdin_is_taken: bool = False) -> str | None:
-    """The line that the user types, or None if there is nobody to answer."""
+    """Return what the user types or pastes, or None if there is nobody to answer.
+
+    If stdin is a pipe, as in `echo y | sshart hosts undo`, its next line is the answer.
+    """
+    try:
+        source = own_keyboard() if stdin_is_taken else sys.stdin
+    except OSError:
+        source = None
+    if source and source.isatty():
+        from sshart.cli.prompt import read_answer
+
+        with open_screen(source) as screen:
+            typed = read_answer(question, source, screen)
+        return None if typed is None else typed.strip()
     write(question, sys.stderr)
-    with ExitStack() as stack:
-        try:
-            source = stack.enter_context(open_terminal()) if stdin_is_taken else sys.stdin.buffer
-            answer = source.readline(_LONGEST_ANSWER)
-        except (OSError, AttributeError):
-            answer = b""
-    if not answer:
+    line = source.buffer.readline(_LONGEST_ANSWER) if source else b""
+    if not line:
         write("\n", sys.stderr)
         return None
-    return answer.decode("utf-8", "replace").strip()
+    return line.decode("utf-8", "replace").strip()
 
 
 def is_yes(answer: str | None) -> bool:
@@ -108,8 +97,8 @@ def require_terminal(command: str, in_a_script: Remedy) -> None:
 
 def write_to_terminal(text: str) -> None:
     """Show text that must get into no file, even if stdout and stderr are redirected."""
-    with open_screen() as screen:
-        screen.write(encode(text))
+    with open_screen(sys.stdin) as screen:
+        write(text, screen)
 
 
 def tell_how_to_undo(fixes: Sequence[Fix]) -> None:

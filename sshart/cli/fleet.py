@@ -11,7 +11,7 @@ import click
 from sshart.cli import options
 from sshart.cli.console import warn, with_progress
 from sshart.errors import InputError
-from sshart.ssh_config.host_list import HostList, read_targets
+from sshart.ssh_config.host_list import HostList, as_host_list, read_targets
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT
 from sshart.ssh_config.targets import Target, limited, parse_target, parse_targets
 from sshart.system.threads import DEFAULT_JOBS, Watch
@@ -40,6 +40,14 @@ hosts = click.option(
 names = click.option(
     "--names", type=options.PATH, metavar="FILE", help="Your hosts, to name hashed entries."
 )
+guess = click.option(
+    "--guess",
+    multiple=True,
+    type=options.PATH,
+    metavar="SOURCE",
+    help="Name hashed lines from any text file, such as ~/.bash_history, or from an address "
+    "range. Repeatable.",
+)
 known_hosts = click.option(
     "--known-hosts",
     multiple=True,
@@ -57,9 +65,9 @@ def connecting(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def host_list(file: str | None) -> HostList:
-    """The hosts in a file, with a warning for each line that was taken as a title."""
-    found = read_targets(file) if file else HostList([], [], "", {})
+def host_list(file: str | None, guess: Sequence[str] = ()) -> HostList:
+    """Read a file of hosts and any guesses, and warn of each line that was taken for a title."""
+    found = as_host_list(read_targets(file) if file else (), guess)
     for place in found.titles:
         warn(f"{place}: not a target; taken as a title")
     return found

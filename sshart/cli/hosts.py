@@ -12,6 +12,7 @@ from sshart.known_hosts.lines import Skipped
 from sshart.operations.hosts_view import diff_hosts, list_hosts
 from sshart.remedy import Remedy
 from sshart.ssh_config.ssh import Ssh
+from sshart.text import plural
 
 if TYPE_CHECKING:
     from sshart.claims.claim import Claim
@@ -43,6 +44,7 @@ def _editing(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @fleet.known_hosts
 @fleet.names
+@fleet.guess
 @fleet.config
 @options.output_format("json")
 @options.color
@@ -50,13 +52,15 @@ def list_(
     patterns: Sequence[str],
     known_hosts: Sequence[str],
     names: str | None,
+    guess: Sequence[str],
     config: str | None,
     format: str,
 ) -> Exit:
     """One row a host, with its keys and their places. Exit 1 if no host fits a PATTERN."""
     from sshart.report import hosts as report
 
-    inventory = fleet.host_list(names)
+    _one_stdin(*known_hosts, names, *guess)
+    inventory = fleet.host_list(names, guess)
     table = list_hosts(
         patterns, known_hosts=known_hosts, names=inventory, config=config, watch=fleet.Terminal()
     )
@@ -70,19 +74,26 @@ def list_(
 @click.argument("old", type=options.PATH)
 @click.argument("new", type=options.PATH)
 @fleet.names
+@fleet.guess
 @fleet.config
 @fleet.no_art
 @options.output_format("json")
 @options.color
 def diff(
-    old: str, new: str, names: str | None, config: str | None, no_art: bool, format: str
+    old: str,
+    new: str,
+    names: str | None,
+    guess: Sequence[str],
+    config: str | None,
+    no_art: bool,
+    format: str,
 ) -> Exit:
     """The hosts and keys added, removed and changed. Exit 1 on a difference."""
     from sshart.report import hosts as report
 
-    _one_stdin(old, new, names)
+    _one_stdin(old, new, names, *guess)
     found = diff_hosts(
-        old, new, names=fleet.host_list(names), config=config, watch=fleet.Terminal()
+        old, new, names=fleet.host_list(names, guess), config=config, watch=fleet.Terminal()
     )
     write(
         report.diff_json(found)
@@ -189,58 +200,77 @@ def revoke(claim: str, known_hosts: Sequence[str], config: str | None, yes: bool
 @hosts.command("hash")
 @click.option(
     "--delete-backups/--keep-backups",
-    default=True,
-    help="What becomes of the backups that show the names. Default: they are deleted.",
+    default=None,
+    help="Delete the backups that show the names, or leave them so. By default they are hashed.",
 )
 @_editing
-def hash_(delete_backups: bool, known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
-    """Hash the plain names, as ssh-keygen -H does, and delete the backups that show them."""
+def hash_(
+    delete_backups: bool | None, known_hosts: Sequence[str], config: str | None, yes: bool
+) -> Exit:
+    """Hash the plain names, as ssh-keygen -H does, in the files and in their backups.
+
+    `sshart hosts undo` cannot go back past this edit, unless you give --keep-backups.
+    """
     from sshart.cli import confirm
     from sshart.operations import hosts_edit
 
     plan = hosts_edit.plan_hash(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
+    if plan.refusals:
+        return confirm.carry_out(plan, yes=yes)
+    if delete_backups is False:
+        note = "the backups still show the names, and are kept"
+        return confirm.carry_out(plan._replace(notes=[*plan.notes, note]), yes=yes)
     backups = partial(hosts_edit.backups_with_names, known_hosts=known_hosts, config=config)
-    note = "the backups still show the names, and are kept"
-    if delete_backups:
-        note = (
-            "each backup that shows the names is then deleted, so its edit cannot be undone; "
-            "--keep-backups keeps them"
-        )
-    code = Exit.OK
+    done = "deleted" if delete_backups else "hashed"
+    note = f"each backup that shows the names is then {done}, and `hosts undo` stops at this edit"
     if plan.fixes:
         code = confirm.carry_out(plan._replace(notes=[*plan.notes, note]), yes=yes)
-    elif plan.refusals or not (delete_backups and backups()):
-        code = confirm.carry_out(plan, yes=yes)
+    elif backups():
+        write(paint_for()(f"there is nothing to hash in the file itself; {note}") + "\n")
+        code = Exit.OK if yes or confirm.agrees("Go on?", yes=yes) else Exit.FAILED
     else:
-        write(paint_for()(f"there is nothing to hash, but {note}") + "\n")
-        if not (yes or confirm.agrees("Delete those backups?", yes=yes)):
-            return Exit.FAILED
-    if code is Exit.OK and delete_backups and (showing_names := backups()):
-        hosts_edit.delete_backups(showing_names)
-        warn(f"deleted {', '.join(showing_names)}")
+        return confirm.carry_out(plan, yes=yes)
+    if code is Exit.OK:
+        showing_names = backups()
+        (hosts_edit.delete_backups if delete_backups else hosts_edit.hash_backups)(showing_names)
+        warn(f"{done} {plural(len(showing_names), 'backup')}")
     return code
 
 
 @hosts.command()
 @_editing
 def undo(known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
-    """Take back the latest edit, and then the one before. Lines appended since then stay."""
+    """Take back the latest edit, and then the one before.
+
+    After a login, ssh adds the server's other keys. Those go with the pin that is undone. If a
+    hashed line may be another host's, undo asks, and --yes keeps it. Other new lines stay.
+    """
     from sshart.cli import confirm
     from sshart.operations import hosts_edit
+    from sshart.report.edits import later_lines_text
 
-    plan = hosts_edit.plan_undo(known_hosts=known_hosts, config=config, watch=fleet.Terminal())
+    plan_undo = partial(
+        hosts_edit.plan_undo, known_hosts=known_hosts, config=config, watch=fleet.Terminal()
+    )
+    plan = plan_undo()
+    if plan.later_lines and not yes:
+        write(later_lines_text(plan.later_lines, paint_for()))
+        if confirm.is_yes(confirm.ask("Drop them too? [y/N] ")):
+            plan = plan_undo(drop=plan.later_lines)
     return confirm.carry_out(plan, yes=yes)
 
 
 @hosts.command()
 @click.option("--live", is_flag=True, help="Ask the servers first.")
 @fleet.names
+@fleet.guess
 @fleet.known_hosts
 @fleet.connecting
 @options.color
 def tidy(
     live: bool,
     names: str | None,
+    guess: Sequence[str],
     known_hosts: Sequence[str],
     config: str | None,
     timeout: float,
@@ -256,7 +286,7 @@ def tidy(
 
     script = ("sshart", "audit", "--fix", "--yes")
     confirm.require_terminal("tidy", Remedy("in a script, the safe fixes are made by:", script))
-    inventory, watch = fleet.host_list(names), fleet.Terminal()
+    inventory, watch = fleet.host_list(names, guess), fleet.Terminal()
     run = Tidy(
         known_hosts, inventory, Ssh(config, timeout), watch, live=live, timeout=timeout, jobs=jobs
     )

@@ -133,6 +133,23 @@ def sshart() -> None:
     """
 
 
+def _repeat_lost_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Send Ctrl-C again if Python has had to ignore it.
+
+    Python ignores any exception inside a finalizer, such as that of a worker's pipe. A `show` that
+    reads a silent pipe would then wait for ever. The repeat comes a moment later, since this hook
+    is such a place too.
+    """
+    if not isinstance(unraisable.exc_value, KeyboardInterrupt):
+        sys.__unraisablehook__(unraisable)
+        return
+    import threading
+
+    timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+    timer.daemon = True
+    timer.start()
+
+
 def run() -> None:
     """Prepare the process, and run the command that `sys.argv` names."""
     # numpy's linear algebra is never used, and starting its threads costs time.
@@ -148,6 +165,7 @@ def run() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         use_utf_8(getattr(sys, name))
+    sys.unraisablehook = _repeat_lost_interrupt
     # These signals become an ordinary exit, which ends any proxy that is still running.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:

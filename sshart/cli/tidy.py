@@ -7,9 +7,11 @@ from sshart.audit.findings import UNREACHABLE, Finding
 from sshart.cli import confirm
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.cli.trust import ask_for_key
+from sshart.known_hosts.hashed_names import HOW_TO_NAME
 from sshart.operations.hosts_tidy import Tidy, is_published
 from sshart.operations.trust import KeyAnswer
 from sshart.report import tidy as report
+from sshart.text import plural
 
 
 def ask_and_tidy(tidy: Tidy) -> Exit:
@@ -42,6 +44,9 @@ def ask_and_tidy(tidy: Tidy) -> Exit:
     if code is Exit.OK and (left := tidy.left_over(plan)):
         write(report.left_over_text(left, paint))
         return Exit.NO_VERDICT if all(each.rule == UNREACHABLE for each in left) else Exit.FAILED
+    if code is Exit.OK and tidy.audit.servers is not None and tidy.unnamed:
+        warn(f"not checked: {plural(len(tidy.unnamed), 'hashed line')}", HOW_TO_NAME)
+        return Exit.NO_VERDICT
     return code
 
 

@@ -21,6 +21,8 @@ from sshart.ssh_config.targets import parse_targets
 from sshart.text import tidy
 from sshart.verify.verdict import WayOut
 
+_NOT_ON_ANYONES_WORD = "this host is not taken on anyone's word"
+
 
 @click.command()
 @click.argument("target", metavar="TARGET")
@@ -32,7 +34,14 @@ from sshart.verify.verdict import WayOut
     multiple=True,
     help="The expected key, so that it is not asked for: as for check. Repeatable.",
 )
-@click.option("--keep", is_flag=True, help="Leave the host's old keys in place.")
+@click.option(
+    "--mine",
+    is_flag=True,
+    help="You have just set the machine up yourself: pin its key unverified, without questions.",
+)
+@click.option(
+    "--keep", is_flag=True, help="Keep the host's old keys too, as for a machine with two systems."
+)
 @fleet.connecting
 @fleet.ssh_arguments
 @options.color
@@ -40,6 +49,7 @@ def trust(
     target: str,
     known_hosts: Sequence[str],
     expect: Sequence[str],
+    mine: bool,
     keep: bool,
     ssh: fleet.SshArguments,
     config: str | None,
@@ -54,6 +64,7 @@ def trust(
     \b
     Examples:
       sshart trust web.example.org
+      sshart trust test-vm --mine
       sshart trust -p 2222 -J bastion me@10.0.0.5
       sshart trust login.example.org --expect https://example.org/keys
     """
@@ -61,6 +72,8 @@ def trust(
     confirm.require_terminal("trust", Remedy("in a script, run:", script))
     if "-" in expect:
         raise click.UsageError("stdin is needed for your answers, so give --expect a file")
+    if mine and expect:
+        raise click.UsageError("--mine pins a key unverified, so it does not go with --expect")
     targets = ssh.applied_to(parse_targets([target]))
     if len(targets) > 1:
         raise click.UsageError("trust takes one host, and not a range")
@@ -70,8 +83,17 @@ def trust(
     if verdict.way_out is WayOut.OTHER and not (verdict.ok and expected):
         write(checks_text([verdict], "sha256", paint_for()))
         return exit_for(verdict.status)
-    write(report.verdict_text(verdict, paint_for()))
-    answer = _settled(question, question.answer(expected)) if expected else ask_for_key(question)
+    write(report.verdict_text(verdict, paint_for(), offers_keep=not keep))
+    answer: KeyAnswer | Literal["drop"] | None
+    if mine and not question.takes_own_word:
+        warn(_NOT_ON_ANYONES_WORD, "run this again without --mine, and give its fingerprint")
+        answer = None
+    elif mine:
+        answer = _settled(question, question.answer_own_word())
+    elif expected:
+        answer = _settled(question, question.answer(expected))
+    else:
+        answer = ask_for_key(question)
     if not isinstance(answer, KeyAnswer):
         warn("nothing was changed")
         return Exit.FAILED
@@ -80,7 +102,7 @@ def trust(
         return exit_for(answer.failure.status)
     write("\n")
     plan = question.plan(answer, keep=keep)
-    code = confirm.carry_out(plan, yes=None)
+    code = confirm.carry_out(plan, yes=True if mine else None)
     if code is Exit.OK:
         how = "it holds the expected key" if answer.is_verified else "its key was not verified"
         # Plain ssh, and plain `hosts undo`, may not read a file that was named here.
@@ -108,7 +130,7 @@ def ask_for_key(
             elif own_word:
                 answer = question.answer_own_word()
             else:
-                raise InputError("this host is not taken on anyone's word", "give its fingerprint")
+                raise InputError(_NOT_ON_ANYONES_WORD, "give its fingerprint")
         except InputError as error:
             warn(str(error), error.remedy)
             continue

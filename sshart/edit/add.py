@@ -18,9 +18,11 @@ from sshart.edit.key_changes import (
     host_field,
     keep_from_hiding,
     pinned_for,
+    real_settings,
     retire,
     retire_addresses,
 )
+from sshart.edit.logins import updates_pins
 from sshart.edit.session import EditRequest, EditSession, HostSetup
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts, Statement
@@ -87,6 +89,7 @@ def draft_add(session: EditSession, addition: Addition, old_keys: OldKeys) -> No
     merge.add_lines()
     if old_keys is OldKeys.KEEP:
         merge.keep_fallback_keys()
+        merge.note_pins_that_a_login_deletes()
 
 
 class _Merge:
@@ -149,6 +152,17 @@ class _Merge:
                     if key not in self._offered[name]:
                         line = f"{host_field(session, host, name)} {key}"
                         session.first_draft(host.files).append([line], _RULE)
+
+    def note_pins_that_a_login_deletes(self) -> None:
+        """Record each host that gains a key beside others, since its server may list only some."""
+        session = self._session
+        for name in filter(is_host_name, self._offered):
+            for host in self._hosts[name]:
+                old_keys = {entry.key for entry in pinned_for(session, host, name)}
+                has_both = old_keys - self._offered[name] and self._offered[name] - old_keys
+                if has_both and updates_pins(session, host, name):
+                    found = real_settings(session, host, name)
+                    session.hosts_that_lose_pins += (each.target.host for each in found)
 
     def _under_new_wildcards(self) -> list[str]:
         """The hosts with lines of their own, to which an incoming wildcard gives a key."""

@@ -1,11 +1,15 @@
 """`hosts hash`: giving each plain name a hashed line of its own, as `ssh-keygen -H` does."""
 
+import os
+from collections.abc import Callable
+from functools import cache
+
 from sshart.edit.session import EditSession
 from sshart.keys.damage import KEY_START
-from sshart.known_hosts.document import plain_line
+from sshart.known_hosts.document import Document, plain_line
 from sshart.known_hosts.draft import with_hosts
-from sshart.known_hosts.lines import Entry, parse_line, split_lines
-from sshart.known_hosts.names import is_hashed, is_literal, why_never
+from sshart.known_hosts.lines import Entry, parse_line, split_end, split_lines
+from sshart.known_hosts.names import HashedName, Patterns, is_hashed, is_literal, why_never
 from sshart.system.files import read_blocks
 from sshart.text import plural
 
@@ -13,38 +17,65 @@ _RULE = "hash"
 
 
 def draft_hash(session: EditSession) -> None:
-    """Hash the plain names in the user's files. The aim is empty: no trust may move."""
+    """Hash the plain names in the user's files. The aim is empty, so no trust may move."""
     session.require_named_files()
     for draft in dict.fromkeys(map(session.draft, session.all_files.own)):
         document, left = draft.original, len(draft.original.skipped)
-        known = session.known([document.name])
         for entry in document.entries:
-            if is_hashed(entry.hosts):
-                continue
-            names = known.names(entry)
-            if names and _can_be_hashed(entry) and not any(map(why_never, names)):
+            if names := _names_to_hash(entry):
                 line = document.line(entry.line)
                 lines = [with_hosts(line, entry, session.hash(name)) for name in names]
                 draft.replace(entry.line, lines, _RULE)
-            else:
+            elif not is_hashed(entry.hosts):
                 left += 1
         if left:
             lines_left = f"{plural(left, 'line')} with a pattern, a marker or a fault"
             session.notes.append(f"{document.name}: not hashed: {lines_left}")
+        # ssh and ssh-keygen leave this copy whenever they rewrite the file.
+        ssh_copy = f"{document.name}.old"
+        if os.path.isfile(ssh_copy) and shows_names(ssh_copy):
+            session.notes.append(f"ssh's own backup, {ssh_copy}, still shows names; delete it")
 
 
-def _can_be_hashed(entry: Entry) -> bool:
+def _names_to_hash(entry: Entry) -> list[str]:
+    """Return the names on the entry's line, or none if hashing would change or hide something.
+
+    A hash stands for exactly one name, so it cannot replace a wildcard or a negation. A line with
+    a fault stays readable, so that its owner can mend it.
+    """
+    if entry.marker or is_hashed(entry.hosts) or not is_literal(entry.hosts) or "!" in entry.hosts:
+        return []
+    names = list(dict.fromkeys(Patterns.parse(entry.hosts).wanted))
     has_joined_entry = entry.comment and KEY_START.search(entry.comment)
-    is_plain = is_literal(entry.hosts) and "!" not in entry.hosts and not entry.marker
-    return is_plain and not has_joined_entry
+    return [] if has_joined_entry or any(map(why_never, names)) else names
 
 
 def shows_names(copy: str) -> bool:
-    """Whether a backup has a name that hashing would hide. The first such line settles it."""
+    """Whether a backup has a name that hashing would hide. It stops at the first such line."""
     texts = (block.text.replace("\r", "\n") for block in read_blocks(copy, raw=True))
     lines = (plain_line(line) for text in texts for line in split_lines(text))
     entries = (parse_line(line, copy, 0) for line in lines if not is_hashed(line))
-    return any(
-        isinstance(entry, Entry) and not is_hashed(entry.hosts) and _can_be_hashed(entry)
-        for entry in entries
-    )
+    return any(isinstance(entry, Entry) and _names_to_hash(entry) for entry in entries)
+
+
+def backup_hasher() -> Callable[[str], str]:
+    """Return a function that hashes the names in a backup's text.
+
+    A file's backups share most of their lines, so the function hashes each line only once.
+    """
+    hashed_line = cache(_hashed_line)
+
+    def hashed_text(text: str) -> str:
+        # The backup from before `audit --fix` may be in UTF-16.
+        return "".join(map(hashed_line, Document("", text).as_meant.lines))
+
+    return hashed_text
+
+
+def _hashed_line(line: str) -> str:
+    entry = parse_line(line, "", 0)
+    if not isinstance(entry, Entry) or not (names := _names_to_hash(entry)):
+        return line
+    text, end = split_end(line)
+    lines = [with_hosts(text, entry, str(HashedName.of(name))) for name in names]
+    return (end or "\n").join(lines) + end

@@ -106,7 +106,7 @@ def retire_addresses(
     names = [each for addresses in own.values() for each in addresses or ()]
     holders = (entry for key in keys for entry in known.holders(key) if not entry.marker)
     if any(own.get(entry) is None and _may_be_an_address(known, entry) for entry in holders):
-        for settings in _real_settings(session, host, name):
+        for settings in real_settings(session, host, name):
             addresses = [address] if address else _addresses_of(settings, session)
             names += [lookup_name(each, settings.identity.port) for each in addresses]
     for each in dict.fromkeys(names):
@@ -177,9 +177,11 @@ def _may_be_an_address(known: KnownHosts, entry: Entry) -> bool:
 
 
 def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule: str) -> None:
-    """Move the lines of a key that is being revoked behind the other keys of its type.
+    """Move the pins of a key that is being revoked to the end of their files, where that helps.
 
-    ssh stops asking for a type of key if the host's first key of that type is revoked.
+    Given `web ssh-rsa OLD` and then `web ssh-rsa NEW`, revoking OLD would hide NEW: ssh stops
+    asking for a type of key if the host's first key of that type is revoked. If NEW is in another
+    file, moving OLD does not help, so the user gets a note.
     """
     known = session.known(host.files.read)
     for entry in known.holders(key):
@@ -194,7 +196,7 @@ def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule
             )
 
 
-def _real_settings(session: EditSession, host: HostSetup, name: str) -> list[Settings]:
+def real_settings(session: EditSession, host: HostSetup, name: str) -> list[Settings]:
     """The host's own HostName and proxy, which the settings that all hosts share lack."""
     if host.settings.identity.name == name:
         return [host.settings]

@@ -1,7 +1,7 @@
 """Pinning the proved keys that match a claim, and dropping the stale ones."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sshart.audit.actions import remove_command
@@ -14,13 +14,14 @@ from sshart.edit.key_changes import (
     retire,
     retire_addresses,
 )
+from sshart.edit.logins import how_to_keep_pins, updates_pins
 from sshart.edit.plan import Edit
 from sshart.edit.session import EditRequest, EditSession, HostSetup
 from sshart.errors import EditError, SshartError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import lookup_name, shown
+from sshart.known_hosts.names import lookup_name
 from sshart.remedy import Remedy
 from sshart.remote.results import HostKey
 from sshart.ssh_config.ssh import Ssh
@@ -132,6 +133,10 @@ class PinDraft:
         self._add_keys(target, host, new, stale)
         self._retire_keys(target, host, stale)
         self._dropped[target] = stale_set
+        unproved = pinned.difference(host.held.scanner.scan.proved_keys)
+        if self._keep and _may_be_unlisted(unproved, host) and updates_pins(session, setup, name):
+            session.hosts_that_lose_pins.append(target.host)
+            self.remedies[target] = how_to_keep_pins([target.host])
         if not new and not stale:
             self.notes[target].append("already pinned")
 
@@ -196,11 +201,18 @@ class PinDraft:
         names = list(dict.fromkeys(name for name, _ in holders))
         files = list(dict.fromkeys(entry.file for _, entry in holders))
         keys = " ".join(sorted({str(entry.key.fingerprint()) for _, entry in holders}))
-        self.other_names[target] = f"the old key stays trusted for {', '.join(map(shown, names))}"
+        self.other_names[target] = f"the old key stays trusted for {self._session.described(names)}"
         self.remedies[target] = Remedy(
             "if those are names of this server, remove the old key there too:",
             remove_command(files, names, keys),
         )
+
+
+def _may_be_unlisted(keys: Iterable[PublicKey], host: _PinnedHost) -> bool:
+    """Whether the server shows another key in the place of one of these, or lacks its type."""
+    scan = host.held.scanner.scan
+    shown_types = {key.type for key in scan.proved_keys}
+    return any(key.type in shown_types or scan.has_dropped(key) for key in keys)
 
 
 def _refusal(verdict: HostCheck, held: ClaimCheck) -> Refusal:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from sshart.edit.aim import Aim, Refusal
 from sshart.edit.check import check_edit
+from sshart.edit.logins import how_to_keep_pins
 from sshart.edit.session import EditRequest, EditSession
 from sshart.errors import EditError
 from sshart.known_hosts.draft import Change, Draft
+from sshart.known_hosts.lines import Entry
 from sshart.remedy import Remedy
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, edit_file, refuse_if_unwritable
@@ -49,11 +51,14 @@ class Plan(NamedTuple):
     notes: Sequence[str] = ()
     # Why the whole edit is refused; then there are no fixes.
     refusals: Sequence[str] = ()
+    # What to do about the refusals or, without any, what to do after the edit.
     remedy: Remedy = Remedy()
     # What it would leave undone. The fixes are still worth writing, but the aim is not met.
     shortfalls: Sequence[str] = ()
     # The changes of trust that it may make.
     aim: Aim = Aim()
+    # For an undo: the hashed lines that stay, though ssh may have learnt them through its pins.
+    later_lines: Sequence[Entry] = ()
 
     def __repr__(self) -> str:
         obstacles = [*self.refusals, *self.shortfalls]
@@ -151,7 +156,15 @@ class Edit:
         fixes.sort(key=lambda fix: all(change.line for change in fix.changes))
         notes = tuple(dict.fromkeys([*session.source_notes, *session.notes, *notes]))
         shortfalls = tuple(dict.fromkeys(session.shortfalls))
-        return Plan(fixes, shifts, notes, shortfalls=shortfalls, aim=session.aim)
+        return Plan(
+            fixes,
+            shifts,
+            notes,
+            remedy=how_to_keep_pins(session.hosts_that_lose_pins),
+            shortfalls=shortfalls,
+            aim=session.aim,
+            later_lines=tuple(session.later_lines),
+        )
 
     def _write(self, file: str) -> str | None:
         if len(self.plan.fixes) > 1 and not self._is_per_host:

@@ -14,7 +14,8 @@ from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.kind import has_ssh_own_name
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown, why_never
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, why_never
+from sshart.known_hosts.places import described
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.ssh_config.view import HostFiles, SshView
@@ -23,7 +24,6 @@ from sshart.trust.effect import Effect, Grant, accepted
 from sshart.trust.evidence import Identity
 
 _RULE = "remove"
-_MAX_SHOWN_HOSTS = 80
 
 
 class Removal(NamedTuple):
@@ -54,6 +54,12 @@ class Removal(NamedTuple):
     def names(self) -> list[str]:
         """Every name under which one of the hosts may be filed."""
         return [name for hosts in self.words.values() for host in hosts for name in _names_of(host)]
+
+    def spells_out(self, entry: Entry) -> bool:
+        """Whether a word is the entry's line number, its hash, or one of its names or patterns."""
+        fields = [entry.hosts] if is_hashed(entry.hosts) else ascii_lower(entry.hosts).split(",")
+        is_on_the_line = any(field in self.words for field in fields)
+        return is_on_the_line or any(entry.line == number for _, number in self.lines)
 
 
 def draft_remove(
@@ -176,7 +182,7 @@ def _still_trusted(
         for entry in effect.after.trusting(each):
             if Grant.of(entry) not in grants:
                 continue
-            hosts = ",".join(map(shown, effect.before.patterns(entry)))[:_MAX_SHOWN_HOSTS]
+            hosts = described(list(effect.before.patterns(entry)), [entry])
             what = f"{entry.key.label} {'CA' if entry.marker else 'key'} for {hosts}"
             proviso = ", but only if it shows a certificate from that CA" if entry.marker else ""
             yield f"ssh will still trust {name}, by the {what} in {entry.file}{proviso}"

@@ -13,13 +13,15 @@ from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import REVOKED
-from sshart.known_hosts.names import is_host_name, shown
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown
 from sshart.ssh_config.view import HostFiles
-from sshart.trust.effect import READS_ALL, Grant, Shift, is_accepted
+from sshart.trust.effect import READS_ALL, Grant, Shift, is_accepted, may_overlap
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import judge
 
 _RULE = "revoke"
+_NEVER_STRICT = ("false", "no", "off")
+_GOES_ON = "under `StrictHostKeyChecking no` it goes on even with a revoked key"
 
 
 def draft_revoke(session: EditSession, claim: Claim) -> None:
@@ -45,6 +47,11 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
         if authorities and set(keys) - authorities:
             session.notes.append(
                 "any host that shows a certificate for a revoked key loses trust too"
+            )
+        if any(not entry.marker for key in keys for entry in everything.holders(key)):
+            session.notes.append(
+                "a server has several keys, and ssh still accepts any that you do not revoke; "
+                "if its disk or image has leaked, revoke them all"
             )
         session.notes.append(
             f"`@revoked *` turns off ssh's UpdateHostKeys for every host that reads "
@@ -119,15 +126,39 @@ def _report_hosts_that_go_on(
             for host in hosts[name]:
                 if _never_refuses(host):
                     session.unchecked_hosts.add(name)
-                    session.shortfalls.append(
-                        f"ssh still connects to {shown(name)}: under `StrictHostKeyChecking no` "
-                        "it goes on even with a revoked key"
-                    )
+                    if is_host_name(name):
+                        session.shortfalls.append(f"ssh still connects to {name}: {_GOES_ON}")
                 elif is_accepted(Grant.of(entry), name, effects[host.files.read].after):
                     session.shortfalls.append(_still_trusted(name, entry.place, "still trusts"))
             is_global = entry.file in session.view.configured_files.system
             if has_fileless_hosts and is_global and not is_host_name(name) and not session.named:
                 session.shortfalls.append(_still_trusted(name, entry.place, "may still trust"))
+    if session.usual.files.is_read_by_ssh:
+        _report_lenient_blocks(session, [name for name in hosts if not is_host_name(name)])
+
+
+def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
+    """Record each `StrictHostKeyChecking no` that may apply to one of these hashes and wildcards.
+
+    ssh can be asked only about a host whose name is known. The name on a block such as `Host lab`
+    has been tried on the hashed lines, so only a block such as `Host *.lab` can be for those.
+    """
+    for line in session.view.directory.outline.lines("stricthostkeychecking"):
+        if line.words[0].lower() not in _NEVER_STRICT:
+            continue
+        covered = [name for name in names if any(_may_cover(each, name) for each in line.patterns)]
+        if covered:
+            session.shortfalls.append(
+                f"ssh may still connect to {session.described(covered)}, by `{line.block}` "
+                f"({line.place}): {_GOES_ON}"
+            )
+
+
+def _may_cover(host_pattern: str, name: str) -> bool:
+    """Whether a pattern of ssh_config may be for the host of a hashed or wildcard line."""
+    if is_hashed(name):
+        return not is_literal(host_pattern)
+    return may_overlap(host_pattern, name)
 
 
 def _still_trusted(name: str, place: str, verb: str) -> str:
@@ -139,7 +170,7 @@ def _still_trusted(name: str, place: str, verb: str) -> str:
 
 def _never_refuses(host: HostSetup) -> bool:
     strictness = host.settings.options.get("stricthostkeychecking")
-    return host.files.is_read_by_ssh and strictness in ("false", "no")
+    return host.files.is_read_by_ssh and strictness in _NEVER_STRICT
 
 
 def _reads_no_file(files: Sequence[str]) -> bool:

@@ -1,21 +1,23 @@
 """What one edit works on: the files as they are, drafts of those that change, and its aim."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from sshart.audit.actions import fix_command
 from sshart.edit.aim import Aim, Allowance, Goal, Refusal
+from sshart.edit.naming import name_lines
 from sshart.errors import EditError, InputError, SshartError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.document import Document, entries_of
+from sshart.known_hosts.document import Document, entries_in, entries_of
 from sshart.known_hosts.draft import Draft
 from sshart.known_hosts.hashed_names import DEFAULT_BUDGET, LARGE_BUDGET, HashedNames
 from sshart.known_hosts.kind import Kind, kind_of
-from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import HashedName
+from sshart.known_hosts.lines import Entry, split_lines
+from sshart.known_hosts.names import HashedName, is_hashed
+from sshart.known_hosts.places import described
 from sshart.remedy import Remedy, editor_command
 from sshart.ssh_config.file_cache import file_identity
 from sshart.ssh_config.settings import Settings
@@ -32,6 +34,7 @@ _KEYWORDS = (
     "knownhostscommand",
     "revokedhostkeys",
     "stricthostkeychecking",
+    "updatehostkeys",
     "userknownhostsfile",
 )
 
@@ -54,6 +57,8 @@ class EditRequest(NamedTuple):
     names: Sequence[str] = ()
     # Lines from elsewhere that it may write.
     incoming: Sequence[Entry] = ()
+    # Picks the lines that it is about besides those of `names`, such as those with some key.
+    is_touched: Callable[[Entry], bool] = lambda _: False
     # For an edit that rests on an audit, the names as that has resolved them.
     hashed_names: HashedNames | None = None
 
@@ -83,6 +88,10 @@ class EditSession:
         self.notes: list[str] = []
         # What the edit cannot achieve, though the rest of it is worth making.
         self.shortfalls: list[str] = []
+        # The hosts, as ssh_config names them, whose kept pins ssh would delete at the next login.
+        self.hosts_that_lose_pins: list[str] = []
+        # For an undo: the lines that stay, and that ssh may have learnt through an undone pin.
+        self.later_lines: list[Entry] = []
         # Hosts to which ssh connects whatever the files say, so that they lose no trust.
         self.unchecked_hosts: set[str] = set()
         # Changes of trust for hosts that no line names, and that only a certificate shows.
@@ -104,20 +113,34 @@ class EditSession:
     @property
     def all_files(self) -> HostFiles:
         """The files that the user named, or else each one that any host may read."""
-        return self.usual.files if self.named else self.view.default_files
+        files = self.usual.files if self.named else self.view.default_files
+        self._refuse_unreadable(files.own)
+        return files
 
     @cached_property
     def hashed_names(self) -> HashedNames:
-        """The names behind the hashes of all the files, and of the lines that are coming in."""
+        """The names behind the hashed lines that the edit bears on, incoming lines included."""
         request = self._request
         if request.hashed_names:
             return request.hashed_names
         documents = map(self.document, self.named or self.view.default_files.read)
         entries = [*entries_of(each.as_meant for each in documents), *request.incoming]
-        names = (each for name in request.names for each in Identity.named(name).names)
-        return self.view.resolve(
-            entries, names, LARGE_BUDGET if request.incoming else DEFAULT_BUDGET
-        )
+        incoming = set(request.incoming)
+
+        def is_touched(entry: Entry) -> bool:
+            return request.is_touched(entry) or (bool(incoming) and entry in incoming)
+
+        budget = LARGE_BUDGET if incoming else DEFAULT_BUDGET
+        return name_lines(self.view, entries, request.names, is_touched, budget)
+
+    def described(self, names: Sequence[str]) -> str:
+        """Return the names for a message. A hashed one is given by its line after the edit."""
+        entries = []
+        if hashes := set(filter(is_hashed, names)):
+            for name, document in {each.name: each for each in self._by_path.values()}.items():
+                text = self.drafts[name].text if name in self.drafts else document.text
+                entries += _entries_with(hashes, name, text)
+        return described(names, entries)
 
     @property
     def revealed(self) -> Mapping[str, str]:
@@ -188,8 +211,7 @@ class EditSession:
             raise EditError(f"{path}: not a regular file, so it cannot be edited")
         document = self.document(path)
         if document.name not in self.drafts:
-            if fault := self.view.file_cache.faults.get(document.name):
-                raise InputError(fault.removeprefix("ssh cannot read "))
+            self._refuse_unreadable([path])
             refuse_other_files(document)
             refuse_other_encodings(document)
             self.drafts[document.name] = Draft(document)
@@ -247,15 +269,31 @@ class EditSession:
             ):
                 raise InputError(doubt, "name the file with --known-hosts")
             files = self.view.files_for(settings, self.named)
+            self._refuse_unreadable(files.own)
             self.known(files.read)
             self._setups[question] = HostSetup(settings, files)
         return self._setups[question]
+
+    def _refuse_unreadable(self, files: Sequence[str]) -> None:
+        """Raise InputError if a file of the user's cannot be read. It would pass for empty."""
+        for path in files:
+            if fault := self.view.file_cache.faults.get(self.document(path).name):
+                raise InputError(fault.removeprefix("ssh cannot read "))
 
     def _read(self, path: str, identity: Hashable) -> Document:
         if identity in self._texts:
             return Document(path, self._texts[identity])
         found = self.view.file_cache.documents([path], strict=False) if path != "-" else []
         return found[0] if found else Document(path, "")
+
+
+def _entries_with(hashes: Collection[str], file: str, text: str) -> list[Entry]:
+    """Return the entries of a file's text that have one of these hashed host fields."""
+    entries = []
+    for number, line in enumerate(split_lines(text), 1):
+        if any(word in hashes for word in line.split(None, 2)[:2]):
+            entries += entries_in([line], file, number)
+    return entries
 
 
 def refuse_other_files(document: Document) -> None:

@@ -1,20 +1,25 @@
-"""`hosts undo`: restoring the backup, with the lines that were appended since."""
+"""`hosts undo`: restoring the backup, with the lines that were appended since.
 
-from collections.abc import Iterator, Mapping, Sequence
+Some of those lines belong to the edit. After one login with a new pin, ssh appends the server's
+other keys (UpdateHostKeys), and would go on trusting the server by those.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from sshart.audit.bad_keys import is_leaked
 from sshart.edit.aim import Allowance, Refusal
-from sshart.edit.session import EditSession, refuse_private_key
+from sshart.edit.session import EditRequest, EditSession, refuse_private_key
 from sshart.errors import EditError
-from sshart.known_hosts.document import Document
+from sshart.known_hosts.document import Document, entries_in
 from sshart.known_hosts.draft import Rewrite
-from sshart.known_hosts.lines import REVOKED
-from sshart.known_hosts.names import shown
+from sshart.known_hosts.lines import REVOKED, Entry, split_lines
+from sshart.known_hosts.names import is_hashed
+from sshart.known_hosts.places import places
 from sshart.remedy import Remedy, as_argument
-from sshart.ssh_config.file_cache import each_once
+from sshart.ssh_config.file_cache import each_once, may_be_a_file
 from sshart.ssh_config.view import SshView
-from sshart.system.history import History, PastEdit
+from sshart.system.history import BACKUP_SUFFIX, History, PastEdit
 from sshart.trust.effect import Effect
 
 _RULE = "undo"
@@ -26,41 +31,103 @@ def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
     if not named:
         # A file that has been deleted since still has its backups.
         files += [path for paths in view.configured_files.user for path in paths]
+    # The backups beside a file that cannot be read may be hidden too, and must not pass for none.
+    view.file_cache.documents(filter(may_be_a_file, named or view.default_files.own), strict=True)
     edits = {file: edit for file in each_once(files) if (edit := History(file).latest_edit())}
     if not edits:
         hint = "" if named else "for another file, name it with --known-hosts"
         raise EditError("there is no edit to undo", hint)
     latest = max(edit.time for edit in edits.values())
-    return {file: edit for file, edit in edits.items() if edit.time == latest}
+    edits = {file: edit for file, edit in edits.items() if edit.time == latest}
+    for file, edit in edits.items():
+        if edit.record and edit.record.is_final:
+            raise EditError(
+                f"{file}: undo cannot go back past {_described(edit)}",
+                f"any lines that were removed before it are in {file}{BACKUP_SUFFIX}*, hashed",
+            )
+    return edits
 
 
-def draft_undo(session: EditSession, edits: Mapping[str, PastEdit]) -> None:
-    """Take an edit back, in every file that it changed."""
+def undo_request(view: SshView, named: Sequence[str], edits: Mapping[str, PastEdit]) -> EditRequest:
+    """Return the request for an undo, which is about the lines in which file and backup differ."""
+    incoming, newer_lines = [], set()
+    for file, edit in edits.items():
+        documents = view.file_cache.documents([file], strict=False)
+        lines, old_lines = documents[0].lines if documents else [], split_lines(edit.before)
+        present, old = set(lines), set(old_lines)
+        incoming += entries_in([line for line in old_lines if line not in present], file, 0)
+        newer_lines |= {(file, number) for number, line in enumerate(lines, 1) if line not in old}
+    return EditRequest(
+        named, incoming=incoming, is_touched=lambda entry: (entry.file, entry.line) in newer_lines
+    )
+
+
+def draft_undo(
+    session: EditSession, edits: Mapping[str, PastEdit], drop: Collection[Entry]
+) -> None:
+    """Take an edit back in every file that it changed. `drop` has later lines that go too."""
     for file, edit in edits.items():
         session.source_notes = [f"this reverses {_described(edit)}"]
         document = session.document(file)
+        refuse_private_key(document)
         text = edit.taken_back(document.text)
         if text is None:
             session.source_notes = ()
             session.refusals.append(_refusal(file, edit))
             continue
-        refuse_private_key(document)
         session.drafts[document.name] = Rewrite(document, text, _RULE)
         effect = session.effect([file])
+        learnt, perhaps_learnt = _keys_learnt_since(effect, edit)
+        chosen = {(entry.hosts, entry.key) for entry in drop}
+        staying = [entry for entry in perhaps_learnt if (entry.hosts, entry.key) not in chosen]
+        if going := {entry.line for entry in {*learnt, *perhaps_learnt}.difference(staying)}:
+            lines = (
+                line for number, line in enumerate(split_lines(text), 1) if number not in going
+            )
+            session.drafts[document.name] = Rewrite(document, "".join(lines), _RULE)
+            effect = session.effect([file])
         _allow_the_reverse(session, effect)
-        session.shortfalls += _keys_learnt_since(effect, Document(file, edit.before))
+        if staying:
+            _report_later_lines(session, document, staying)
 
 
-def _keys_learnt_since(effect: Effect, backup: Document) -> Iterator[str]:
-    """Under UpdateHostKeys, one login with a pinned key has ssh append the host's other keys."""
-    old_keys = {entry.key for entry in backup.entries}
-    for name in dict.fromkeys(line.pattern for line in effect.removed if not line.marker):
-        for entry in effect.after.trusting(name):
-            if entry.line > len(backup.lines) and entry.key not in old_keys:
-                yield (
-                    f"{shown(name)} keeps the {entry.key.label} key that was added later, at "
-                    f"{entry.place}; remove it with `sshart hosts remove FILE:LINE`"
-                )
+def _keys_learnt_since(effect: Effect, edit: PastEdit) -> tuple[list[Entry], list[Entry]]:
+    """Return the appended lines that are for a host whose pin is undone, and those that may be.
+
+    If either the pin or the later line has a known name, the other can be tested against it. If
+    both are unknown hashes, nothing tells whether they are one host's.
+    """
+    names = {line.pattern for line in effect.removed if not line.marker}
+    if not names:
+        return [], []
+    known, backup_length = effect.after, len(split_lines(edit.before))
+    later = [entry for entry in known.entries if entry.line > backup_length and not entry.marker]
+    # ssh learns no key that the file has under any name, so such a line came in another way.
+    old_keys = {entry.key for entry in known.entries if entry.line <= backup_length}
+    later = [entry for entry in later if entry.key not in old_keys]
+    if not later:
+        return [], []
+    of_those_hosts = {entry for name in names for entry in known.trusting(name)}
+    # A line for several hosts, or with a wildcard, was written by hand and is not removed unasked.
+    learnt = [e for e in later if e in of_those_hosts and names.issuperset(known.patterns(e))]
+    has_unnamed_pin = any(map(is_hashed, names))
+    doubtful = [
+        e for e in later if e in of_those_hosts or (has_unnamed_pin and known.is_unnamed(e))
+    ]
+    return learnt, [entry for entry in doubtful if entry not in learnt]
+
+
+def _report_later_lines(session: EditSession, document: Document, lines: Sequence[Entry]) -> None:
+    """Record that these lines stay, so that ssh may still trust the host."""
+    wanted = {(entry.hosts, entry.key) for entry in lines}
+    now = [entry for entry in document.entries if (entry.hosts, entry.key) in wanted]
+    session.later_lines += now
+    after = [e for e in session.drafts[document.name].entries if (e.hosts, e.key) in wanted]
+    session.shortfalls.append(
+        f"ssh may still trust the host by keys that were added later, at {places(after)}. If they "
+        "are that host's, remove them with `sshart hosts remove HOST` or `sshart hosts remove "
+        "FILE:LINE`"
+    )
 
 
 def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
@@ -85,7 +152,10 @@ def _refusal(file: str, edit: PastEdit) -> Refusal:
     if edit.record is None:
         reason = f"{file}: nothing records what {_described(edit)} changed"
     else:
-        reason = f"{file}: lines were changed or deleted after {_described(edit)}"
+        reason = (
+            f"{file}: lines were changed or deleted after {_described(edit)}, perhaps by ssh, "
+            "which deletes a pin that the server does not list"
+        )
     if not edit.backup:
         return Refusal(
             "", reason, Remedy("that edit made the file, so there is no copy to restore")

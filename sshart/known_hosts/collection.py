@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from sshart.keys.key import PublicKey
-from sshart.keys.types import KeyType
 from sshart.known_hosts.document import Document, entries_of
 from sshart.known_hosts.hashed_names import HashedNames, names_behind, resolve_hashes
 from sshart.known_hosts.lines import REVOKED, Entry
@@ -140,7 +139,7 @@ class KnownHosts:
         # These only save work: one name, or a line with thousands, is asked about many times.
         self._trusting: dict[str, list[Entry]] = {}
         self._revoking: dict[bytes, HostIndex[Entry]] = {}
-        self._last_pins: dict[str | None, dict[tuple[str, KeyType], list[Entry]]] = {}
+        self._rival_pins: dict[tuple[PublicKey, str | None], dict[str, list[Entry]]] = {}
         self._patterns: dict[str, Collection[str]] = {}
         self._wildcards: dict[str, list[str]] = {}
 
@@ -170,16 +169,19 @@ class KnownHosts:
             self._revoking[key.blob] = HostIndex(firsts.values(), self.hashed_names)
         return self._revoking[key.blob].lookup(name)
 
-    def last_pins(self, name: str | None) -> Mapping[tuple[str, KeyType], Sequence[Entry]]:
-        """The pins of one name, or of all, by file and type. The last is first, without repeats."""
-        if name not in self._last_pins:
-            groups: dict[tuple[str, KeyType], dict[object, Entry]] = defaultdict(dict)
+    def rival_pins(self, key: PublicKey, name: str | None) -> Mapping[str, Sequence[Entry]]:
+        """Return, by file, the pins of other keys of this key's type: for one name, or for all.
+
+        Each file's last pin comes first, and a line that repeats a later one is left out.
+        """
+        if (key, name) not in self._rival_pins:
+            by_file: dict[str, dict[object, Entry]] = defaultdict(dict)
             for entry in reversed(self.granting if name is None else self.trusting(name)):
-                if not entry.marker:
+                if not entry.marker and entry.key.type is key.type and entry.key != key:
                     hosts = entry.hosts if name is None else name
-                    groups[entry.file, entry.key.type].setdefault((hosts, entry.key), entry)
-            self._last_pins[name] = {group: list(pins.values()) for group, pins in groups.items()}
-        return self._last_pins[name]
+                    by_file[entry.file].setdefault((hosts, entry.key), entry)
+            self._rival_pins[key, name] = {f: list(pins.values()) for f, pins in by_file.items()}
+        return self._rival_pins[key, name]
 
     def for_ports_of(self, host: str) -> list[Entry]:
         """The keys and CAs for some `[host]:port`. Each has that pattern as its host field."""

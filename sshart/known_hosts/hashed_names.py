@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from sshart.errors import LimitError
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import (
     HashedName,
@@ -21,9 +22,13 @@ from sshart.text import from_bytes, to_bytes
 DEFAULT_BUDGET = 100_000
 # For a command whose whole answer rests on the names, such as `hosts diff` and `hosts add`.
 LARGE_BUDGET = 2_000_000
+# A /16 range and 5,000 lines are 330 million hashes, which take minutes.
+MAX_HASHES = 400_000_000
+HOW_TO_NAME = "try --guess ~/.bash_history, or --guess with any file or range that has your hosts"
 _NAMES_PER_LINE = 16
 _HASHES_WORTH_SPREADING = 100_000
 _HASHES_PER_JOB = 50_000
+_LEAST_FIELDS_PER_JOB = 24
 
 # Like map(), and perhaps over several cores.
 Spread: TypeAlias = Callable[
@@ -70,9 +75,15 @@ def names_behind(
     """Each field that is the hash of one of the names, with that name."""
     if not names:
         return {}
+    if len(names) * len(fields) > MAX_HASHES:
+        raise LimitError(
+            f"trying {len(names):,} names on {len(fields):,} hashed lines would take more than "
+            f"the limit of {MAX_HASHES:,} hashes",
+            "give fewer names at a time",
+        )
     if len(names) * len(fields) <= _HASHES_WORTH_SPREADING:
         spread = map
-    size = max(1, _HASHES_PER_JOB // len(names))
+    size = max(_LEAST_FIELDS_PER_JOB, _HASHES_PER_JOB // len(names))
     jobs = (fields[start : start + size] for start in range(0, len(fields), size))
     found: dict[str, str] = {}
     for part in spread(partial(_search, list(map(to_bytes, names))), jobs):
@@ -81,11 +92,18 @@ def names_behind(
 
 
 def _search(names: list[bytes], fields: Sequence[str]) -> dict[str, str]:
+    """Try the names on each field, starting with the name that was found last.
+
+    ssh writes a host's keys on lines that follow each other. And hosts tend to be in known_hosts
+    in the same order as in ssh_config or a shell's history, so the next name is a good guess too.
+    """
     found = {}
     for field in fields:
         hashed = HashedName.parse(field)
         if hashed and (name := hashed.find(names)):
             found[field] = from_bytes(name)
+            position = names.index(name)
+            names = names[position:] + names[:position]
     return found
 
 

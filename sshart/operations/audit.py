@@ -24,7 +24,7 @@ from sshart.ssh_config.directory import HostDirectory
 from sshart.ssh_config.file_cache import file_identity, is_backup
 from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
-from sshart.ssh_config.targets import Target
+from sshart.ssh_config.targets import Target, is_range
 from sshart.ssh_config.view import SshView
 from sshart.system.files import Source, name_of, several
 from sshart.system.threads import DEFAULT_JOBS, Watch
@@ -37,6 +37,7 @@ def audit_files(
     files: Sequence[Source] = (),
     *,
     names: Iterable[str | Target] | HostList = (),
+    guess: Source | Iterable[Source] = (),
     live: bool = False,
     ignore: Collection[str] = (),
     config: Source | None = None,
@@ -47,10 +48,11 @@ def audit_files(
 ) -> Audit:
     """Audit known_hosts files, by default those that ssh reads. Only `live` connects.
 
-    `expires_within` is the notice that is wanted of a certificate's end, in seconds.
+    `names` lists the user's hosts. `guess` gives text files and address ranges, only to name
+    hashed lines. `expires_within` is the notice that is wanted of a certificate's end, in seconds.
     """
-    watch, inventory = watch or Watch(), as_host_list(names)
-    view = SshView(Ssh(config, timeout), inventory=inventory.targets, workers=watch.workers)
+    watch, inventory = watch or Watch(), as_host_list(names, guess)
+    view = SshView(Ssh(config, timeout), inventory=inventory, workers=watch.workers)
     audit, _ = run_audit(
         several(files),
         inventory,
@@ -149,6 +151,9 @@ def read_survey(
     options = [*view.ssh.config_words]
     if os.path.isfile(inventory.file):
         options += ["--names", inventory.file]
+    for source in inventory.guesses:
+        if os.path.isfile(source) or is_range(source):
+            options += ["--guess", source]
     contents = Contents(documents, kinds, _is_service)
     context = Context(
         _hashed_names(contents, view),

@@ -12,10 +12,12 @@ from sshart.fingerprint import Fingerprint
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import entries_of
+from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import DEFAULT_PORT, can_match, split_name
 from sshart.operations.scan import in_order, interrupted
 from sshart.operations.sources import names_dns, opened
 from sshart.remote.scanner import Scanner
+from sshart.ssh_config.host_list import HostList
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, is_host, limited, parse_targets
 from sshart.ssh_config.view import SshView
@@ -23,9 +25,6 @@ from sshart.system.files import Source, several
 from sshart.system.threads import DEFAULT_JOBS, Watch
 from sshart.verify.against_files import against_files
 from sshart.verify.verdict import HostCheck, failed
-
-if TYPE_CHECKING:
-    pass
 
 if TYPE_CHECKING:
     from sshart.operations.compare import ClaimLike
@@ -131,16 +130,18 @@ class EveryHost(NamedTuple):
     """The hosts that ssh_config and known_hosts name."""
 
     targets: list[Target]
-    # How many hashed lines have no name that could be told.
-    unnamed: int
+    # The hashed lines whose names could not be told.
+    unnamed: list[Entry]
 
 
-def every_host(known_hosts: Sequence[Source], ssh: Ssh, inventory: Sequence[Target]) -> EveryHost:
+def every_host(
+    known_hosts: Sequence[Source], ssh: Ssh, inventory: HostList, watch: Watch
+) -> EveryHost:
     """Each host of ssh_config, and each name in the files under which none of those is filed."""
-    view = SshView(ssh, inventory=inventory)
+    view = SshView(ssh, inventory=inventory, workers=watch.workers)
     documents = view.file_cache.documents(view.files_or_default(known_hosts), strict=True)
     known = KnownHosts(documents, view.resolve(entries_of(documents)))
-    targets = [*inventory, *view.directory.outline.hosts]
+    targets = [*inventory.targets, *view.directory.outline.hosts]
     filed = {settings.identity.name for settings in view.directory.resolve(targets)}
     # Without its port spelt out, a bare name would take that of `Host *`.
     default_port = DEFAULT_PORT if view.directory.outline.values("port") else None
@@ -148,4 +149,4 @@ def every_host(known_hosts: Sequence[Source], ssh: Ssh, inventory: Sequence[Targ
         host, port = split_name(name)
         if name not in filed and is_host(host) and can_match(name):
             targets.append(Target(host, default_port if port == DEFAULT_PORT else port))
-    return EveryHost(limited(targets), sum(map(known.is_unnamed, known.granting)))
+    return EveryHost(limited(targets), list(filter(known.is_unnamed, known.granting)))

@@ -9,13 +9,13 @@ from sshart.claims.reading import parse_claim
 from sshart.edit.plan import Edit, Fix, Plan
 from sshart.edit.session import EditRequest
 from sshart.errors import InputError
-from sshart.known_hosts.document import Document, entries_of
+from sshart.known_hosts.lines import Entry
 from sshart.ssh_config.file_cache import each_once
 from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.ssh_config.view import SshView
-from sshart.system.editor import Backup, delete_copies
+from sshart.system.editor import Backup, rewrite_copies
 from sshart.system.files import Source, name_of, read_text, several
 from sshart.system.history import History
 from sshart.system.threads import Watch
@@ -77,10 +77,11 @@ def plan_remove(
         is_meant = naming(as_claim(key, users=True))
     if names is not None:
         removal = Removal.parse(_words(names), view, request.files)
-        request = request._replace(names=removal.names)
+        request = request._replace(names=removal.names, is_touched=removal.spells_out)
         return Edit(view, request, partial(draft_remove, removal=removal, is_meant=is_meant)).plan
     if is_meant is None:
         raise InputError("nothing to remove", "name a host, or give a key with --key")
+    request = request._replace(is_touched=lambda entry: is_meant(entry.key))
     return Edit(view, request, partial(draft_remove_key, is_meant=is_meant)).plan
 
 
@@ -92,13 +93,16 @@ def plan_revoke(
     watch: Watch | None = None,
 ) -> Plan:
     """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
+    from sshart.claims.key_index import naming
     from sshart.edit.revoke import draft_revoke
     from sshart.operations.compare import as_claim
 
-    request = EditRequest(_paths(known_hosts), "hosts revoke")
-    return Edit(
-        _view(config, watch), request, partial(draft_revoke, claim=as_claim(claim, users=True))
-    ).plan
+    claim = as_claim(claim, users=True)
+    is_meant = naming(claim)
+    request = EditRequest(
+        _paths(known_hosts), "hosts revoke", is_touched=lambda entry: is_meant(entry.key)
+    )
+    return Edit(_view(config, watch), request, partial(draft_revoke, claim=claim)).plan
 
 
 def plan_hash(
@@ -112,17 +116,25 @@ def plan_hash(
 
 
 def plan_undo(
-    *, known_hosts: Sequence[Source] = (), config: Source | None = None, watch: Watch | None = None
+    *,
+    drop: Collection[Entry] = (),
+    known_hosts: Sequence[Source] = (),
+    config: Source | None = None,
+    watch: Watch | None = None,
 ) -> Plan:
-    """Take back the latest edit. Lines appended since stay; any other change refuses it."""
-    from sshart.edit.undo import draft_undo, latest_edit
+    """Take back the latest edit, and the keys that ssh has since learnt through its pins.
+
+    Other appended lines stay, and any other change to the file refuses the undo. A hashed line
+    that may or may not have been learnt so is in the plan's `later_lines`, and its aim is then not
+    met. To remove those lines too, plan again with them as `drop`.
+    """
+    from sshart.edit.undo import draft_undo, latest_edit, undo_request
 
     view, files = _view(config, watch), _paths(known_hosts)
     edits = latest_edit(view, files)
-    # A backup may have in plain the names that the file has hashed.
-    incoming = entries_of(Document(file, edit.before) for file, edit in edits.items())
-    request, drafting = EditRequest(files, incoming=incoming), partial(draft_undo, edits=edits)
+    drafting = partial(draft_undo, edits=edits, drop=drop)
     time = max(edit.time for edit in edits.values())
+    request = undo_request(view, files, edits)
     return Edit(view, request, drafting, backup=Backup.UNDO, undone_time=time).plan
 
 
@@ -136,9 +148,16 @@ def backups_with_names(
     return [copy for file in each_once(files) for copy in History(file).copies if shows_names(copy)]
 
 
+def hash_backups(backups: Iterable[str]) -> None:
+    """Hash the names in backups that `backups_with_names` gave. Undo goes no further back."""
+    from sshart.edit.hash import backup_hasher
+
+    rewrite_copies(list(backups), backup_hasher())
+
+
 def delete_backups(backups: Iterable[str]) -> None:
-    """Delete backups that `backups_with_names` gave. Their edits can no longer be undone."""
-    delete_copies(list(backups))
+    """Delete backups that `backups_with_names` gave. Undo goes no further back."""
+    rewrite_copies(list(backups), None)
 
 
 def _read(source: Source, hosts: Sequence[str], view: SshView) -> "Addition":
@@ -179,6 +198,7 @@ def plan_fixes(
     files: Sequence[Source] = (),
     *,
     names: Iterable[str | Target] | HostList = (),
+    guess: Source | Iterable[Source] = (),
     ignore: Collection[str] = (),
     config: Source | None = None,
     watch: Watch | None = None,
@@ -190,6 +210,6 @@ def plan_fixes(
     from sshart.edit.fix import plan_fix
     from sshart.operations.audit import read_survey
 
-    inventory = as_host_list(names)
-    view = SshView(Ssh(config), inventory=inventory.targets, workers=(watch or Watch()).workers)
+    inventory = as_host_list(names, guess)
+    view = SshView(Ssh(config), inventory=inventory, workers=(watch or Watch()).workers)
     return list(plan_fix(read_survey(several(files), inventory, ignore, view), view).fixes)

@@ -222,7 +222,7 @@ class Tidy:
         return audit
 
     def _new_view(self) -> SshView:
-        return SshView(self._ssh, inventory=self._inventory.targets, workers=self._watch.workers)
+        return SshView(self._ssh, inventory=self._inventory, workers=self._watch.workers)
 
 
 def is_published(finding: Finding) -> bool:

@@ -78,11 +78,12 @@ def list_hosts(
     *,
     known_hosts: Sequence[Source] = (),
     names: Iterable[str | Target] | HostList = (),
+    guess: Source | Iterable[Source] = (),
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> HostTable:
     """The hosts of the files that ssh reads, in order of name. A pattern may hold * and ?."""
-    view = _view(names, config, watch)
+    view = _view(as_host_list(names, guess), config, watch)
     files = view.files_or_default(several(known_hosts))
     documents = list(map(_as_known_hosts, view.file_cache.documents(files, strict=True)))
     wanted = [patterns] if isinstance(patterns, str) else list(patterns)
@@ -99,21 +100,19 @@ def diff_hosts(
     new: Source,
     *,
     names: Iterable[str | Target] | HostList = (),
+    guess: Source | Iterable[Source] = (),
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> HostDiff:
     """What differs, host by host. Order, case and, as far as names are known, hashing do not."""
-    view = _view(names, config, watch)
+    view = _view(as_host_list(names, guess), config, watch)
     documents = [_as_known_hosts(read_document(file)) for file in (old, new)]
     hashed_names = view.resolve(entries_of(documents), budget=LARGE_BUDGET)
     sides = [KnownHosts([document], hashed_names) for document in documents]
     return HostDiff(_changes(*sides), [line for side in sides for line in _skipped(side)])
 
 
-def _view(
-    names: Iterable[str | Target] | HostList, config: Source | None, watch: Watch | None
-) -> SshView:
-    inventory = as_host_list(names).targets
+def _view(inventory: HostList, config: Source | None, watch: Watch | None) -> SshView:
     return SshView(Ssh(config), inventory=inventory, workers=(watch or Watch()).workers)
 
 

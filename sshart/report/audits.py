@@ -10,6 +10,7 @@ from sshart.audit.actions import ActionKind, remedy_for
 from sshart.audit.findings import Audit, Finding, Severity, Shown
 from sshart.audit.ranking import HostFindings, by_host, worst_first
 from sshart.errors import InputError
+from sshart.known_hosts.hashed_names import HOW_TO_NAME
 from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.names import is_hashed, is_literal
 from sshart.remedy import Remedy
@@ -78,10 +79,9 @@ def summary(audit: Audit) -> list[str]:
     if named := sum(entry.hosts in audit.revealed for entry in audit.entries):
         lines.append(f"named {plural(named, 'hashed entry', 'hashed entries')}")
     if audit.unnamed:
-        lines.append(
-            f"cannot tell the host of {plural(audit.unnamed, 'hashed entry', 'hashed entries')}; "
-            "list all your hosts with --names FILE"
-        )
+        unnamed = plural(audit.unnamed, "hashed entry", "hashed entries")
+        unasked = "" if audit.servers is None else ", so not every server was asked"
+        lines.append(f"cannot tell the host of {unnamed}{unasked}; {HOW_TO_NAME}")
     if fixable := sum(finding.is_fixable for finding in audit.findings):
         lines.append(f"--fix can clear {plural(fixable, 'finding')}, and shows its changes first")
     return lines

@@ -6,29 +6,40 @@ from collections.abc import Iterator, Mapping, Sequence
 from sshart.edit.plan import Fix, Plan
 from sshart.keys.lines import without_private_key
 from sshart.known_hosts.draft import Change
-from sshart.known_hosts.lines import REVOKED, Entry, parse_line
-from sshart.known_hosts.names import is_hashed, is_literal, matches_pattern, split_name
-from sshart.report.terminal import Message, Paint, Row, lay_out
+from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, Skipped, parse_line
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal, matches_pattern, split_name
+from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural
 from sshart.trust.effect import Shift
 
 # Hashing changes every line alike and moves no trust, so a few lines show what it does.
 _HASHED_LINES_SHOWN = 5
-_LOSSES_IN_FULL = 3
+# On a terminal, more removals than these under one rule are listed by name, without their keys.
+_REMOVALS_IN_FULL = 3
+_ROLES = {"-": "removed", "+": "added"}
 
 
-def edits_text(
-    fixes: Sequence[Fix],
-    shifts: Sequence[Shift],
-    notes: Sequence[str],
-    shortfalls: Sequence[str],
-    paint: Paint,
-) -> str:
-    """What is shown before the user is asked."""
-    rows = [row for fix in fixes for row in _diff(fix, paint)]
-    rows += _shift_rows(shifts, paint) or [Message(_without_shifts(fixes, shortfalls))]
-    rows += [Message(paint(f"note: {note}")) for note in notes]
-    return lay_out([*rows, *_labelled("not done", shortfalls, paint)], paint)
+def edits_text(plan: Plan, paint: Paint) -> str:
+    """Return what is shown before the user is asked."""
+    rows = [row for fix in plan.fixes for row in _diff(fix, paint)]
+    if plan.shifts:
+        rows += _shift_rows(plan, paint)
+    else:
+        rows.append(Message(_without_shifts(plan.fixes, plan.shortfalls)))
+    rows += [Message(paint(f"note: {note}")) for note in plan.notes]
+    if plan.remedy:
+        rows.append(Message.of("note:", plan.remedy, paint))
+    return lay_out([*rows, *_labelled("not done", plan.shortfalls, paint)], paint)
+
+
+def later_lines_text(entries: Sequence[Entry], paint: Paint) -> str:
+    """Return what `hosts undo` shows before it offers to drop lines that may be the host's."""
+    heading = (
+        "After a login, ssh adds the server's other keys. These lines came after the edit, and "
+        "may be for its host or for another:"
+    )
+    lines = (f"{entry.place}: {entry.key.label} {entry.key.fingerprint()}" for entry in entries)
+    return lay_out([Message(heading), *nested(Message(paint(line)) for line in lines)], paint)
 
 
 def outcome_text(plan: Plan, paint: Paint) -> str:
@@ -37,6 +48,8 @@ def outcome_text(plan: Plan, paint: Paint) -> str:
         notes = [Message(paint(f"note: {note}")) for note in plan.notes]
         return lay_out([*_labelled("refused", plan.refusals, paint), *notes], paint)
     notes = [Message(paint(note)) for note in plan.notes]
+    if plan.remedy:
+        notes.append(Message.of("note:", plan.remedy, paint))
     ending = _labelled("not done", plan.shortfalls, paint) or ["nothing to change"]
     return lay_out([*notes, *ending], paint)
 
@@ -59,45 +72,76 @@ def _labelled(label: str, messages: Sequence[str], paint: Paint) -> list[Row]:
 
 
 def _diff(fix: Fix, paint: Paint) -> Iterator[Row]:
-    """Without context. A line that is not an entry is described: it may be a secret."""
+    """Yield a diff without context. A line that is no entry is described: it may be a secret."""
     yield paint(f"--- {fix.file}", "strong")
-    yield paint(f"+++ {fix.file}", "strong")
+    if not paint.is_terminal:
+        yield paint(f"+++ {fix.file}", "strong")
     if fix.recoded:
         yield paint("@@ whole file: file-encoding @@", "note")
         yield "  saved as plain UTF-8"
     is_hashing = all(change.rules == ("hash",) for change in fix.changes)
     changes = fix.changes[:_HASHED_LINES_SHOWN] if is_hashing else fix.changes
-    heading = ""
-    for change in changes:
-        place = f"line {change.line}" if change.line else "at the end"
-        rules = ", ".join(change.rules)
-        # A terminal is short of rows, so there each line has its number beside it.
-        if not paint.is_terminal or rules != heading:
-            yield paint(
-                f"@@ {rules} @@" if paint.is_terminal else f"@@ {place}: {rules} @@", "note"
-            )
-        heading = rules
-        yield from _changed_lines(change, fix.revealed, paint)
+    if paint.is_terminal:
+        yield from _by_rule(changes, {} if is_hashing else fix.revealed, paint)
+    else:
+        for change in changes:
+            place = f"line {change.line}" if change.line else "at the end"
+            yield paint(f"@@ {place}: {', '.join(change.rules)} @@", "note")
+            for sign, line in _signed_lines(change):
+                yield paint(sign + _in_full(line), _ROLES.get(sign, ""))
     if more := len(fix.changes) - len(changes):
         yield f"and likewise {plural(more, 'more line')}"
 
 
-def _changed_lines(change: Change, revealed: Mapping[str, str], paint: Paint) -> Iterator[Row]:
-    if paint.is_terminal and change.new == (f"# {change.old}",):
+def _by_rule(changes: Sequence[Change], revealed: Mapping[str, str], paint: Paint) -> Iterator[Row]:
+    """Yield the diff for a terminal, which is short of rows: one heading for each rule."""
+    by_rule = defaultdict(list)
+    for change in changes:
+        by_rule[", ".join(change.rules)].append(change)
+    for rules, group in by_rule.items():
+        yield paint(f"@@ {rules} @@", "note")
+        removals = list(filter(_only_removes, group))
+        if len(removals) > _REMOVALS_IN_FULL:
+            yield Message(paint(_removals_in_brief(removals, revealed), "removed"))
+            group = [change for change in group if not _only_removes(change)]
+        for change in group:
+            yield from _change_in_short(change, revealed, paint)
+
+
+def _only_removes(change: Change) -> bool:
+    """Whether a line is deleted or commented out, and is no revocation, which is always shown."""
+    return change.new in ((), (f"# {change.old}",)) and REVOKED not in change.old
+
+
+def _removals_in_brief(changes: Sequence[Change], revealed: Mapping[str, str]) -> str:
+    """Return, for example, `-5 lines: web (3, 4, 5); db (9); no known name (12)`."""
+    lines_by_host = defaultdict(list)
+    for change in changes:
+        entry = parse_line(change.old, "", 0)
+        hosts = revealed.get(entry.hosts, entry.hosts) if isinstance(entry, Entry) else "unreadable"
+        lines_by_host["no known name" if is_hashed(hosts) else hosts].append(str(change.line))
+    listed = (f"{hosts} ({', '.join(lines)})" for hosts, lines in lines_by_host.items())
+    return f"-{plural(len(changes), 'line')}: {'; '.join(listed)}"
+
+
+def _change_in_short(change: Change, revealed: Mapping[str, str], paint: Paint) -> Iterator[Row]:
+    if change.new == (f"# {change.old}",):
         record = parse_line(change.old, "", 0)
-        if record and not isinstance(record, Entry):
-            yield Message(paint(f"-{change.line}: commented out ({record.reason})", "removed"))
-            return
-    is_kept = bool(change.line) and change.new[:1] == (change.old,)
-    lines = [(" " if is_kept else "-", change.old)] if change.line else []
-    lines += [("+", line) for line in (change.new[1:] if is_kept else change.new)]
-    for sign, line in lines:
-        role = {"-": "removed", "+": "added"}.get(sign, "")
-        if paint.is_terminal:
-            number = "" if sign == "+" else f"{change.line}: "
-            yield Message(paint(f"{sign}{number}{_in_short(line, revealed)}", role))
-        else:
-            yield paint(sign + _in_full(line), role)
+        what = record.reason if isinstance(record, Skipped) else _in_short(change.old, revealed)
+        yield Message(paint(f"-{change.line}: commented out ({what})", "removed"))
+        return
+    for sign, line in _signed_lines(change):
+        number = "" if sign == "+" else f"{change.line}: "
+        yield Message(paint(f"{sign}{number}{_in_short(line, revealed)}", _ROLES.get(sign, "")))
+
+
+def _signed_lines(change: Change) -> list[tuple[str, str]]:
+    """Return the change's lines, each after `-`, `+`, or a space if it stays."""
+    if not change.line:
+        return [("+", line) for line in change.new]
+    if change.new[:1] == (change.old,):
+        return [(" ", change.old), *(("+", line) for line in change.new[1:])]
+    return [("-", change.old), *(("+", line) for line in change.new)]
 
 
 def _in_full(line: str) -> str:
@@ -114,36 +158,57 @@ def _in_short(line: str, revealed: Mapping[str, str]) -> str:
     entry = parse_line(text, "", 0)
     if not isinstance(entry, Entry):
         return _in_full(line)
-    hosts = entry.hosts
-    if is_hashed(hosts):
-        hosts = f"{revealed[hosts]} (hashed)" if hosts in revealed else "(hashed name)"
+    hosts = revealed.get(entry.hosts, "(hashed name)") if is_hashed(entry.hosts) else entry.hosts
     words = [entry.marker, hosts, entry.key.label, str(entry.key.fingerprint())]
     return line.removesuffix(text) + " ".join(filter(None, words))
 
 
-def _shift_rows(shifts: Sequence[Shift], paint: Paint) -> list[Row]:
-    """A row for each key that moves, with all the names for which it does."""
+def _shift_rows(plan: Plan, paint: Paint) -> list[Row]:
+    """Return a row for each key that moves, with all the names for which it does.
+
+    A terminal is told only what the diff does not show, such as whom a revocation affects.
+    A script may look for one host's sentence, so a pipe gets a row for each host and key.
+    """
+    in_the_diff = _shown_by_the_diff(plan.fixes) if paint.is_terminal else set()
+    keys_in_the_diff = {shift.key for shift in in_the_diff}
     names_by_move = defaultdict(list)
-    for shift in shifts:
-        names_by_move[shift._replace(name="")].append(shift.name)
+    for shift in plan.shifts:
+        if shift not in in_the_diff:
+            names_by_move[shift._replace(name="")].append(shift.name)
     rows: list[Row] = []
-    losses = [move for move in names_by_move if not move.gains]
-    # The diff shows these keys already, so a terminal gets one sentence for them all.
-    if paint.is_terminal and len(losses) > _LOSSES_IN_FULL:
-        losers = list(dict.fromkeys(n for move in losses for n in names_by_move.pop(move)))
-        verb = paint("loses" if len(losers) == 1 else "lose", "removed")
-        heading = f"{plural(len(losers), 'host')} {verb} trust in {plural(len(losses), 'key')}"
-        rows.append(Message(f"{heading}: {paint(', '.join(_subjects(losers)))}"))
     for move, names in names_by_move.items():
-        what = f"{move.key.label} {'CA' if move.is_authority else 'key'} {move.key.fingerprint()}"
+        noun = "CA" if move.is_authority else "key"
+        what = f"the {move.key.label} {noun} {move.key.fingerprint()}"
+        if keys_in_the_diff == {move.key}:
+            what = f"that {noun}"
         verb, role = ("gain", "added") if move.gains else ("lose", "removed")
         subjects = _subjects(names)
-        # A script may look for one host's sentence, so a pipe gets a row for each.
-        for group in [subjects] if paint.is_terminal else [[each] for each in subjects]:
+        groups = [subjects] if paint.is_terminal else [[each] for each in subjects]
+        for group in groups:
             is_one = len(group) == 1 and not group[0].endswith("hashed names")
             text = f"{paint(', '.join(group))} {paint(verb + 's' if is_one else verb, role)}"
-            rows.append(Message(f"{text} trust in the {what}"))
+            rows.append(Message(f"{text} trust in {what}"))
     return rows
+
+
+def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[Shift]:
+    """Return the changes of trust that a reader sees in the added and removed lines themselves.
+
+    A revocation's line shows the key, but not the hosts that had it, so its shift has no name.
+    """
+    shifts = set()
+    for fix in fixes:
+        for sign, line in (pair for change in fix.changes for pair in _signed_lines(change)):
+            entry = parse_line(line, "", 0)
+            if sign == " " or not isinstance(entry, Entry):
+                continue
+            hosts = fix.revealed.get(entry.hosts, entry.hosts)
+            names = [hosts] if is_hashed(hosts) else Patterns.parse(hosts).wanted
+            if entry.marker == REVOKED:
+                names = [""]
+            is_authority = entry.marker == AUTHORITY
+            shifts |= {Shift(name, entry.key, is_authority, gains=sign == "+") for name in names}
+    return shifts
 
 
 def _subjects(names: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, islice
 
 from sshart.fingerprint import digest_all, spell_all
+from sshart.known_hosts.hashed_names import HOW_TO_NAME
 from sshart.known_hosts.lines import Entry, Skipped
 from sshart.known_hosts.names import is_hashed
 from sshart.operations.hosts_view import HostChange, HostDiff, HostTable
@@ -26,8 +27,8 @@ def table_text(table: HostTable, paint: Paint) -> str:
     unnamed = sum(is_hashed(host.name) for host in table.hosts)
     total = plural(len(table.hosts) - unnamed, "host")
     if unnamed:
-        total += f", and {plural(unnamed, 'hashed name')} that --names FILE may recover"
-    return as_text([*rows, total] if table.hosts else [total])
+        total += f", and {plural(unnamed, 'hashed name')}; {HOW_TO_NAME}"
+    return (as_text(rows) if table.hosts else "") + lay_out([Message(total)], paint)
 
 
 def _columns(table: HostTable, keys: Iterator[str], paint: Paint) -> list[str]:
@@ -90,7 +91,7 @@ def diff_text(diff: HostDiff, paint: Paint, *, art: bool) -> str:
         f"{plural(len(diff.changes), 'host')}: {total}" if total else paint("no difference", "good")
     )
     if any(is_hashed(change.name) for change in diff.changes):
-        lines.append("two hashes of one name differ; --names FILE can tell that they are one host")
+        lines.append(Message(f"two hashes of one name differ; {HOW_TO_NAME}"))
     return lay_out(lines, paint)
 
 

@@ -7,8 +7,10 @@ from sshart.audit.findings import UNREACHABLE, Audit, Finding
 from sshart.audit.rules import RULES
 from sshart.edit.plan import Plan
 from sshart.keys.key import PublicKey
+from sshart.known_hosts.hashed_names import HOW_TO_NAME
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import is_hashed, shown
+from sshart.known_hosts.names import is_hashed
+from sshart.known_hosts.places import described
 from sshart.report.comparison import keys_side_by_side
 from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural
@@ -36,7 +38,7 @@ def group_heading(rule: str, count: int) -> str:
 def unnamed_heading(count: int) -> str:
     """Why hashed entries are asked about, and what could name them."""
     entries = plural(count, "hashed entry has", "hashed entries have")
-    return f"{entries} no known name, so no server can be asked (--names FILE may tell the names)"
+    return f"{entries} no known name, so no server can be asked; {HOW_TO_NAME}"
 
 
 def list_text(heading: str, items: Sequence[str], paint: Paint) -> str:
@@ -60,15 +62,17 @@ def finding_item(finding: Finding, audit: Audit) -> str:
 
 
 def unnamed_items(entries: Sequence[Entry], audit: Audit) -> list[str]:
-    """Each entry's key, and any named host that has it too, which is likely the same machine."""
+    """Give each entry's line and key, and any named host with that key, which may be its host."""
     named = defaultdict(list)
     for entry in audit.entries:
         if not entry.marker and not is_hashed(audit.hosts_of(entry)):
             named[entry.key].append(audit.hosts_of(entry))
-    return [
-        _key(entry.key) + (f", as {named[entry.key][0]} has" if entry.key in named else "")
-        for entry in entries
-    ]
+    items = []
+    for entry in entries:
+        place = f"line {entry.line}" if len(audit.files) == 1 else entry.place
+        same_key = f", as {named[entry.key][0]} has" if entry.key in named else ""
+        items.append(f"{place}: {_key(entry.key)}{same_key}")
+    return items
 
 
 def conflict_text(
@@ -111,7 +115,7 @@ def left_over_text(findings: Sequence[Finding], paint: Paint) -> str:
 
 def _known_as(name: str, audit: Audit) -> str:
     aliases = audit.aliases.get(name, ())
-    return f"{', '.join(aliases)} ({name})" if aliases else shown(name)
+    return f"{', '.join(aliases)} ({name})" if aliases else described([name], audit.entries)
 
 
 def _key(key: PublicKey) -> str:

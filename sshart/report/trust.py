@@ -11,7 +11,7 @@ from sshart.text import plural
 from sshart.verify.verdict import HostCheck, WayOut
 
 
-def verdict_text(check: HostCheck, paint: Paint) -> str:
+def verdict_text(check: HostCheck, paint: Paint, *, offers_keep: bool) -> str:
     """The verdict with its pictures.
 
     The server's own fingerprint is left out, so that it is not pasted back as the answer.
@@ -23,6 +23,9 @@ def verdict_text(check: HostCheck, paint: Paint) -> str:
     elif check.key:
         details += str(check.key.randomart()).split("\n")
     details += [Message(paint(f"note: {note}")) for note in check.notes]
+    if offers_keep and check.status is Status.CHANGED:
+        note = "note: for a dual boot or a disk-unlock prompt, --keep trusts both keys"
+        details.append(Message(note))
     if check.way_out is WayOut.EXPECTED_KEY:
         details.append(Message.of("note:", check.remedy, paint))
     return lay_out([Message(headline_of(check, paint)), *nested(details)], paint)
@@ -34,7 +37,7 @@ def choices_text(check: HostCheck, paint: Paint, *, own_word: bool, can_drop: bo
     choices = [
         f"the fingerprint of its {label}key, from its console or its owner. The one in ssh's "
         "warning came from the server itself, and proves nothing",
-        "a file or an https:// address that has it",
+        "a pasted text, a file or an https:// address that has it",
     ]
     if own_word:
         choices.append("mine, if you have just set this machine up yourself; nothing is verified")

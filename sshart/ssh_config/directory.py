@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from sshart.known_hosts.names import DEFAULT_PORT, lookup_name, split_name
+from sshart.ssh_config.host_list import HostList
 from sshart.ssh_config.outline import Outline
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
@@ -15,7 +16,7 @@ from sshart.system.threads import concurrently
 class HostDirectory:
     """The hosts that the user knows: an inventory's, and ssh_config's. Each is read on demand."""
 
-    def __init__(self, ssh: Ssh, inventory: Sequence[Target]) -> None:
+    def __init__(self, ssh: Ssh, inventory: HostList) -> None:
         self._ssh = ssh
         self._inventory = inventory
 
@@ -29,7 +30,7 @@ class HostDirectory:
     @cached_property
     def inventory(self) -> list[Settings]:
         """The settings of each host of the inventory."""
-        return self.resolve(self._inventory)
+        return self.resolve(self._inventory.targets)
 
     @cached_property
     def configured(self) -> dict[Target, Sequence[str]]:
@@ -78,6 +79,20 @@ class HostDirectory:
         for settings in self.inventory:
             names += settings.all_names
             names += Settings(settings.target, {}).identity.names
+        return names
+
+    @cached_property
+    def guessed_names(self) -> list[str]:
+        """The names under which ssh may have filed the hosts of `--guess`.
+
+        They come from the text of ssh_config, and ssh is not asked: `Match exec` and
+        `CanonicalizeHostname` would hand each word of a shell's history to a program or a resolver.
+        """
+        names = []
+        for targets in self._inventory.guesses.values():
+            for host, port, _ in targets:
+                for name in self.outline.guess_names(host) or [host]:
+                    names.append(lookup_name(split_name(name)[0], port) if port else name)
         return names
 
 

@@ -30,6 +30,18 @@ def file_identity(file: Source) -> Hashable:
     return status.st_dev, status.st_ino or os.path.realpath(file)
 
 
+def may_be_a_file(path: Source) -> bool:
+    """Whether it is a regular file, or lies in a folder that the user may not look into.
+
+    Such a path must not pass for a missing file: after `chmod 600 ~/.ssh`, an audit would say
+    that there is nothing to audit.
+    """
+    try:
+        return stat.S_ISREG(os.stat(path).st_mode)
+    except (OSError, ValueError) as error:
+        return isinstance(error, PermissionError)
+
+
 def each_once(files: Iterable[File]) -> list[File]:
     """Each file by the first of the paths that lead to it."""
     once: dict[Hashable, File] = {}
@@ -64,7 +76,7 @@ class FileCache:
             except InputError as error:
                 if strict or isinstance(error, LimitError):
                     raise
-                if os.path.exists(file):
+                if os.path.exists(file) or may_be_a_file(file):
                     self.faults[name_of(file)] = f"ssh cannot read {error}"
                 self._documents[file] = None
         return self._documents[file]

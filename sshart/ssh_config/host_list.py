@@ -1,15 +1,17 @@
 """Files that list targets."""
 
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sshart.errors import InputError
 from sshart.known_hosts.names import as_address
 from sshart.remedy import Remedy, as_argument
+from sshart.ssh_config.guesses import read_guesses
 from sshart.ssh_config.targets import Target, expand_at, limited, parse_targets
-from sshart.system.files import Source, name_of, read_text
+from sshart.system.files import Source, name_of, read_text, several
 from sshart.text import MEBIBYTE, printable, tidy
 
 MAX_HOST_LIST = 16 * MEBIBYTE
@@ -25,14 +27,20 @@ class HostList(NamedTuple):
     file: str
     # Where each target first stands.
     lines: dict[Target, int]
+    # For each source of --guess, the words in it that could be hosts. They only name hashed lines.
+    guesses: Mapping[str, Sequence[Target]] = {}
 
 
-def as_host_list(names: Iterable[str | Target] | HostList) -> HostList:
-    """Names from a program as a list in which each has a line of its own."""
-    if isinstance(names, HostList):
-        return names
-    targets = parse_targets(names)
-    return HostList(targets, [], "(names)", {target: n for n, target in enumerate(targets, 1)})
+def as_host_list(
+    names: Iterable[str | Target] | HostList, guess: Source | Iterable[Source] = ()
+) -> HostList:
+    """Return a program's names as if each were on a line of a file, with any guesses read in."""
+    if not isinstance(names, HostList):
+        targets = parse_targets(names)
+        lines = {target: number for number, target in enumerate(targets, 1)}
+        names = HostList(targets, [], "(names)", lines)
+    guesses = {os.fspath(source): read_guesses(source) for source in several(guess)}
+    return names._replace(guesses={**names.guesses, **guesses})
 
 
 def read_targets(source: Source) -> HostList:

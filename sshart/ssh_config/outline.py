@@ -21,9 +21,18 @@ _NAMING = ("hostname", "port", "hostkeyalias")
 _EXPANDED = ("userknownhostsfile", "revokedhostkeys", "user")
 
 
-class _ConfigLine(NamedTuple):
+class ConfigLine(NamedTuple):
+    """One line of ssh_config, and the block that it stands in."""
+
     keyword: str
     words: tuple[str, ...]
+    # As `file:line`.
+    place: str
+    # The block's first line, such as `Host *.lab`. Only `Match` is kept of a Match line, since its
+    # command may hold a secret.
+    block: str
+    # The hosts that the block may be for. A Match block may be for any.
+    patterns: tuple[str, ...]
 
     @property
     def depends_on_the_host(self) -> bool:
@@ -48,17 +57,20 @@ class Outline:
         self._is_simple = True
         # With `Match final`, ssh reads it all again, and Host lines then match the HostName.
         self._is_read_twice = False
-        self._lines: list[_ConfigLine] = []
+        self._by_keyword: dict[str, list[ConfigLine]] = defaultdict(list)
         # By the pattern of their Host line, with its `!`.
-        self._sections: dict[str, list[_ConfigLine]] = defaultdict(list)
-        self._under_match: list[_ConfigLine] = []
-        for text in (*options, *map(_text_of, files)):
-            self._read(text)
+        self._sections: dict[str, list[ConfigLine]] = defaultdict(list)
+        self._under_match: list[ConfigLine] = []
+        for option in options:
+            self._read(option, "-o")
+        for file in files:
+            self._read(_text_of(file), file)
         self._wildcards = [pattern for pattern in self._sections if not is_literal(pattern)]
 
-    def _read(self, text: str) -> None:
+    def _read(self, text: str, file: str) -> None:
         sections = [self._sections[_ALWAYS]]
-        for row in text.split("\n"):
+        block, patterns = f"Host {_ALWAYS}", tuple[str, ...]([_ALWAYS])
+        for number, row in enumerate(text.split("\n"), 1):
             row = row.strip(" \t\r\f")
             if not row or row.startswith("#"):
                 continue
@@ -68,11 +80,14 @@ class Outline:
                 self.is_whole = self.is_whole and found is not None
                 self._is_simple = False
                 continue
-            line = _ConfigLine(found[1].lower(), tuple(words))
-            self._lines.append(line)
+            line = ConfigLine(found[1].lower(), tuple(words), f"{file}:{number}", block, patterns)
+            self._by_keyword[line.keyword].append(line)
             if line.keyword == "host":
                 sections = [self._sections[pattern] for pattern in words]
+                block = " ".join(["Host", *words])
+                patterns = tuple(pattern for pattern in words if not pattern.startswith("!"))
             elif line.keyword == "match":
+                block, patterns = "Match", (_ALWAYS,)
                 is_for_all = {word.lower() for word in words} <= {"all", "final", "canonical"}
                 sections = [self._sections[_ALWAYS] if is_for_all else self._under_match]
                 self._is_simple &= is_for_all
@@ -82,13 +97,17 @@ class Outline:
                 for section in sections:
                     section.append(line)
 
+    def lines(self, keyword: str) -> list[ConfigLine]:
+        """Return each line with this lower-case keyword, whatever host it is for."""
+        return self._by_keyword.get(keyword, [])
+
     def values(self, keyword: str) -> list[tuple[str, ...]]:
-        """The words of each line with this keyword, whatever host it is for."""
-        return list(dict.fromkeys(line.words for line in self._lines if line.keyword == keyword))
+        """Return the words of those lines, without repeats."""
+        return list(dict.fromkeys(line.words for line in self.lines(keyword)))
 
     def may_vary(self, keywords: Collection[str]) -> bool:
         """Whether these options may differ from one host to another."""
-        lines = [line for line in self._lines if line.keyword in keywords]
+        lines = [line for keyword in keywords for line in self.lines(keyword)]
         if not self.is_whole or any(line.acts_on_the_host for line in lines):
             return True
         conditional = [self._under_match]
@@ -138,11 +157,11 @@ class Outline:
         wild = [p for p in self._wildcards if matches_pattern(host, p.removeprefix("!"))]
         return (*literal, *wild)
 
-    def _lines_under(self, patterns: Sequence[str]) -> list[_ConfigLine]:
+    def _lines_under(self, patterns: Sequence[str]) -> list[ConfigLine]:
         return [line for p in patterns if p[0] != "!" for line in self._sections[p]]
 
 
-def _canonicalises(lines: Iterable[_ConfigLine]) -> bool:
+def _canonicalises(lines: Iterable[ConfigLine]) -> bool:
     return any(line.keyword.startswith("canonicalize") for line in lines)
 
 

@@ -76,10 +76,16 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def expand(text: str) -> Iterator[Target]:
-    """The one host that the text names, or every host of a CIDR range."""
+def is_range(text: str) -> bool:
+    """Whether the text is meant as a CIDR range, such as `192.0.2.0/24` or `192.0.2.0/24:2222`."""
     cidr = _RANGE.fullmatch(text)
-    if not cidr or not as_address(cidr[1].partition("/")[0]):
+    return bool(cidr and as_address(cidr[1].partition("/")[0]))
+
+
+def expand(text: str) -> Iterator[Target]:
+    """Yield the one host that the text names, or every host of a CIDR range."""
+    cidr = _RANGE.fullmatch(text)
+    if not cidr or not is_range(text):
         yield parse_target(text)
         return
     try:

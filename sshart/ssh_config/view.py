@@ -17,12 +17,18 @@ from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import is_hashed
 from sshart.ssh_config.directory import HostDirectory
-from sshart.ssh_config.file_cache import FileCache, each_once, file_identity, is_backup
+from sshart.ssh_config.file_cache import (
+    FileCache,
+    each_once,
+    file_identity,
+    is_backup,
+    may_be_a_file,
+)
 from sshart.ssh_config.host_evidence import HostEvidence, RevocationLists
+from sshart.ssh_config.host_list import HostList, as_host_list
 from sshart.ssh_config.paths import client_tokens
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
-from sshart.ssh_config.targets import Target
 from sshart.ssh_config.words import fill_in, with_home
 from sshart.system.files import Source
 from sshart.system.workers import ordered_map
@@ -60,11 +66,11 @@ class ConfiguredFiles(NamedTuple):
 class SshView:
     """One run's view. It reads each file once, and asks ssh only what it must."""
 
-    def __init__(self, ssh: Ssh, *, inventory: Sequence[Target] = (), workers: int = 1) -> None:
+    def __init__(self, ssh: Ssh, *, inventory: HostList | None = None, workers: int = 1) -> None:
         self.ssh = ssh
         self.file_cache = FileCache()
         self.spread: Spread = partial(ordered_map, workers=workers)
-        self.directory = HostDirectory(ssh, inventory)
+        self.directory = HostDirectory(ssh, inventory or as_host_list(()))
         self._revocation_lists = RevocationLists(ssh)
         self._host_files: dict[object, HostFiles] = {}
 
@@ -142,7 +148,7 @@ class SshView:
     def _files_at(self, path: str) -> list[str]:
         """The existing files that a path of ssh_config stands for. With `%h` there may be many."""
         if not _has_token(path):
-            return [path] if os.path.isfile(path) else []
+            return [path] if may_be_a_file(path) else []
         tokens = client_tokens(self.ssh.default_settings, self.ssh.release)
         try:
             pattern = fill_in(glob.escape(path), tokens | _ANY_HOST_TOKENS, variables=True)
@@ -181,10 +187,14 @@ class SshView:
     def resolve(
         self, entries: Sequence[Entry], names: Iterable[str] = (), budget: int = DEFAULT_BUDGET
     ) -> HashedNames:
-        """Name hashed entries from `names`, the inventory, ssh_config and their own plain names."""
+        """Name the hashed entries.
+
+        It tries `names`, the inventory, ssh_config, any guesses, and the entries' plain names.
+        """
         if not any(is_hashed(entry.hosts) for entry in entries):
             return HashedNames()
-        return resolve_hashes(entries, [*names, *self.directory.names], budget, self.spread)
+        candidates = [*names, *self.directory.names, *self.directory.guessed_names]
+        return resolve_hashes(entries, candidates, budget, self.spread)
 
 
 def _with_named(of_ssh: tuple[str, ...], named: tuple[str, ...]) -> HostFiles:

@@ -10,9 +10,14 @@ from sshart.system.locations import native_path
 
 _PIECE = re.compile(r"""\\(['"\\ ])|"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'|([^ \t"'])""")
 
+# Nearly every line of a long ssh_config has no quote, backslash or comment.
+_PLAIN_WORDS = re.compile(r"[\w .*?!:/@%~,+=\t-]*", re.ASCII)
+
 
 def split_words(text: str, *, comments: bool = False) -> list[str] | None:
     """argv_split. None for an unclosed quote."""
+    if _PLAIN_WORDS.fullmatch(text):
+        return text.split()
     words, at = [], 0
     while (at := len(text) - len(text[at:].lstrip(" \t"))) < len(text):
         if comments and text[at] == "#":

@@ -75,14 +75,14 @@ def refuse_if_unwritable(path: str) -> None:
         History(real).refuse_if_blocked()
 
 
-def delete_copies(copies: Sequence[str]) -> None:
-    """Delete backups. Those that remain of a file are numbered anew."""
+def rewrite_copies(copies: Sequence[str], change: Callable[[str], str] | None) -> None:
+    """Change the text of backups, or delete them if `change` is None. Undo then stops there."""
     for path in dict.fromkeys(map(file_of_copy, copies)):
         try:
             with locked(os.path.dirname(path)):
-                History(path).delete(copy for copy in copies if file_of_copy(copy) == path)
+                History(path).rewrite([c for c in copies if file_of_copy(c) == path], change)
         except OSError as error:
-            raise EditError(f"{path}: cannot delete its backups: {os_cause(error)}") from None
+            raise EditError(f"{path}: cannot change its backups: {os_cause(error)}") from None
 
 
 def _is_for_all_users(path: str) -> bool:

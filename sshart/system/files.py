@@ -23,6 +23,7 @@ MAX_LINES = 1_000_000
 BLOCK_SIZE = 384 * 1024
 # How long, in seconds, what a pipe has sent may wait for more to fill its block.
 _PATIENCE = 0.02
+_LONGEST_WAIT = 0.5
 
 
 def name_of(source: Source) -> str:
@@ -87,8 +88,10 @@ def _chunks(stream: io.FileIO) -> Iterator[tuple[bytes, bool]]:
     while True:
         if len(data) == BLOCK_SIZE or not _is_ready(stream, deadline - time.monotonic()):
             yield data, False
-            if not data:
-                _is_ready(stream, None)
+            # Python notices Ctrl-C only between system calls. If it comes just before an endless
+            # wait begins, it is not noticed at all, so the wait is made of short ones.
+            while not data and not _is_ready(stream, _LONGEST_WAIT):
+                pass
             data, deadline = b"", time.monotonic() + _PATIENCE
         elif more := stream.read(BLOCK_SIZE - len(data)):
             data += more
@@ -97,10 +100,10 @@ def _chunks(stream: io.FileIO) -> Iterator[tuple[bytes, bool]]:
             return
 
 
-def _is_ready(stream: io.FileIO, seconds: float | None) -> bool:
+def _is_ready(stream: io.FileIO, seconds: float) -> bool:
     """Wait that long for data or the end."""
     try:
-        return bool(select.select([stream], [], [], seconds and max(seconds, 0))[0])
+        return bool(select.select([stream], [], [], max(seconds, 0))[0])
     except (OSError, ValueError):  # Windows, or a descriptor past select's range
         return True
 

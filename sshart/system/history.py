@@ -12,8 +12,9 @@ import os
 import re
 import stat
 import sys
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from hashlib import sha256
 from itertools import count
@@ -42,6 +43,8 @@ class EditRecord(NamedTuple):
     removed: str = ""
     # Such as `hosts remove`. It names no host, since the record outlives `hosts hash`.
     command: str = ""
+    # Undo goes back no further than this record, since the older backups were rewritten or deleted.
+    is_final: bool = False
 
     def of_change(self, before: str | None, after: str) -> "EditRecord":
         """The record with what the edit did. `before` is None where there was no file."""
@@ -107,6 +110,7 @@ class History:
         backup = self._read(newest)
         records = self._records_from(backup)
         if records and not records[0].before:
+            # The edit made the file, or is final. Either way, there is no backup to restore.
             return PastEdit(records[0].time, "", "", records[0])
         if backup is None:
             return None
@@ -151,12 +155,19 @@ class History:
         if records:
             self._save(records[1:])
 
-    def delete(self, copies: Iterable[str]) -> None:
-        """Delete these copies, and what is recorded of their edits."""
-        chosen = list(copies)
-        digests = {_digest(self._read(copy) or "") for copy in chosen}
-        self._remove_backups(chosen)
-        self._save([r for r in self._records() if r.before and r.before not in digests])
+    def rewrite(self, copies: Iterable[str], change: Callable[[str], str] | None) -> None:
+        """Replace the text of these copies with `change(text)`, or delete them if that is None.
+
+        The copies then no longer fit the records, so all records give way to a final one. It is
+        written first: without it, undo would restore some older copy, and lose the edits since.
+        """
+        self._write_records([EditRecord(time.time_ns(), command="hosts hash", is_final=True)])
+        if change is None:
+            self._remove_backups(copies)
+            return
+        for copy in copies:
+            with staged(copy, to_bytes(change(self._read(copy) or "")), like=copy) as draft:
+                os.replace(draft, copy)
 
     def _newest_backup(self) -> str:
         """It has a number if a run was killed while it moved the backups along."""
@@ -182,7 +193,7 @@ class History:
         records, digest = self._records(), "" if backup is None else _digest(backup)
         for position, record in enumerate(records):
             made_the_file_last = position == 0 and not record.before
-            if record.before == digest or made_the_file_last:
+            if record.before == digest or made_the_file_last or record.is_final:
                 return records[position:]
         return []
 
@@ -197,6 +208,7 @@ class History:
                     str(r["added"]),
                     str(r["removed"]),
                     str(r.get("command", "")),
+                    bool(r.get("is_final")),
                 )
                 for r in stored["edits"]
             ]
@@ -206,12 +218,15 @@ class History:
     def _save(self, records: list[EditRecord]) -> None:
         # Without its record a backup is still whole, and `undo` names it.
         with suppress(OSError):
-            if not records:
-                os.unlink(self._record_file)
-                return
-            stored = {"version": _FORMAT_VERSION, "edits": [r._asdict() for r in records]}
-            with staged(self._record_file, json.dumps(stored).encode(), like=self._path) as copy:
-                os.replace(copy, self._record_file)
+            self._write_records(records)
+
+    def _write_records(self, records: list[EditRecord]) -> None:
+        if not records:
+            os.unlink(self._record_file)
+            return
+        stored = {"version": _FORMAT_VERSION, "edits": [r._asdict() for r in records]}
+        with staged(self._record_file, json.dumps(stored).encode(), like=self._path) as copy:
+            os.replace(copy, self._record_file)
 
 
 def file_of_copy(copy: str) -> str:

@@ -3,21 +3,26 @@
 import io
 import os
 import sys
-from typing import BinaryIO, TextIO
+from functools import cache
+from typing import TextIO
+
+from sshart.text import OCTAL_ESCAPES
 
 _ENABLE_VIRTUAL_TERMINAL_PROCESSING = 0x4
 
 
-def open_terminal(platform: str = sys.platform) -> BinaryIO:
-    """The keyboard, for a question when stdin holds data. Raises OSError without a terminal."""
-    return open("CONIN$" if platform == "win32" else "/dev/tty", "rb")
+@cache
+def own_keyboard(platform: str = sys.platform) -> TextIO:
+    """Open the keyboard, for a question when stdin holds data. Raise OSError if there is none."""
+    return open("CONIN$" if platform == "win32" else "/dev/tty")
 
 
-def open_screen() -> BinaryIO:
-    """The terminal that stdin is, for writing."""
+def open_screen(keyboard: TextIO) -> TextIO:
+    """Open the terminal that has this keyboard for writing, wherever stdout and stderr lead."""
     if sys.platform == "win32":
-        return open("CONOUT$", "wb")
-    return open(os.open(os.ttyname(sys.stdin.fileno()), os.O_WRONLY | os.O_NOCTTY), "wb")
+        return open("CONOUT$", "w", encoding="utf-8", errors=OCTAL_ESCAPES)
+    descriptor = os.open(os.ttyname(keyboard.fileno()), os.O_WRONLY | os.O_NOCTTY)
+    return open(descriptor, "w", encoding=keyboard.encoding, errors=OCTAL_ESCAPES)
 
 
 def use_utf_8(stream: TextIO, platform: str = sys.platform) -> None:

@@ -137,14 +137,19 @@ def _fixed_ends(pattern: str) -> tuple[str, str]:
 
 
 def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
-    """Keys of its type that ssh may stop asking for, once its own is revoked and comes first.
+    """Yield the good keys that revoking `entry` would hide, one from each file.
 
-    It gives one from each file.
+    Given `web ssh-rsa OLD` and then `web ssh-rsa NEW`, revoking OLD hides NEW:
+    ssh stops asking for a type if the host's first key of that type is revoked.
     """
-    for pattern in () if entry.marker else known.patterns(entry):
+    if entry.marker:
+        return
+    for pattern in known.patterns(entry):
         name = pattern if is_host_name(pattern) else None
-        for (file, key_type), pins in known.last_pins(name).items():
-            if key_type is entry.key.type:
-                later = takewhile(lambda pin: pin.line > entry.line, pins)
-                others = (e for e in (later if file == entry.file else pins) if e.key != entry.key)
-                yield from islice(others if name else may_share_a_host(pattern, known, others), 1)
+        for file, pins in known.rival_pins(entry.key, name).items():
+            rivals: Iterable[Entry] = pins
+            if file == entry.file:
+                rivals = takewhile(lambda pin: pin.line > entry.line, rivals)
+            if name is None:
+                rivals = may_share_a_host(pattern, known, rivals)
+            yield from islice(rivals, 1)

@@ -385,7 +385,7 @@ def _other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
     others = [entry for entry in known.holders(key) if not entry.marker and entry not in own]
     notes = []
     for entry in others[:MAX_OTHER_NAMES]:
-        hosts = "a hashed name" if known.is_unnamed(entry) else ",".join(known.patterns(entry))
+        hosts = "the hashed name" if known.is_unnamed(entry) else ",".join(known.patterns(entry))
         notes.append(f"this key is already pinned for {hosts[:_MAX_NAMES_LENGTH]} at {entry.place}")
     if len(others) > MAX_OTHER_NAMES:
         notes.append(f"and on {len(others) - MAX_OTHER_NAMES:,} more lines")

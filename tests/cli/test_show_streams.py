@@ -38,6 +38,33 @@ def test_a_silent_pipes_keys_are_printed_at_once_and_survive_ctrl_c(keys, format
         assert out.decode() == keygen("-lf", "-", stdin=lines).out
 
 
+CTRL_C_IN_A_FINALIZER = """
+import signal, sys
+from sshart.__main__ import main
+from sshart.system import files
+
+class Pipe:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def is_ready(*arguments, real=files._is_ready, pipes=[Pipe()]):
+    pipes.clear()
+    return real(*arguments)
+
+files._is_ready = is_ready
+main()
+"""
+
+
+def test_a_ctrl_c_that_lands_in_a_finalizer_still_ends_the_wait():
+    command = [SSHART[0], "-c", CTRL_C_IN_A_FINALIZER, "show", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            assert (process.wait(30), process.stderr.read()) == (130, b"")
+        finally:
+            process.kill()
+
+
 def dripped(data, pipe, size, exact=False):
     def drip():
         with open(pipe, "wb", buffering=0) as stream:

@@ -134,7 +134,7 @@ def test_a_rotation_ends_with_the_old_key_gone_and_its_other_names_told(fleet, k
     new = ["--expect", keyring().fingerprint(), "--pin"]
     assert fleet.sshart("check", HOST, *new, "--keep").code == 0
     result = fleet.sshart("check", HOST, *new)
-    assert (result.code, "stays trusted for 192.0.2.1, clone.invalid" in result.out) == (0, True)
+    assert (result.code, "stays trusted for 192.0.2.1 and clone.invalid" in result.out) == (0, True)
     assert "already pinned" not in result.out
     fleet.run(HOST, keyring(name="old"))
     assert fleet.ssh(HOST) == ["changed"]

@@ -188,25 +188,66 @@ def test_a_damaged_record_loses_no_line(known):
     assert known.read_text() == f"b {B}\nc {C}\n"
 
 
+def files_that_show(word, known):
+    return [file.name for file in known.parent.iterdir() if word in file.read_text()]
+
+
 @pytest.mark.parametrize(
-    ("words", "answers", "are_deleted"),
+    ("words", "answers", "fate"),
     [
-        ([], "y\n", True),
-        (["--keep-backups"], "y\n", False),
-        (["--yes"], "", True),
-        (["--yes", "--delete-backups"], "", True),
+        ([], "y\n", "hashed"),
+        (["--keep-backups"], "y\n", "kept"),
+        (["--yes"], "", "hashed"),
+        (["--yes", "--delete-backups"], "", "deleted"),
     ],
 )
-def test_hash_deletes_the_backups_that_show_names(known, words, answers, are_deleted):
-    write(known, f"secret {A}", f"b {B}", f"c {C}")
-    for name in "bc":
+def test_hash_hides_the_names_in_the_backups_too(known, words, answers, fate):
+    write(known, f"secret {A}", f"b,alias {B}", f"c {C}")
+    for name in ("b", "alias", "c"):
         plan_remove([name], **at(known)).apply()
     plan_undo(**at(known)).apply()
     result = hosts(known, "hash", *words, stdin=answers)
-    assert (result.code, "then deleted" in " ".join(result.out.split())) == (0, are_deleted)
-    shown = [file.name for file in known.parent.iterdir() if "secret" in file.read_text()]
-    assert len(shown) == len(backups_with_names(**at(known))) == (0 if are_deleted else 3)
+    assert (result.code, fate in result.out) == (0, True)
+    shown = files_that_show("secret", known)
+    assert len(shown) == len(backups_with_names(**at(known))) == (4 if fate == "kept" else 0)
     assert verdict_on(A, "secret", known) == "trusted"
+    # The oldest backup has the only copy of the key that was removed.
+    oldest = known.with_name("known_hosts.sshart-old.2")
+    verdicts = {verdict_on(B, name, oldest) for name in ("b", "alias")}
+    assert verdicts == ({"unknown"} if fate == "deleted" else {"trusted"})
+    assert hosts(known, "undo", "--yes").code == (0 if fate == "kept" else 2)
+
+
+@pytest.mark.parametrize("option", [[], ["--delete-backups"]])
+def test_undo_never_steps_past_hash_to_a_revocation(known, tmp_path_factory, option):
+    new = tmp_path_factory.mktemp("new") / "new"
+    write(known, f"*.lan {B}")
+    plan_revoke(A, **at(known)).apply()
+    append(known, f"web {C}")
+    assert hosts(known, "hash", "--yes", *option).code == 0
+    hashed = known.read_bytes()
+    plan_add(write(new, f"db {fresh_key(4)}"), **at(known)).apply()
+    assert hosts(known, "undo", "--yes").code == 0
+    for _ in range(2):
+        result = hosts(known, "undo", "--yes")
+        assert (result.code, "past `hosts hash`" in result.err) == (2, True)
+    assert (known.read_bytes(), verdict_on(A, "web", known)) == (hashed, "revoked")
+
+
+def test_hash_names_the_copy_that_ssh_keygen_left(known):
+    write(known, f"secret {A}", f"b {B}")
+    assert keygen("-R", "b", "-f", known).code == 0
+    for _ in range(2):
+        assert f"{known}.old, still shows names" in hosts(known, "hash", "--yes").out
+    assert files_that_show("secret", known) == ["known_hosts.old"]
+
+
+def test_hash_hides_the_names_in_a_backup_in_utf_16(known):
+    known.write_text(f"secret {A}\n", "utf-16")
+    plan_fixes([known], config="none")[0].apply()
+    assert hosts(known, "hash", "--yes").code == 0
+    for file in known.parent.iterdir():
+        assert b"secret" not in file.read_bytes().replace(b"\0", b"")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs a POSIX system")
@@ -250,10 +291,11 @@ def test_after_a_kill_at_any_step_undo_still_passes_through_every_state(tmp_path
     assert (code, fatal > 3) == (0, True)
 
 
-def test_a_key_that_ssh_learnt_through_the_undone_pin_is_a_shortfall(known, tmp_path):
+def test_a_later_line_for_several_hosts_is_dropped_only_on_request(known, tmp_path):
     write(known, f"db {C}")
     plan_add(write(tmp_path / "new", f"web {A}"), **at(known)).apply()
     append(known, f"web {B}")
+    append(known, f"web,mail {fresh_key(4)}")
     result = hosts(known, "undo", "--yes")
-    assert (result.code, "added later" in result.out) == (1, True)
-    assert known.read_text() == f"db {C}\nweb {B}\n"
+    assert (result.code, f"added later, at {known}:2" in result.out) == (1, True)
+    assert known.read_text() == f"db {C}\nweb,mail {fresh_key(4)}\n"

@@ -2,12 +2,7 @@
 
 import pytest
 
-from tests.support.reader import Reader, Recipe
-
-
-@pytest.fixture
-def reader(servers, tmp_path):
-    return Reader(servers, tmp_path)
+from tests.support.reader import Recipe
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.support import write
-from tests.support.openssh import hashed
 from tests.support.platforms import posix_only
 from tests.support.reader import follows
 
@@ -16,14 +15,13 @@ WEB, OLD, DB = "web.example.org", "old.example.org", "db.example.org"
 
 @pytest.fixture
 def neglected(reader, keys):
-    """One good pin, a host that is gone, a duplicate and a line that ssh never matches."""
-    reader.serve(WEB, keys["new"])
+    """One good host, one that is gone, a duplicate and a line that ssh never matches."""
+    for name, pair in ((WEB, keys["new"]), (OLD, keys["old"])):
+        reader.serve(name, pair)
+        reader.meet(name)
     reader.switch_off(OLD)
-    good = f"{WEB} {keys['new'].public}"
-    write(
-        reader.known, good, f"{OLD} {keys['old'].public}", good, f"{WEB}:2222 {keys['ca'].public}"
-    )
-    return reader.known.read_bytes()
+    lines = reader.known.read_text().splitlines()
+    return write(reader.known, *lines, lines[0], f"{WEB}:2222 {keys['ca'].public}").read_bytes()
 
 
 @follows("docs/known-hosts.md", "Clean it in one sitting")
@@ -32,7 +30,8 @@ def test_tidy_leaves_only_the_good_pin(recipe, reader, neglected, keys):
     result = reader.converse(command, lambda screen: "y" if "Apply" in screen else "d")
     assert result.code == 0, result.out
     assert (reader.ssh(WEB), reader.has_a_line_for(OLD)) == (["trusted"], False)
-    assert reader.type("sshart audit --live --fail-on note").code == 0
+    assert reader.type("sshart audit --live --guess .bash_history --fail-on note").code == 0
+    assert reader.type("sshart audit --live").code == 3
 
 
 def test_enter_alone_keeps_a_host_that_does_not_answer(reader, neglected, keys):
@@ -84,9 +83,9 @@ def test_asking_a_server_never_logs_in(reader, keys, servers):
 
 
 @follows("docs/known-hosts.md", "Hashed names")
-def test_a_list_names_a_hashed_entry(recipe, reader, keys):
-    write(reader.known, hashed(DB, keys["new"].public, reader.home))
-    write(reader.home / "hosts.txt", DB)
+def test_a_history_and_a_range_name_hashed_entries(recipe, reader, keys):
+    reader.pin(f"{DB} {keys['new'].public}", f"192.168.1.7 {keys['old'].public}")
+    write(reader.home / ".bash_history", "ls", f"scp notes.txt me@{DB}:")
     assert DB not in reader.type("sshart hosts list").out
     recipe.step()
 
@@ -106,10 +105,11 @@ def test_a_port_falls_back_on_the_bare_name_until_it_has_a_line(recipe, reader, 
 
 
 @follows("docs/known-hosts.md", "Clean it from a script")
-def test_a_script_cleans_and_hashes(recipe, reader, neglected):
+def test_a_script_cleans_and_hashes(recipe, reader, neglected, keys):
+    reader.known.write_bytes(neglected + f"{DB},{OLD} {keys['old'].public}\n".encode())
     for _ in range(3):
         recipe.step()
         assert reader.ssh(WEB) == ["trusted"]
     assert not reader.has_a_line_for(OLD)
-    files = [file for file in reader.known.parent.iterdir() if file != reader.config]
+    files = list(reader.known.parent.iterdir())
     assert [file.name for file in files if OLD in file.read_text()] == []

@@ -22,7 +22,8 @@ def fleet(reader, keys):
     reader.serve(WEB1, keys["old"])
     reader.serve(WEB2, keys["other"])
     write(reader.home / "hosts.txt", "# The web servers", WEB1, WEB2)
-    write(reader.known, f"{WEB1} {keys['old'].public}", f"{WEB2} {keys['other'].public}")
+    reader.pin(f"{WEB1} {keys['old'].public}", f"{WEB2} {keys['other'].public}")
+    reader.log_in_everywhere()
     for name in ("old", "new"):
         write(reader.home / f"{name}_key.pub", keys[name].public)
 
@@ -100,7 +101,9 @@ def test_terraforms_output_pins_each_host(recipe, reader, fleet, keys):
 @follows("docs/fleet.md", "Watch for drift")
 def test_the_nightly_job_never_writes(recipe, reader, fleet, keys, keyring):
     authority = f"@cert-authority {WEB2} {keys['ca'].public}"
-    before = write(reader.known, f"{WEB1} {keys['old'].public}", authority).read_bytes()
+    reader.pin(f"{WEB1} {keys['old'].public}", authority)
+    reader.log_in(WEB1)
+    before = reader.known.read_bytes()
     for pair, verdict in [
         (keys["impostor"], "refused"),
         (certified(keyring, keys["other"], keys["ca"], WEB2, "+13d"), "trusted"),
@@ -114,17 +117,25 @@ def test_the_nightly_job_never_writes(recipe, reader, fleet, keys, keyring):
     assert recipe.attempt({"hosts.txt": "missing.txt"}).code == 2
     reader.serve(WEB2, certified(keyring, keys["other"], keys["ca"], WEB2, "+15d"))
     assert recipe.step().err == ""
+    assert recipe.attempt({" --guess ~/.bash_history": ""}).code == 3
     recipe.step()
     assert (reader.ssh(WEB1, WEB2), reader.known.read_bytes()) == (["trusted"] * 2, before)
 
 
+@pytest.mark.parametrize("logs_in", [True, False], ids=["daily", "seldom"])
 @follows("docs/fleet.md", "Rotate a key")
-def test_ssh_connects_at_every_step_of_a_rotation(recipe, reader, fleet, keys):
+def test_ssh_connects_at_every_step_of_a_rotation(
+    recipe, reader, fleet, keys, logs_in, monkeypatch
+):
+    if not logs_in:
+        monkeypatch.setattr(reader, "log_in_everywhere", lambda: None)
+    others = reader.keys_of(keys["old"])[1:]
+    reader.serve(WEB1, keys["old"], keys["new"])
     recipe.step()
-    assert recipe.attempt().code == 1
+    assert (recipe.attempt().code, reader.ssh(WEB1)) == (1, ["trusted"])
+    reader.serve(WEB1, keys["new"], *others)
     assert reader.ssh(WEB1) == ["trusted"]
-    reader.serve(WEB1, keys["new"])
-    assert reader.ssh(WEB1) == ["trusted"]
+    reader.log_in_everywhere()
     recipe.step()
     assert reader.ssh(WEB1, WEB2) == ["trusted", "trusted"]
     reader.serve(WEB1, keys["old"])
@@ -167,7 +178,7 @@ def test_the_last_step_catches_a_host_whose_own_file_lacks_the_ca(
     reader.serve(WEB1, certified(keyring, keys["old"], keys["ca"], WEB1))
     reader.serve(WEB2, certified(keyring, keys["other"], keys["ca"], WEB2))
     own = write(reader.home / "own", f"{WEB2} {keys['other'].public}")
-    reader.config.write_text(f"Host {WEB2}\nUserKnownHostsFile {own}\n{reader.config.read_text()}")
+    reader.configure(WEB2, f"UserKnownHostsFile {own}")
     write(reader.home / "ca.pub", keys["ca"].public)
     recipe.step()
     assert recipe.attempt().code == 0
@@ -191,6 +202,9 @@ def test_a_leaked_ca_is_revoked_in_the_same_way(reader, keys, keyring):
 @follows("docs/fleet.md", "A key has leaked")
 def test_a_leaked_key_is_refused_found_and_replaced(recipe, reader, fleet, keys):
     write(reader.home / "leaked_key.pub", keys["old"].public)
+    assert "ssh still accepts any that you do not revoke" in recipe.attempt().out
+    assert reader.log_in(WEB1) and reader.type("sshart hosts undo --yes").code == 0
+    write(reader.home / "leaked_key.pub", *(pair.public for pair in reader.keys_of(keys["old"])))
     recipe.step()
     assert reader.ssh(WEB1, WEB2) == ["revoked", "trusted"]
     recipe.step()

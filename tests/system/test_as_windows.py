@@ -14,7 +14,7 @@ from sshart import remedy
 from sshart.system import locations, programs, shell, tty
 
 for module in (locations, programs, remedy, shell, tty):
-    for function in vars(module).values():
+    for function in (getattr(each, "__wrapped__", each) for each in vars(module).values()):
         if (getattr(function, "__defaults__", None) or [None])[-1] == sys.platform:
             function.__defaults__ = (*function.__defaults__[:-1], "win32")
 click.core.os = types.SimpleNamespace(**{**vars(os), "name": "nt"})

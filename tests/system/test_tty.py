@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from sshart.system.tty import open_terminal, use_utf_8
+from sshart.system.tty import own_keyboard, use_utf_8
 
 
 @pytest.mark.parametrize(
@@ -18,5 +18,5 @@ def test_piped_output_is_utf_8_on_windows(monkeypatch, platform, chosen, encodin
 
 @pytest.mark.parametrize(("platform", "device"), [("win32", "CONIN$"), ("darwin", "/dev/tty")])
 def test_the_keyboard_of_each_platform(monkeypatch, platform, device):
-    monkeypatch.setattr("sshart.system.tty.open", lambda name, mode: name, raising=False)
-    assert open_terminal(platform) == device
+    monkeypatch.setattr("sshart.system.tty.open", lambda name: name, raising=False)
+    assert own_keyboard.__wrapped__(platform) == device

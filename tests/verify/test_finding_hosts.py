@@ -28,7 +28,8 @@ def test_all_takes_the_hosts_of_ssh_config_and_of_known_hosts(keyring, servers, 
 
 def test_all_with_no_host_to_check_is_no_success(tmp_path):
     known = write(tmp_path / "known", f"{HashedName.of('forgotten')} {fresh_key(1)}")
-    assert sshart("check", "--all", "-F", "none", "--known-hosts", known).code == 2
+    assert sshart("check", "--all", "-F", "none", "--known-hosts", known).code == 3
+    assert sshart("check", "--all", "-F", "none", "--known-hosts", write(known)).code == 2
 
 
 def test_ansibles_json_gives_each_hosts_address_and_port(tmp_path):

@@ -73,7 +73,7 @@ def test_a_hashed_entry_is_stale_only_once_it_has_a_name(keyring, servers, tmp_p
     server = servers.sshd(keyring())
     path = write(tmp_path / "known", hashed(server.name, keyring(name="old").public, tmp_path))
     code, found, document = live(path)
-    assert (code, found, document["summary"]["cannot_tell"]) == (0, [], 1)
+    assert (code, found, document["summary"]["cannot_tell"]) == (3, [], 1)
     assert live(path, "--names", write(tmp_path / "names", server))[:2] == (1, [("key-changed", 1)])
 
 

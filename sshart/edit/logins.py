@@ -1,0 +1,31 @@
+"""What ssh does to a host's pins after each login, under UpdateHostKeys (clientloop.c)."""
+
+from collections.abc import Sequence
+
+from sshart.edit.session import EditSession, HostSetup
+from sshart.known_hosts.names import is_literal
+from sshart.remedy import Remedy
+
+
+def updates_pins(session: EditSession, host: HostSetup, name: str) -> bool:
+    """Whether ssh deletes the host's pins that its server does not list.
+
+    It leaves them alone if a line with a marker or a wildcard matches the host (hostkeys_find).
+    """
+    is_on = host.settings.options.get("updatehostkeys") in ("true", "yes", "ask")
+    if not is_on or not host.files.is_read_by_ssh:
+        return False
+    own_files = {session.document(path).name for path in host.files.own}
+    lines = [line for line in session.known(host.files.read).lookup(name) if line.file in own_files]
+    return not any(line.marker or not is_literal(line.hosts) for line in lines)
+
+
+def how_to_keep_pins(hosts: Sequence[str]) -> Remedy:
+    """Return the lines for ssh_config that stop it for these hosts, or nothing for no host."""
+    if not hosts:
+        return Remedy()
+    return Remedy(
+        "at the next login, ssh deletes each pin of this host that the server does not list. To "
+        "keep them all, put this in ssh_config, above the other Host lines:",
+        lines=(" ".join(["Host", *dict.fromkeys(hosts)]), "    UpdateHostKeys no"),
+    )

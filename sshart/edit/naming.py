@@ -1,0 +1,81 @@
+"""Naming the hashed lines that one edit bears on.
+
+Trying a name costs one hash for each hashed line, so 500 hosts in ssh_config and 5,000 lines take
+seconds. An edit needs far less: the lines of its own hosts, and the names on the few other lines
+that it changes or mentions.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+from sshart.known_hosts.collection import HostIndex
+from sshart.known_hosts.hashed_names import HashedNames, plain_names, resolve_hashes
+from sshart.known_hosts.lines import REVOKED, Entry
+from sshart.known_hosts.names import is_hashed, is_literal, split_name
+from sshart.ssh_config.view import SshView
+
+# A message lists only a few of the other names that have a key, though clones may share one by
+# the thousand.
+_LINES_NAMED_PER_KEY = 24
+
+
+def name_lines(
+    view: SshView,
+    entries: Sequence[Entry],
+    names: Collection[str],
+    is_touched: Callable[[Entry], bool],
+    budget: int,
+) -> HashedNames:
+    """Return the names of the hashed lines that an edit of these `names` may change or mention.
+
+    `is_touched` picks any other lines that the edit is about, such as those with a revoked key.
+    `budget` is that of `resolve_hashes`.
+    """
+    if not any(is_hashed(entry.hosts) for entry in entries):
+        return HashedNames()
+    touched = list(filter(is_touched, entries))
+    own_names = _with_other_ports([*names, *plain_names(touched)], view)
+    if any(entry.marker != REVOKED and not is_literal(entry.hosts) for entry in touched):
+        # A wildcard that comes or goes may cover any host.
+        return view.resolve(entries, own_names, budget)
+    own = resolve_hashes(entries, own_names, spread=view.spread)
+    index = HostIndex(entries, own)
+    touched += [entry for name in own_names for entry in index.named(name)]
+    nearby = [entry for entry in _lines_near(touched, entries) if entry.hosts not in own.names]
+    others = view.resolve(nearby, budget=budget).names
+    if not others:
+        return own
+    # The edit will look up the names that have turned up. Trying them together costs least.
+    found = {**own.names, **others}
+    left = [entry for entry in entries if entry.hosts not in found]
+    rest = resolve_hashes(left, others.values(), spread=view.spread)
+    return HashedNames({**found, **rest.names}, own.tried | rest.tried, rest.unnamed)
+
+
+def _with_other_ports(names: Sequence[str], view: SshView) -> list[str]:
+    """Return the names, their bare forms, and the ports that ssh_config gives the same hosts.
+
+    ssh falls back on the lines of `web` for `[web]:2222`, so an edit of one bears on the other.
+    """
+    hosts = dict.fromkeys(split_name(name)[0] for name in names)
+    if not hosts:
+        return []
+    ports = [name for name in view.directory.names if split_name(name)[0] in hosts]
+    return list(dict.fromkeys([*names, *hosts, *ports]))
+
+
+def _lines_near(touched: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry]:
+    """Return the touched lines, those with a marker, and some others that have the same keys.
+
+    The plain lines are all included, since their names are worth trying on the hashed ones.
+    """
+    fields = {entry.hosts for entry in touched}
+    lines_left = Counter(dict.fromkeys((e.key.blob for e in touched), _LINES_NAMED_PER_KEY))
+    near = []
+    for entry in entries:
+        if entry.hosts in fields or entry.marker or not is_hashed(entry.hosts):
+            near.append(entry)
+        elif lines_left[entry.key.blob] > 0:
+            lines_left[entry.key.blob] -= 1
+            near.append(entry)
+    return near
