@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from sshart.known_hosts.collection import HostIndex
 from sshart.known_hosts.hashed_names import HashedNames, plain_names, resolve_hashes
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_hashed, is_literal, split_name
+from sshart.known_hosts.names import is_hashed, is_literal
 from sshart.ssh_config.view import SshView
 
 # A message lists only a few of the other names that have a key, though clones may share one by
@@ -34,7 +34,7 @@ def name_lines(
     if not any(is_hashed(entry.hosts) for entry in entries):
         return HashedNames()
     touched = list(filter(is_touched, entries))
-    own_names = _with_other_ports([*names, *plain_names(touched)], view)
+    own_names = view.directory.with_other_ports([*names, *plain_names(touched)])
     if any(entry.marker != REVOKED and not is_literal(entry.hosts) for entry in touched):
         # A wildcard that comes or goes may cover any host.
         return view.resolve(entries, own_names, budget)
@@ -50,18 +50,6 @@ def name_lines(
     left = [entry for entry in entries if entry.hosts not in found]
     rest = resolve_hashes(left, others.values(), spread=view.spread)
     return HashedNames({**found, **rest.names}, own.tried | rest.tried, rest.unnamed)
-
-
-def _with_other_ports(names: Sequence[str], view: SshView) -> list[str]:
-    """Return the names, their bare forms, and the ports that ssh_config gives the same hosts.
-
-    ssh falls back on the lines of `web` for `[web]:2222`, so an edit of one bears on the other.
-    """
-    hosts = dict.fromkeys(split_name(name)[0] for name in names)
-    if not hosts:
-        return []
-    ports = [name for name in view.directory.names if split_name(name)[0] in hosts]
-    return list(dict.fromkeys([*names, *hosts, *ports]))
 
 
 def _lines_near(touched: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry]:

@@ -49,7 +49,7 @@ def listed_comment(text: str) -> str | None:
 def without_private_key(text: str) -> str:
     """A comment or options, up to a private key that lost newlines have joined to them."""
     # This runs for each line of a large file, and looking for the words is faster than the pattern.
-    if "KEY" not in text and "PuTTY" not in text:
+    if "PRIVATE KEY" not in text and "PuTTY-" not in text:
         return text
     opening = re.search(_PRIVATE_OPENING, text)
     return text[: opening.start()] + "[private key left out]" if opening else text

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sshart.errors import InputError
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import Document, entries_of
-from sshart.known_hosts.hashed_names import LARGE_BUDGET
+from sshart.known_hosts.hashed_names import LARGE_BUDGET, plain_names, resolve_hashes
 from sshart.known_hosts.kind import kind_of
 from sshart.known_hosts.lines import Entry, Skipped
 from sshart.known_hosts.names import (
@@ -88,7 +88,14 @@ def list_hosts(
     documents = list(map(_as_known_hosts, view.file_cache.documents(files, strict=True)))
     wanted = [patterns] if isinstance(patterns, str) else list(patterns)
     wanted = [name for pattern in wanted for name in _spellings(pattern, view.ssh)]
-    known = KnownHosts(documents, view.resolve(entries_of(documents), wanted))
+    entries = entries_of(documents)
+    if wanted and all(map(is_literal, wanted)):
+        # No other host is listed, so no other name is worth trying on the hashed lines.
+        same_hosts = [name for name in plain_names(entries) if _fits(name, wanted)]
+        candidates = view.directory.with_other_ports([*wanted, *same_hosts])
+        known = KnownHosts(documents, resolve_hashes(entries, candidates, spread=view.spread))
+    else:
+        known = KnownHosts(documents, view.resolve(entries, wanted))
     hosts = [
         Host(*item) for item in _by_name(known).items() if not wanted or _fits(item[0], wanted)
     ]

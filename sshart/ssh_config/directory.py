@@ -81,6 +81,17 @@ class HostDirectory:
             names += Settings(settings.target, {}).identity.names
         return names
 
+    def with_other_ports(self, names: Sequence[str]) -> list[str]:
+        """Return the names, their bare forms, and any other port that is known for those hosts.
+
+        ssh falls back on the lines of `web` for `[web]:2222`, so the two belong together.
+        """
+        hosts = dict.fromkeys(split_name(name)[0] for name in names)
+        if not hosts:
+            return []
+        ports = [n for n in (*self.names, *self.guessed_names) if split_name(n)[0] in hosts]
+        return list(dict.fromkeys([*names, *hosts, *ports]))
+
     @cached_property
     def guessed_names(self) -> list[str]:
         """The names under which ssh may have filed the hosts of `--guess`.

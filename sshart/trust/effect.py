@@ -1,6 +1,6 @@
 """What an edit would change: the verdicts before and after, for each name that it touches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -68,7 +68,8 @@ class Effect:
     def __init__(self, before: KnownHosts, after: KnownHosts) -> None:
         self.before = before
         self.after = after
-        old, new = (_statements(known) if after is not before else {} for known in (before, after))
+        keys = _keys_on_changed_lines(before, after)
+        old, new = _statements(before, keys), _statements(after, keys)
         # A line that is only moved, split or hashed says what it said, and so is in neither list.
         self.removed = [statement for statement in old if statement not in new]
         self.added = [statement for statement in new if statement not in old]
@@ -103,8 +104,19 @@ class Effect:
         return lost + won
 
 
-def _statements(known: KnownHosts) -> dict[Statement, None]:
-    return dict.fromkeys(each for entry in known.entries for each in known.statements(entry))
+def _keys_on_changed_lines(before: KnownHosts, after: KnownHosts) -> set[bytes]:
+    """Return the blobs of the keys on the lines that only one side has.
+
+    A draft hands on the very objects of its unchanged lines, so comparing identities is enough.
+    """
+    old, new = ({id(entry): entry for entry in known.entries} for known in (before, after))
+    return {(old.get(each) or new[each]).key.blob for each in old.keys() ^ new.keys()}
+
+
+def _statements(known: KnownHosts, keys: Collection[bytes]) -> dict[Statement, None]:
+    """Return what the lines with these keys say, in order and without repeats."""
+    entries = (entry for entry in known.entries if entry.key.blob in keys)
+    return dict.fromkeys(each for entry in entries for each in known.statements(entry))
 
 
 def may_overlap(pattern: str, other: str) -> bool:
