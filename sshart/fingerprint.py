@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 from sshart.base64 import b64decode, b64encode_as_string
 from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.text import tidy
+from sshart.value import Value, set_field
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.hashes import Hash
@@ -35,11 +36,25 @@ _VOWELS = "aeiouy"
 _CONSONANTS = "bcdfghklmnprstvzx"
 
 
-class Fingerprint(NamedTuple):
-    """A whole digest. str() spells it as ssh-keygen does."""
+class Fingerprint(Value):
+    """A whole digest. str() spells it as ssh-keygen does, and it equals that text."""
 
+    __slots__ = _fields = ("hash", "digest")
     hash: HashName
     digest: bytes
+
+    def __init__(self, hash: HashName, digest: bytes) -> None:
+        set_field(self, "hash", hash)
+        set_field(self, "digest", digest)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Fingerprint):
+            return self.digest == other.digest and self.hash == other.hash
+        return str(self) == other if isinstance(other, str) else NotImplemented
+
+    def __hash__(self) -> int:
+        # Equal values must have equal hashes, or `fingerprint in {"SHA256:..."}` would be false.
+        return hash(str(self))
 
     @classmethod
     def of(cls, data: bytes, hash: AnyHashName = "sha256") -> "Fingerprint":
@@ -99,6 +114,8 @@ class MistypedFingerprint(Fingerprint):
 
     One more byte holds that character's spare bits, so it equals no key's fingerprint.
     """
+
+    __slots__ = ()
 
     def __str__(self) -> str:
         return super().__str__()[:-1]

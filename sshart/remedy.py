@@ -8,9 +8,9 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sshart.text import STDIN
+from sshart.value import Value
 
 # The first word of a command that opens the user's editor. The shell must expand it.
 _EDITOR = "${EDITOR:-vi}"
@@ -34,15 +34,25 @@ class Placeholder(str):
     """A word of a command that the user must replace, such as FINGERPRINT."""
 
 
-class Remedy(NamedTuple):
+class Remedy(Value):
     """A sentence and a command. Reports wrap the one and quote the other."""
 
-    text: str = ""
-    command: tuple[str, ...] = ()
+    __slots__ = _fields = ("text", "command", "purpose", "lines")
+    text: str
+    command: tuple[str, ...]
     # What the command does. It completes "to ..., run". Without it, `text` leads up to the command.
-    purpose: str = ""
+    purpose: str
     # Lines to paste into a file, in the place of a command.
-    lines: tuple[str, ...] = ()
+    lines: tuple[str, ...]
+
+    def __init__(
+        self,
+        text: str = "",
+        command: tuple[str, ...] = (),
+        purpose: str = "",
+        lines: tuple[str, ...] = (),
+    ) -> None:
+        self._fill(text, command, purpose, lines)
 
     @property
     def sentence(self) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sshart.art.styles import Style, style_named
 from sshart.art.walk import SQUARES, START, WIDTH, walk
 from sshart.fingerprint import Fingerprint
+from sshart.value import Value
 
 # Cuts a board into its rows.
 _ROWS = itemgetter(*(slice(start, start + WIDTH) for start in range(0, SQUARES, WIDTH)))
@@ -18,13 +19,17 @@ _WALKS_WORTH_AN_IMPORT = 5000
 _WALKS_WORTH_A_BATCH = 32
 
 
-class Picture(NamedTuple):
+class Picture(Value):
     """A key's randomart. str() gives its eleven lines as ssh-keygen does, but no final newline."""
 
+    __slots__ = _fields = ("top", "board", "bottom")
     top: str
     # The 153 squares, row by row.
     board: str
     bottom: str
+
+    def __init__(self, top: str, board: str, bottom: str) -> None:
+        self._fill(top, board, bottom)
 
     @property
     def rows(self) -> tuple[str, ...]:

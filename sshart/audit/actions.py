@@ -37,7 +37,7 @@ class Route(NamedTuple):
     targets: tuple[str, ...]
     # The value of -F. It is "none" where ssh_config would lead to another name.
     config: str | None = "none"
-    # The values of -o.
+    # ssh's options, as words that are safe to show.
     options: tuple[str, ...] = ()
 
 
@@ -102,7 +102,7 @@ def remove_command(files: Sequence[str], names: Sequence[str], key: str = "") ->
 
 def target_word(target: Target, *, config_sets_ports: bool) -> str:
     """A target as it is typed. Port 22 is spelt out where ssh_config might give it another."""
-    host = str(target)
+    host = target.address
     if target.port == DEFAULT_PORT and config_sets_ports:
         host = f"[{target.host}]:{DEFAULT_PORT}"
     return f"{target.user}@{host}" if target.user else host
@@ -111,8 +111,7 @@ def target_word(target: Target, *, config_sets_ports: bool) -> str:
 def check_command(files: Sequence[str], route: Route, command: str = "check") -> tuple[str, ...]:
     """`check` or `trust`, with these files or, if none is named, with those that ssh reads."""
     words = ["sshart", command, *(("-F", route.config) if route.config else ())]
-    words += [word for option in route.options for word in ("-o", option)]
-    return (*words, *route.targets, *file_options(files))
+    return (*words, *route.options, *route.targets, *file_options(files))
 
 
 def signing_command(names: Sequence[str], old: PublicKey | None = None) -> tuple[str, ...]:

@@ -147,6 +147,8 @@ class Audit(NamedTuple):
     aliases: Mapping[str, tuple[str, ...]] = {}
     # Going through the findings with `hosts tidy`. It is empty if that would have little to do.
     tidy: Remedy = Remedy()
+    # A sentence on each folder that was not entered, such as a home that is a link.
+    left_out: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Audit: {len(self.findings)} findings in {len(self.entries)} entries>"
@@ -167,16 +169,17 @@ class Audit(NamedTuple):
         return {severity: counted[severity] for severity in Severity}
 
     @property
-    def has_unchecked_hosts(self) -> bool:
-        """Whether a live audit could not check some host: it is silent, or its name is unknown."""
+    def is_incomplete(self) -> bool:
+        """Whether a folder was left out, or a live audit found a host silent or without a name."""
         has_unnamed_hosts = self.servers is not None and self.unnamed > 0
-        return has_unnamed_hosts or any(finding.rule == UNREACHABLE for finding in self.findings)
+        has_silent_hosts = any(finding.rule == UNREACHABLE for finding in self.findings)
+        return bool(self.left_out) or has_unnamed_hosts or has_silent_hosts
 
     @property
     def ok(self) -> bool:
-        """Whether `sshart audit` would exit 0: no error, no warning, and no host left unasked."""
+        """Whether `sshart audit` would exit 0: no error, no warning, and nothing unchecked."""
         has_problems = any(finding.severity is not Severity.NOTE for finding in self.findings)
-        return not (self.interrupted or has_problems or self.has_unchecked_hosts)
+        return not (self.interrupted or has_problems or self.is_incomplete)
 
     def __bool__(self) -> bool:
         return self.ok

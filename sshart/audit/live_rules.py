@@ -58,9 +58,12 @@ def checking_again(finding: Finding, survey: Survey, host: LiveHost) -> Finding:
 def _route(survey: Survey, host: LiveHost) -> Route:
     """One command takes one -F, so a name that needs another is left for the next audit."""
     routes = [survey.context.route_to(result.name, result.scan.target) for result in host.results]
-    config = routes[0].config
-    targets = (target for route in routes if route.config == config for target in route.targets)
-    return Route(tuple(dict.fromkeys(targets)), config)
+    first = routes[0]
+    alike = (
+        each for each in routes if (each.config, each.options) == (first.config, first.options)
+    )
+    targets = (target for route in alike for target in route.targets)
+    return first._replace(targets=tuple(dict.fromkeys(targets)))
 
 
 def _outcome(result: LiveResult) -> Hashable:

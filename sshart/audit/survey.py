@@ -98,6 +98,8 @@ class Context(NamedTuple):
     expires_within: float | None = None
     # Whether this system has a TCP service of that name, which sshd takes in place of a port.
     is_service: Callable[[str], bool] = lambda _: False
+    # A sentence on each folder that was not entered.
+    left_out: Sequence[str] = ()
 
 
 class Survey:

@@ -18,7 +18,9 @@ class ClaimKind(StrEnum):
     BARE = "bare"
     # Records that each name a host.
     NAMED = "named"
-    # Anything else. sshart does not guess whose its keys are.
+    # JSON or YAML that names no host, and in which each key is a whole value.
+    API_ANSWER = "api-answer"
+    # Prose. Only its wording says whose its keys are, so it never matches until a person says so.
     OTHER = "other"
 
 
@@ -103,12 +105,12 @@ class Claim(NamedTuple):
     # For each host, the first shortened fingerprint or damaged key.
     doubts: tuple[Doubt, ...] = ()
     source: Origin = Origin.HANDED_OVER
-    # Whether a named claim has anything beside its records: a title, a comment, another field.
+    # Whether it has anything beside its keys or records: a title, a comment, another field.
     has_extras: bool = False
     # Whether it is known_hosts, SSHFP or PuTTY's cache, in which a name can only be a host's.
     is_host_file: bool = False
-    # In an "other" text, the host fields of the lines that are records for a full name or address.
-    row_hosts: tuple[str, ...] = ()
+    # In prose, the first line that fits none of the other kinds.
+    prose_line: int = 0
     # Why it can give no match, and on which line: a struck-out key, or a word such as "revoked".
     warning: str = ""
     warning_line: int = 0
@@ -127,6 +129,18 @@ class Claim(NamedTuple):
     def doubt(self) -> InputError | None:
         """The first part that could not be read, which might have been the key that was meant."""
         return next((doubt.error for doubt in self.doubts if not doubt.is_harmless), None)
+
+    @property
+    def why_withheld(self) -> str:
+        """Why the claim can give no match, whatever a server holds. Empty if it can give one."""
+        if self.warning:
+            return f"line {self.warning_line} of {self.name} {self.warning}"
+        if self.kind is ClaimKind.OTHER:
+            return (
+                f"line {self.prose_line} of {self.name} is prose, so only a person can tell whose "
+                "its keys are"
+            )
+        return ""
 
     @property
     def is_mistyped(self) -> bool:

@@ -10,7 +10,7 @@ from sshart.claims.key_index import KeyIndex
 from sshart.errors import InputError
 from sshart.known_hosts.collection import HostIndex
 from sshart.known_hosts.hashed_names import HashedNames, Spread, names_behind
-from sshart.known_hosts.names import Patterns, is_hashed, is_literal, names_host, shown, split_name
+from sshart.known_hosts.names import Patterns, is_hashed, is_literal, shown, split_name
 from sshart.text import printable, some_of
 
 
@@ -53,9 +53,12 @@ class Expectation(NamedTuple):
     @classmethod
     def of(cls, claim: Claim, items: Iterable[Claimed], *, needs_all: bool) -> "Expectation":
         """These items of the claim."""
-        withheld = claim.warning and f"line {claim.warning_line} of {claim.name} {claim.warning}"
         return cls(
-            KeyIndex(items), needs_all, withheld=withheld, doubt=claim.doubt, name=claim.name
+            KeyIndex(items),
+            needs_all,
+            withheld=claim.why_withheld,
+            doubt=claim.doubt,
+            name=claim.name,
         )
 
 
@@ -131,11 +134,9 @@ def expectations(
     if claim.kind is not ClaimKind.NAMED:
         # Keys that are given for several hosts at once could be swapped among them.
         is_shared = len({host.names[0] for host in hosts}) > 1
-        needs_all = is_shared or claim.kind is ClaimKind.OTHER
+        needs_all = is_shared or claim.has_extras or claim.kind is not ClaimKind.BARE
         whole = Expectation.of(claim, claim.items, needs_all=needs_all)
-        whole = whole._replace(is_shared=is_shared)
-        for_others = whole._replace(withheld=_has_other_hosts(claim.name, claim.row_hosts))
-        return [whole if _may_be_for(host, claim.row_hosts) else for_others for host in hosts]
+        return [whole._replace(is_shared=is_shared)] * len(hosts)
     fields = {item.hosts for item in claim.items} | {doubt.hosts for doubt in claim.doubts}
     names = list(dict.fromkeys(name for host in hosts for name in host.names))
     revealed = names_behind(list(filter(is_hashed, fields)), names, spread)
@@ -146,18 +147,9 @@ def expectations(
 
 def _for_others(claim: Claim) -> Expectation:
     """What a named claim expects of a host that it does not name. That is never a match."""
-    why = _has_other_hosts(claim.name, [item.hosts for item in claim.items])
+    hosts = list(dict.fromkeys(shown(item.hosts)[:80] for item in claim.items)) or ["no host"]
+    why = f"{claim.name} has keys for {printable(some_of(hosts))}, and none under this host's name"
     if claim.is_host_file:
         return Expectation(KeyIndex(()), why_empty=why)
     # A name in a row, a table or JSON may be a mere label, such as `primary`. A person can tell.
     return Expectation.of(claim, claim.items, needs_all=True)._replace(withheld=why)
-
-
-def _may_be_for(host: HostNames, row_hosts: Sequence[str]) -> bool:
-    """Records for other hosts never give a match, even with a greeting below them."""
-    return not row_hosts or any(names_host(f, name) for f in row_hosts for name in host.names)
-
-
-def _has_other_hosts(name: str, fields: Sequence[str]) -> str:
-    hosts = list(dict.fromkeys(shown(field)[:80] for field in fields)) or ["no host"]
-    return f"{name} has keys for {printable(some_of(hosts))}, and none under this host's name"

@@ -24,8 +24,8 @@ class KeysToAdd(NamedTuple):
 def keys_to_add(claim: Claim, targets: Mapping[str, HostNames]) -> KeysToAdd:
     """The keys for each target or, with no target, for each host field of a named claim.
 
-    Raises InputError unless every one of them is beyond doubt. A text that does not say whose its
-    keys are serves only if it has just one.
+    Raises InputError unless every one of them is beyond doubt. Prose never serves, and an API's
+    answer only if it has just one key.
     """
     refuse_servers_word(claim)
     if not targets:

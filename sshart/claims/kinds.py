@@ -1,4 +1,4 @@
-"""Which kind of claim a text is: bare, named or other. docs/claims.md has the rule."""
+"""Which kind of claim a text is: bare, named, an API's answer, or prose. See docs/claims.md."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,15 +15,17 @@ from sshart.claims.plain import plain_text
 from sshart.claims.records import (
     KEY,
     Line,
+    ProseFound,
     Records,
-    full_name_of_row,
+    first_sentence,
     marked,
+    may_have_comment,
     read_document,
     read_known_hosts,
     read_rows,
     read_table,
 )
-from sshart.claims.vocabulary import TYPE, only_describes
+from sshart.claims.vocabulary import TYPE, is_label, only_describes
 from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
@@ -42,7 +44,12 @@ _LISTED_TYPE = re.compile(rf"(?i)\({TYPE}\)[\s\"',\]]*+(?:[0-9]{{3,5}} )?\Z")
 # The comment of a key in the form of RFC 4716.
 _COMMENT = re.compile(r"\nComment:(.*)")
 # These can withhold a match, and can never grant one.
-_WARNING_WORD = re.compile(r"(?i)revoked|stolen|compromised|leaked|withdrawn|do not (?:use|trust)")
+_WARNING_WORD = re.compile(
+    r"(?i)revoked|retired|expired|stolen|compromised|leaked|withdrawn|do not (?:use|trust)"
+    # These are often part of a host's name, as in `old.example.org`, so they must stand alone.
+    r"|(?<![\w.@-])(?:old|former|previous)(?![\w@-]|\.\w)"
+)
+_USER_AT_HOST = re.compile(r"[\w.-]+@[\w.-]+")
 _STRUCK_OUT = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<(?=(?:del|s|strike)[\s>]|\w[^<>]{0,200}"
     r"(?:\bhidden\b|display: ?none|line-through))(\w++).*?(?:</\1>|\Z)"
@@ -66,8 +73,7 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
     if not any(line.found for line in everything):
         return _pictures(text, plain, name)
     if users:
-        kind = ClaimKind.BARE if _is_bare(everything) else ClaimKind.OTHER
-        return _claim(kind, _unnamed(everything), text, name)
+        return _bare_or_prose(everything, text, name)
     without_users = [line for line in everything if not is_about_a_user(line.text)]
     if not any(line.found for line in without_users):
         raise InputError(
@@ -76,27 +82,47 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
         )
     lines = [] if is_report else without_servers_words(without_users)
     if not any(line.found for line in lines):
-        claim = _claim(ClaimKind.OTHER, _unnamed(without_users), text, name)
+        claim = _prose(without_users, without_users[0].number, text, name)
         return claim._replace(source=Origin.CONNECTION)
     if blocks := _in_agreeing_blocks(lines):
         return _claim(ClaimKind.BARE, _unnamed(blocks), text, name)
-    has_extras = is_html or len(lines) < len(everything) or len(set(_COMMENT.findall(text))) > 1
-    claim = _by_form(lines, text, name, has_extras=has_extras)
+    if len(set(_COMMENT.findall(text))) > 1:
+        # The search hides these comments with their keys. They differ, and so set the keys apart.
+        claim = _prose(lines, lines[-1].number, text, name)
+    else:
+        claim = _by_form(lines, text, name, has_extras=is_html or len(lines) < len(everything))
     line, warning = _warning(lines)
     return claim._replace(warning=warning, warning_line=line)
 
 
 def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -> Claim:
-    """`has_extras` is for a text that says more than these lines, as a page's styles may."""
-    if _is_bare(lines) and not has_extras:
-        return _claim(ClaimKind.BARE, _unnamed(lines), text, name)
-    if records := read_table(lines) or read_document(text, lines) or read_rows(lines):
-        records = records._replace(has_extras=records.has_extras or has_extras)
-        return _claim(ClaimKind.NAMED, records, text, name)
-    claim = _claim(ClaimKind.OTHER, _unnamed(lines), text, name)
-    return claim._replace(
-        row_hosts=tuple(dict.fromkeys(filter(None, map(full_name_of_row, lines))))
-    )
+    """Return the claim of the first form that all the lines fit, or else prose.
+
+    `has_extras` is for a text that says more than these lines, as a page's styles may.
+    """
+    if sentence := first_sentence(lines):
+        return _prose(lines, sentence.number, text, name)
+    if _first_not_bare(lines) is None:
+        return _claim(ClaimKind.BARE, _unnamed(lines)._replace(has_extras=has_extras), text, name)
+    try:
+        records = read_document(text, lines) or read_table(lines) or read_rows(lines)
+    except ProseFound as prose:
+        return _prose(lines, prose.line, text, name)
+    if records is None:
+        return _bare_or_prose(lines, text, name)
+    kind = ClaimKind.NAMED if records.found[0].hosts else ClaimKind.API_ANSWER
+    return _claim(kind, records._replace(has_extras=records.has_extras or has_extras), text, name)
+
+
+def _bare_or_prose(lines: Sequence[Line], text: str, name: str) -> Claim:
+    if line := _first_not_bare(lines):
+        return _prose(lines, line.number, text, name)
+    return _claim(ClaimKind.BARE, _unnamed(lines), text, name)
+
+
+def _prose(lines: Sequence[Line], number: int, text: str, name: str) -> Claim:
+    """Return the claim of a text that its line `number` makes prose."""
+    return _claim(ClaimKind.OTHER, _unnamed(lines), text, name)._replace(prose_line=number)
 
 
 def _lines(plain: str) -> list[Line]:
@@ -140,17 +166,24 @@ def _unnamed(lines: Iterable[Line]) -> Records:
     return Records([each._replace(hosts="") for line in lines for each in line.found], False)
 
 
-def _is_bare(lines: Sequence[Line]) -> bool:
-    """Whether it has only keys, their types and sizes, and at most one comment."""
+def _first_not_bare(lines: Sequence[Line]) -> Line | None:
+    """Return the first line with more than keys, their labels, and the one comment of them all.
+
+    A comment on only some of the keys would set those apart, as `old` does.
+    """
     comments = set()
     for line in lines:
         before, *after = _PICTURE_ROW.sub("", line.text).split(KEY)
-        if not only_describes(before) or any(each.hosts for each in line.found):
-            return False
-        for text in after:
-            comments.add("" if only_describes(text) else _LISTED_TYPE.sub("", text).strip(" \"',"))
-    # A comment on only some of the keys would set those apart.
-    return len(comments) <= 1
+        if not is_label(before) or any(each.hosts for each in line.found):
+            return line
+        for found, text in zip(line.found, after, strict=True):
+            comment = "" if is_label(text) else _LISTED_TYPE.sub("", text).strip(" \"',")
+            if comment and not (may_have_comment(found) or _USER_AT_HOST.fullmatch(comment)):
+                return line
+            comments.add(comment)
+        if len(comments) > 1:
+            return line
+    return None
 
 
 def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
@@ -211,7 +244,7 @@ def _warning(lines: Sequence[Line]) -> tuple[int, str]:
 
 def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
     items = distinct([each for each in records.found if isinstance(each, Claimed)])
-    if kind is not ClaimKind.OTHER:
+    if kind in (ClaimKind.BARE, ClaimKind.NAMED):
         # Its form says that each of them is a fingerprint, unless the row may be `NAME=secret`.
         items = [
             item._replace(is_labelled=True) if not item.hosts or "." in item.hosts else item

@@ -1,6 +1,7 @@
 """The grammar of named claims: known_hosts, rows, tables, and JSON or YAML.
 
-Each reader gives None unless the whole text fits its form. The text is then of the kind "other".
+A reader returns None if the text is not in its form at all. If the text starts in that form and
+then leaves it, as a table with a footer does, the reader raises ProseFound.
 """
 
 import csv
@@ -19,6 +20,7 @@ from sshart.claims.vocabulary import (
     is_host_field,
     is_key_field,
     is_port_field,
+    is_sentence,
     only_describes,
 )
 from sshart.keys.key import PublicKey
@@ -27,7 +29,6 @@ from sshart.known_hosts.lines import REVOKED, Entry, parse_line
 from sshart.known_hosts.names import (
     DEFAULT_PORT,
     as_address,
-    is_hashed,
     is_host_name,
     is_literal,
     is_usual_field,
@@ -47,6 +48,8 @@ _BANNER = re.compile(r"# (?:\S+ SSH-[12]\.|Host \S+ found: line)")
 _COMMENT = re.compile(r"\s*+(?:#|;|\$(?:ORIGIN|TTL)\b)")
 _DELIMITERS = "|\t,;"
 _MAX_DEPTH = 40
+# An MD5 in base64. Searching each of a large document's short values would take most of the time.
+_SHORTEST_FINGERPRINT = 22
 _YAML_FIELD = re.compile(r"""^[ \t-]*+[\w"'\[][^\s]*:(?:\s|$)""", re.MULTILINE)
 
 
@@ -65,6 +68,18 @@ class Records(NamedTuple):
     # Whether the text has anything else: a title, a comment, another column or field.
     has_extras: bool
     is_host_file: bool = False
+
+
+class ProseFound(Exception):
+    """A line does not fit the form in which its text began, so the text is prose."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+def first_sentence(lines: Sequence[Line]) -> Line | None:
+    """Return the first line that is a sentence, leaving out `#` and `;` comments."""
+    return next((n for n in lines if is_sentence(n.text) and not _COMMENT.match(n.text)), None)
 
 
 def read_known_hosts(text: str) -> Records | None:
@@ -107,58 +122,60 @@ def _is_host_field(hosts: str) -> bool:
 
 
 def read_rows(lines: Sequence[Line]) -> Records | None:
-    """SSHFP records, PuTTY's entries, and lines of a host followed by its keys."""
+    """Read SSHFP records, PuTTY's entries, and lines of a host followed by its keys."""
     found: list[Claimed | Doubt] = []
     has_extras = False
     for line in lines:
         if not line.found:
+            # Words above the first record are a title.
             if found and not _COMMENT.match(line.text) and not only_describes(line.text):
-                return None
+                raise ProseFound(line.number)
             has_extras |= not _BANNER.match(line.text) and bool(re.search(r"[\w#;]", line.text))
-        elif all(each.hosts for each in line.found):
-            if not only_describes(line.text.partition(";")[0]):
-                return None
-            found += line.found
-            has_extras |= ";" in line.text
-        elif row := _row(line):
+        elif row := _record_with_own_host(line) or _row(line):
             found += row.found
             has_extras |= row.has_extras
+        elif found:
+            raise ProseFound(line.number)
         else:
             return None
     is_host_file = all("." in each.hosts for line in lines for each in line.found)
     return Records(found, has_extras, is_host_file)
 
 
-def full_name_of_row(line: Line) -> str:
-    """The host field, if the line starts with a full name or an address and then has a key."""
-    if own := next((each.hosts for each in line.found if each.hosts), ""):
-        return own
-    start = line.text.partition(KEY)[0].lstrip("|> ") + KEY
-    row = _row(line._replace(text=start)) if line.found else None
-    hosts = row.found[0].hosts if row else ""
-    return hosts if is_hashed(hosts) or re.search("[.:]", hosts) else ""
+def _record_with_own_host(line: Line) -> Records | None:
+    """Read an SSHFP record or an entry of PuTTY's, whose host the search has already found."""
+    record, semicolon, _ = line.text.partition(";")
+    if all(each.hosts for each in line.found) and only_describes(record):
+        return Records(list(line.found), has_extras=bool(semicolon))
+    return None
 
 
 def _row(line: Line) -> Records | None:
     row = _ROW.fullmatch(line.text)
-    if row is None:
+    if row is None or any(each.hosts for each in line.found):
         return None
     # In a row of CSV without a heading, the key's type may follow the host after a comma.
     names = [name for name in row[1].rstrip(":").split(",") if not re.fullmatch(TYPE, name, re.I)]
     names = [host_name(name) if is_host_name(name) and name[:1] != "!" else name for name in names]
     before, _, comment = row[2].rpartition(KEY)
-    # Only a whole key has a comment. Words after a fingerprint make the line a sentence.
-    last = line.found[-1]
-    may_have_comment = isinstance(last, Doubt) or isinstance(last.value, PublicKey) or last.title
+
     has_comment = not only_describes(comment)
     if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
         return None
-    if has_comment and not may_have_comment:
+    if has_comment and not may_have_comment(line.found[-1]):
         return None
     # `web,db KEY,KEY` and `web,db,KEY` do not give two names of one host.
     if len(names) > 1 and (len(line.found) > 1 or row[2][0] == ","):
         return None
     return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
+
+
+def may_have_comment(found: Claimed | Doubt) -> bool:
+    """Whether any words may follow it: it is a whole key, or in a line of `ssh-keygen -l`.
+
+    Words after any other fingerprint make the line a sentence: `SHA256:... is the key of web2`.
+    """
+    return isinstance(found, Doubt) or isinstance(found.value, PublicKey) or bool(found.title)
 
 
 def read_table(lines: Sequence[Line]) -> Records | None:
@@ -171,11 +188,11 @@ def read_table(lines: Sequence[Line]) -> Records | None:
                 rows = [line for line in lines[start + 1 :] if re.search(rf"[\w{KEY}]", line.text)]
                 table = _table(headings, rows, delimiter)
                 has_title = any(re.search(r"\w", line.text) for line in lines[:start])
-                return table and table._replace(has_extras=table.has_extras or has_title)
+                return table._replace(has_extras=table.has_extras or has_title)
     return None
 
 
-def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Records | None:
+def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Records:
     found: list[Claimed | Doubt] = []
     has_extras = False
     for row in rows:
@@ -184,15 +201,15 @@ def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Rec
             has_extras = True
             continue
         if len(cells) != len(headings):
-            return None
+            raise ProseFound(row.number)
         fields = list(zip(headings, cells, strict=True))
         for heading, cell in fields:
             if KEY in cell and not (is_key_field(heading) and _is_only_keys(cell)):
-                return None
+                raise ProseFound(row.number)
             has_extras |= _is_extra(heading, cell)
         hosts = _hosts_of_record(fields)
         if row.found and not hosts:
-            return None
+            raise ProseFound(row.number)
         found += (each._replace(hosts=hosts or "") for each in row.found)
     return Records(found, has_extras)
 
@@ -254,68 +271,73 @@ _Node: TypeAlias = _Fields | list[Any] | str | None
 
 
 def read_document(text: str, lines: Sequence[Line]) -> Records | None:
-    """JSON or YAML that maps hosts to keys, or has records with a host's field and a key's."""
+    """Read JSON or YAML in which each key is a whole value.
+
+    Either each key has a host, from a map of hosts or from its record's host field; or the text
+    names no host at all, and is an API's answer. Then no key in the result has a host.
+    """
     found = [each for line in lines for each in line.found]
+    reader = _DocumentReader()
     try:
-        reader = _DocumentReader()
         owners = reader.owners(_parsed(text), "", depth=0)
     except (ValueError, RecursionError):
         return None
     # The values come in the order of the text. A key anywhere else, as in a comment, is left over.
-    if len(owners) != len(found) or not all(owners):
+    if len(owners) != len(found):
         return None
-    # In a provider's answer about one machine, a name without a dot is a label, such as `my-vps`.
-    if reader.has_extras and len(set(owners)) == 1 and not re.search("[.:]", owners[0]):
+    needs_hosts = reader.has_host_field or any(owners)
+    if None in owners or (needs_hosts and "" in owners):
         return None
     has_comments = any(re.search(r"(?:^|\s)#", line.text) for line in lines)
-    owned = [each._replace(hosts=hosts) for each, hosts in zip(found, owners, strict=True)]
+    owned = [each._replace(hosts=hosts or "") for each, hosts in zip(found, owners, strict=True)]
     return Records(owned, reader.has_extras or has_comments)
 
 
 class _DocumentReader:
+    """Walks the tree of a JSON or YAML text, and finds whose each key is."""
+
     def __init__(self) -> None:
         self.has_extras = False
+        self.has_host_field = False
 
-    def owners(self, node: _Node, hosts: str, depth: int, name: str = "") -> list[str]:
-        """The host field of each key under the node. Raises ValueError for a key out of place."""
+    def owners(
+        self, node: _Node, hosts: str | None, depth: int, name: str = ""
+    ) -> list[str | None]:
+        """Return the host field of each key under the node, which itself is for `hosts`.
+
+        It is empty for a key under no host, and None for a key that may be for anything.
+        """
         if depth > _MAX_DEPTH:
             raise ValueError("it is nested too deeply")
         if isinstance(node, list):
             return [each for value in node for each in self.owners(value, hosts, depth + 1, name)]
         if isinstance(node, _Fields):
             return self._in_mapping(node, hosts, depth)
-        # No fingerprint is as short as most other values.
         value = node if isinstance(node, str) else str(node)
-        if len(value) > 20:
+        if len(value) >= _SHORTEST_FINGERPRINT:
             plain = plain_text(f"{name} {value}" if is_key_field(name) else f"{name}: {value}")
             keys = [each for each in search(plain) if each.start > len(name)]
             value = marked(plain, keys)[len(name) + 2 :] if keys else value
-        if KEY in value and not _is_only_keys(value):
-            raise ValueError("a key stands in a sentence")
         self.has_extras |= _is_extra(name, value)
-        return [hosts] * value.count(KEY)
+        return [hosts if _is_only_keys(value) else None] * value.count(KEY)
 
-    def _in_mapping(self, node: _Fields, inherited: str, depth: int) -> list[str]:
+    def _in_mapping(self, node: _Fields, inherited: str | None, depth: int) -> list[str | None]:
         strings = [(str(name), value) for name, value in node.pairs if isinstance(value, str)]
-        hosts = _hosts_of_record(strings, inherited)
-        is_record = any(is_host_field(name) for name, _ in strings)
-        owners: list[str] = []
-        wrappers = others = 0
+        is_record = any(is_host_field(name) and host_name(value) for name, value in strings)
+        self.has_host_field |= is_record
+        hosts = _hosts_of_record(strings, inherited or "") if is_record or inherited else inherited
+        owners: list[str | None] = []
         for name, value in node.pairs:
             name = str(name)
-            # Under a host, any other name than a key's may say anything, as `old` does.
-            is_named = is_record or (bool(inherited) and "." not in name)
-            owner = (hosts or "") if is_key_field(name) or is_named else host_name(name)
-            inner = self.owners(value, owner, depth + 1, name)
-            if inner and not is_key_field(name) and owner in inner:
-                if is_named:
-                    raise ValueError("a key is in a field that may be for anything")
-                wrappers += "." not in name and ":" not in name
-            others += not inner
-            owners += inner
-        # In `{"vps": {"id": 7, "key": ...}}`, or beside other fields, a mere word names no host.
-        if wrappers and (others or (len(node.pairs) == 1 and self.has_extras)):
-            raise ValueError("this is no map of hosts")
+            if is_key_field(name):
+                owner = hosts
+            elif is_record or (inherited and "." not in name):
+                # Under a host, another word may mean anything: `{"web": {"old": KEY}}`.
+                owner = None
+            else:
+                # A full name is a host's even under a group: `{"prod": {"web.example.org": KEY}}`.
+                owner = host_name(name) or None
+            owners += self.owners(value, owner, depth + 1, name)
         return owners
 
 

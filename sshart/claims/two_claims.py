@@ -34,13 +34,20 @@ def compare_claims(left: Claim, right: Claim) -> Comparison:
     if left.kind is right.kind is ClaimKind.BARE:
         return _as_lists(left, right)
     # The side that is surer to be one host's keys takes the server's place.
-    if _fitness(left) > _fitness(right):
-        return _text_against(right, left).turned()
-    return _text_against(left, right)
+    is_turned = _fitness(left) > _fitness(right)
+    text, server = (right, left) if is_turned else (left, right)
+    overlap = Overlap(Expectation.of(text, text.items, needs_all=True), server.items)
+    if not _needs_a_person(text, server, overlap):
+        warning = text.why_withheld if text.warning and overlap.pairs else ""
+        return _as_lists(left, right).noting(warning)
+    untold = listing(overlap).noting(text.why_withheld or server.why_withheld)
+    return untold.turned() if is_turned else untold
 
 
 def is_one_hosts(claim: Claim) -> bool:
     """Whether all of the claim's keys are surely one host's, so that it can stand for a server."""
+    if claim.kind is ClaimKind.OTHER:
+        return False
     if claim.kind is ClaimKind.BARE or len(claim.items) == 1:
         return True
     is_plain = claim.kind is ClaimKind.NAMED and not claim.has_extras
@@ -51,20 +58,17 @@ def _fitness(claim: Claim) -> tuple[bool, bool, bool]:
     return claim.kind is ClaimKind.BARE, is_one_hosts(claim), claim.kind is ClaimKind.NAMED
 
 
-def _text_against(text: Claim, server: Claim) -> Comparison:
-    """`text` is named or other, and may have the keys of several hosts."""
-    expectation = Expectation.of(text, text.items, needs_all=True)
-    overlap = Overlap(expectation, server.items)
+def _needs_a_person(text: Claim, server: Claim, overlap: Overlap) -> bool:
+    """Whether some keys agree, but the text's form does not say that they are one host's."""
     if not overlap.pairs or overlap.wrong_type_number:
-        return _as_lists(text, server)
+        return False
     # Whether a bare list occurs in a text is no question about hosts.
-    if server.kind is ClaimKind.BARE and all(map(expectation.keys.naming, server.items)):
-        return _as_lists(text, server).noting(expectation.withheld)
-    if text.kind is ClaimKind.NAMED and is_one_hosts(text) and is_one_hosts(server):
-        return _as_lists(text, server)
-    if overlap.is_met and is_one_hosts(server) and not server.warning:
-        return _as_lists(text, server)
-    return listing(overlap).noting(expectation.withheld)
+    if server.kind is ClaimKind.BARE and all(map(overlap.expectation.keys.naming, server.items)):
+        return False
+    if not is_one_hosts(server) or server.why_withheld:
+        return True
+    is_one_hosts_records = text.kind is ClaimKind.NAMED and is_one_hosts(text)
+    return not (overlap.is_met or is_one_hosts_records)
 
 
 def _host_by_host(left: Claim, right: Claim) -> Comparison:

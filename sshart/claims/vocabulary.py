@@ -27,6 +27,10 @@ _KEY_WORDS = {
     *("public", "pub", "pubkey", "fingerprint", "fingerprints", "fp", "digest", "hash"),
     *("value", "data", "result", "instance", "ansible", "facts"),
 }
+# A label has one of these, so that `ansible SHA256:...` stays a row for a host called ansible.
+_KEY_NOUN = re.compile(r"(?i)key|fingerprint|\b(?:fp|digest|hash)\b")
+# The end of a sentence: a word without a dot in it, and a full stop. `example.org.` is a name.
+_SENTENCE_END = re.compile(r"""\s[^\s.]++[.!?]["')*_]*+\s*+\Z""")
 _HOST_FIELDS = {
     *("host", "hostname", "fqdn", "name", "server", "servername"),
     *("address", "ip", "ipaddress", "ipv4", "ipv6", "ansiblehost"),
@@ -40,6 +44,19 @@ WRAPPING = " \t`*\"'"
 def only_describes(text: str) -> bool:
     """Whether the text has nothing but types, hashes, sizes and punctuation."""
     return bool(_PUNCTUATION.fullmatch(_DESCRIPTION.sub(" ", text)))
+
+
+def is_label(text: str) -> bool:
+    """Whether the text says no more than that a key follows, as `ED25519 key fingerprint:` does."""
+    if only_describes(text):
+        return True
+    has_plain_signs = _PUNCTUATION.fullmatch(_WORD.sub("", _DESCRIPTION.sub(" ", text)))
+    return bool(has_plain_signs and _KEY_NOUN.search(text)) and is_key_field(text.rstrip(". "))
+
+
+def is_sentence(line: str) -> bool:
+    """Whether a line ends as a sentence does. No title, comment or field is taken to end so."""
+    return bool(_SENTENCE_END.search(line)) and not is_label(line)
 
 
 def types_named(word: re.Match[str], bits: str = "") -> tuple[str, ...]:

@@ -115,4 +115,4 @@ def _exit_for(result: Audit, fail_on: str, *, watches_expiry: bool) -> Exit:
         return Exit.FAILED
     if watches_expiry and EXPIRING in rules:
         return Exit.FAILED
-    return Exit.NO_VERDICT if result.has_unchecked_hosts else Exit.OK
+    return Exit.NO_VERDICT if result.is_incomplete else Exit.OK

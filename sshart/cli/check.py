@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.cli import fleet, options
+from sshart.cli import fleet, options, ssh_line
 from sshart.cli.console import Exit, exit_for, paint_for, warn, worst, write
 from sshart.errors import InputError
 from sshart.fingerprint import HashName
@@ -15,13 +15,14 @@ from sshart.operations.check import check as check_targets
 from sshart.operations.check import every_host
 from sshart.operations.sources import expected_key
 from sshart.report.checks import checks_json, checks_text
+from sshart.ssh_config.arguments import SshArguments
 from sshart.ssh_config.host_list import as_host_list
 from sshart.ssh_config.ssh import Ssh
 from sshart.text import plural
 from sshart.verify.verdict import HostCheck
 
 
-@click.command()
+@click.command(cls=ssh_line.SshCommand, epilog=ssh_line.HELP)
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
 @click.option("--all", "every", is_flag=True, help="Every host of ssh_config and known_hosts.")
@@ -48,7 +49,6 @@ from sshart.verify.verdict import HostCheck
 @options.hash_choice("The hash for pictures. Default: sha256.", "sha256")
 @fleet.no_art
 @fleet.connecting
-@fleet.ssh_arguments
 @options.output_format("json")
 @options.color
 def check(
@@ -66,7 +66,7 @@ def check(
     every: bool,
     guess: Sequence[str],
     wait: int | None,
-    ssh: fleet.SshArguments,
+    ssh: SshArguments,
     config: str | None,
     timeout: float,
     jobs: int,
@@ -91,11 +91,11 @@ def check(
     watch = fleet.Terminal()
     unnamed: list[Entry] = []
     targets = fleet.gather_targets(arguments, hosts) if arguments or hosts or not every else []
-    targets = ssh.applied_to(targets)
+    targets = ssh_line.with_typed_port(targets, ssh)
     if every:
         if "-" in known_hosts:
             raise click.UsageError("--all needs known_hosts in a file, and not on stdin")
-        inventory, client = as_host_list(targets, guess), Ssh(config, timeout, ssh.options)
+        inventory, client = as_host_list(targets, guess), Ssh(config, timeout, ssh)
         targets, unnamed = every_host(known_hosts, client, inventory, watch)
         if not targets and not unnamed:
             raise InputError("ssh_config and known_hosts name no host", "name the hosts to check")
@@ -108,7 +108,7 @@ def check(
         resolver=resolver,
         expires_within=expires_within,
         config=config,
-        options=ssh.options,
+        options=ssh,
         wait=wait or 0,
         timeout=timeout,
         jobs=jobs,

@@ -1,10 +1,9 @@
 """What the commands for many hosts share: options, targets, progress and Ctrl-C."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import wraps
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -13,9 +12,10 @@ from sshart.cli.console import warn, with_progress
 from sshart.errors import InputError
 from sshart.ssh_config.host_list import HostList, as_host_list, read_targets
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT
-from sshart.ssh_config.targets import Target, limited, parse_target, parse_targets
+from sshart.ssh_config.targets import Target, limited, parse_targets
 from sshart.system.threads import DEFAULT_JOBS, Watch
 from sshart.system.workers import usable_cores
+from sshart.text import some_of
 
 Result = TypeVar("Result")
 
@@ -70,6 +70,9 @@ def host_list(file: str | None, guess: Sequence[str] = ()) -> HostList:
     found = as_host_list(read_targets(file) if file else (), guess)
     for place in found.titles:
         warn(f"{place}: not a target; taken as a title")
+    if found.without_ssh:
+        names = some_of(found.without_ssh)
+        warn(f"{found.file}: left out, since Ansible does not reach them by SSH: {names}")
     return found
 
 
@@ -100,41 +103,3 @@ class Terminal(Watch):
         """Stop, and let the command report what is done."""
         self.interrupted = True
         warn("interrupted; this is what was done so far")
-
-
-class SshArguments(NamedTuple):
-    """The arguments that the user gave ssh, as far as they lead to the server."""
-
-    port: int | None
-    user: str | None
-    # As ssh's -o takes them.
-    options: tuple[str, ...]
-
-    def applied_to(self, targets: Iterable[Target]) -> list[Target]:
-        """A target's own port and user outweigh -p and -l."""
-        return [Target(host, port or self.port, user or self.user) for host, port, user in targets]
-
-
-def ssh_arguments(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add ssh's -p, -l, -J, -o and -i. The command gets them as one argument, `ssh`."""
-
-    @click.option("-p", "port", type=click.IntRange(1, 65535), metavar="PORT", help="As for ssh.")
-    @click.option("-l", "user", metavar="USER", help="As for ssh.")
-    @click.option("-J", "jump", metavar="HOST", help="A jump host, as for ssh.")
-    @click.option("-o", "option", multiple=True, metavar="OPTION", help="As for ssh. Repeatable.")
-    @click.option("-i", "identity", multiple=True, metavar="FILE", help="Ignored: nothing logs in.")
-    @wraps(command)
-    def with_arguments(
-        port: int | None,
-        user: str | None,
-        jump: str | None,
-        option: Sequence[str],
-        identity: Sequence[str],
-        **others: Any,
-    ) -> Any:
-        if user:
-            parse_target(f"{user}@host")  # It refuses a name that is not safe in a command.
-        lines = (f"ProxyJump={jump}", *option) if jump else tuple(option)
-        return command(ssh=SshArguments(port, user, lines), **others)
-
-    return with_arguments

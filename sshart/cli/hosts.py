@@ -175,10 +175,13 @@ def remove(
 
     _one_stdin(key, hosts)
     claim = None if key is None else _claim(key, "--key")
-    if hosts:
-        names = [*names, *map(str, fleet.gather_targets((), hosts))]
+    listed = fleet.gather_targets((), hosts) if hosts else []
     plan = hosts_edit.plan_remove(
-        names or None, key=claim, known_hosts=known_hosts, config=config, watch=fleet.Terminal()
+        [*names, *listed] or None,
+        key=claim,
+        known_hosts=known_hosts,
+        config=config,
+        watch=fleet.Terminal(),
     )
     return confirm.carry_out(plan, yes=yes, stdin_is_taken="-" in (key, hosts))
 

@@ -23,9 +23,11 @@ from prompt_toolkit.utils import is_dumb_terminal
 
 from sshart.text import plural
 
-# A paste has ended once the terminal has sent nothing for this many seconds. A person needs longer
-# than that between Enter and the next key, and a paste that comes over SSH has shorter gaps.
-_QUIET_SECONDS = 0.1
+# A paste has ended once the terminal has sent nothing for this many seconds. A serial console or a
+# slow link leaves up to a quarter of a second between lines.
+_PASTE_GAP_SECONDS = 0.3
+# Before a question, only what has already been typed is to be discarded.
+_TYPED_AHEAD_SECONDS = 0.02
 
 _KEYS = KeyBindings()
 
@@ -48,7 +50,7 @@ def read_answer(question: str, keyboard: TextIO, screen: TextIO) -> str | None:
     output = PlainTextOutput(screen) if is_dumb_terminal() else create_output(screen)
     with keys.raw_mode(), create_app_session(keys, output):
         # Whatever was typed before the question appeared is no answer to it.
-        _take_pending(keys)
+        _take_pending(keys, _TYPED_AHEAD_SECONDS)
         try:
             first_line = PromptSession[str](question, key_bindings=_KEYS).prompt()
         except EOFError:
@@ -73,14 +75,14 @@ def _discard_pending(keys: Input) -> None:
         _take_pending(keys)
 
 
-def _take_pending(keys: Input) -> str:
-    """Return all that the terminal has sent so far, and goes on sending without a pause."""
+def _take_pending(keys: Input, pause: float = _PASTE_GAP_SECONDS) -> str:
+    """Return all that the terminal sends until it has been quiet for `pause` seconds."""
     presses = get_typeahead(keys)
     quiet_since = time.monotonic()
-    while time.monotonic() - quiet_since < _QUIET_SECONDS:
+    while time.monotonic() - quiet_since < pause:
         if more := keys.read_keys():
             presses += more
             quiet_since = time.monotonic()
         else:
-            time.sleep(_QUIET_SECONDS / 20)
+            time.sleep(0.005)
     return "".join(press.data for press in (*presses, *keys.flush_keys()))

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 
 import click
 
-from sshart.cli import fleet, options
+from sshart.cli import fleet, options, ssh_line
 from sshart.cli.console import Exit, paint_for, warn, worst, write
 from sshart.fingerprint import HashName
 from sshart.listing import Listing
 from sshart.operations.scan import scan as scan_targets
 from sshart.remote.results import ScanStatus
 from sshart.report import scans as report
+from sshart.ssh_config.arguments import SshArguments
 
 _EXITS = {ScanStatus.OK: Exit.OK, ScanStatus.FORGED: Exit.FAILED}
 
 
-@click.command()
+@click.command(cls=ssh_line.SshCommand, epilog=ssh_line.HELP)
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
 @options.hash_choice("The hash. Default: sha256.")
 @fleet.no_art
 @fleet.connecting
-@fleet.ssh_arguments
 @options.output_format("json", "known_hosts", "sshfp")
 @options.color
 def scan(
@@ -29,7 +29,7 @@ def scan(
     hosts: str | None,
     hash: HashName | None,
     no_art: bool,
-    ssh: fleet.SshArguments,
+    ssh: SshArguments,
     config: str | None,
     timeout: float,
     jobs: int,
@@ -45,9 +45,10 @@ def scan(
       sshart scan -E md5 example.org
       sshart scan --hosts fleet.txt --format known_hosts
     """
-    targets, watch = ssh.applied_to(fleet.gather_targets(arguments, hosts)), fleet.Terminal()
+    targets = ssh_line.with_typed_port(fleet.gather_targets(arguments, hosts), ssh)
+    watch = fleet.Terminal()
     scans = scan_targets(
-        targets, config=config, options=ssh.options, timeout=timeout, jobs=jobs, watch=watch
+        targets, config=config, options=ssh, timeout=timeout, jobs=jobs, watch=watch
     )
     if format == "text":
         write(report.scans_text(scans, Listing(hash, art=not no_art), paint_for()))

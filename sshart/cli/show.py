@@ -84,15 +84,17 @@ def show(
     )
     parts = list_keys(files or own_files(selection), selection, report.render, use_workers=True)
     matches: set[PublicKey | Fingerprint] = set()
+    names_files = format == "text" and not claim
     try:
-        code = _print(parts, report, selection, matches, names_files=format == "text" and not claim)
+        codes = _print(parts, report, selection, matches, names_files=names_files)
     except KeyboardInterrupt:
         write(report.finish())
         raise
     if claim:
-        return worst([code, _finish_search(report, claim, matches, format)])
+        return _finish_search(report, claim, matches, format, codes)
     write(report.finish())
-    return code
+    # A listing claims nothing about what it has left out, and has named it.
+    return worst(codes - {Exit.NO_VERDICT})
 
 
 def _print(
@@ -102,9 +104,12 @@ def _print(
     matches: set[PublicKey | Fingerprint],
     *,
     names_files: bool,
-) -> Exit:
-    """Write each part as it comes, and add the keys that a search finds to `matches`."""
-    codes, last_named = {Exit.OK}, ""
+) -> set[Exit]:
+    """Write each part as it comes, and add the keys that a search finds to `matches`.
+
+    Return the exit status for each kind of thing that was not read. It is empty if all was.
+    """
+    codes, last_named = set(), ""
     for part in parts:
         if isinstance(part, FileFailure):
             warn(str(part.error), part.error.hint)
@@ -119,16 +124,22 @@ def _print(
         write("".join(printable(str(problem)) + "\n" for problem in part.problems), sys.stderr)
         write(report.add_logins(part.logins))
         matches.update(part.matches, *(login.fingerprints for login in part.logins))
-        # As with grep, the status of a search says only what it found.
-        if not selection.sought and not all(problem.harmless for problem in part.problems):
+        if not all(problem.harmless for problem in part.problems):
             codes.add(Exit.FAILED)
-    return worst(codes)
+    return codes
 
 
 def _finish_search(
-    report: Report, claim: "Claim", matches: set[PublicKey | Fingerprint], format: str
+    report: Report,
+    claim: "Claim",
+    matches: set[PublicKey | Fingerprint],
+    format: str,
+    unread: set[Exit],
 ) -> Exit:
-    """List the keys that are in no file. Any such key gives exit 1."""
+    """List the keys that are in no file, and return the exit status of the search.
+
+    Exit 1 says that a key is surely in none of the files, so it needs all of them to be read.
+    """
     from sshart.operations.find import missing_keys
 
     missing = missing_keys(claim, matches)
@@ -138,15 +149,23 @@ def _finish_search(
     write(report.finish(missing if is_listed else None))
     if claim.doubt:
         warn(f"part of the claim was not searched for: {claim.doubt}", claim.doubt.hint)
-    if not matches:
+    is_lacking = bool(missing) or not matches
+    if is_lacking and unread:
+        warn("cannot tell: a key was not found, but not everything could be searched")
+    elif not matches:
         hashes = {item.value.hash for item in claim.items if isinstance(item.value, Fingerprint)}
         hint = "sshd logs SHA256 fingerprints: to search its log, give that or the key itself"
         warn("found no key that the claim names", hint if hashes - {"sha256"} else "")
-        return Exit.UNUSABLE if claim.doubt else Exit.FAILED
-    return Exit.FAILED if missing else Exit.OK
+    if Exit.UNUSABLE in unread or (claim.doubt and not matches):
+        return Exit.UNUSABLE
+    if Exit.NO_VERDICT in unread or (is_lacking and unread):
+        return Exit.NO_VERDICT
+    return Exit.FAILED if is_lacking else Exit.OK
 
 
 def _exit_for(failure: FileFailure, selection: Selection) -> Exit:
+    if failure.is_left_out:
+        return Exit.NO_VERDICT
     if not selection.exact:
         return Exit.UNUSABLE
     return Exit.FAILED if selection.certificates and failure.is_empty else Exit.KEYGEN_FAILED

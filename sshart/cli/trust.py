@@ -8,7 +8,7 @@ from typing import Literal
 import click
 
 from sshart.audit.actions import PIN_OPTIONS
-from sshart.cli import confirm, fleet, options
+from sshart.cli import confirm, fleet, options, ssh_line
 from sshart.cli.console import Exit, exit_for, paint_for, warn, write
 from sshart.errors import InputError
 from sshart.operations.sources import expected_key
@@ -16,6 +16,7 @@ from sshart.operations.trust import KeyAnswer, KeyQuestion
 from sshart.remedy import Placeholder, Remedy
 from sshart.report import trust as report
 from sshart.report.checks import checks_text
+from sshart.ssh_config.arguments import SshArguments, as_words
 from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import parse_targets
 from sshart.text import tidy
@@ -24,7 +25,7 @@ from sshart.verify.verdict import WayOut
 _NOT_ON_ANYONES_WORD = "this host is not taken on anyone's word"
 
 
-@click.command()
+@click.command(cls=ssh_line.SshLineCommand, epilog=ssh_line.HELP)
 @click.argument("target", metavar="TARGET")
 @fleet.known_hosts
 @click.option(
@@ -43,7 +44,6 @@ _NOT_ON_ANYONES_WORD = "this host is not taken on anyone's word"
     "--keep", is_flag=True, help="Keep the host's old keys too, as for a machine with two systems."
 )
 @fleet.connecting
-@fleet.ssh_arguments
 @options.color
 def trust(
     target: str,
@@ -51,14 +51,14 @@ def trust(
     expect: Sequence[str],
     mine: bool,
     keep: bool,
-    ssh: fleet.SshArguments,
+    ssh: SshArguments,
     config: str | None,
     timeout: float,
     jobs: int,
 ) -> Exit:
     """Decide about a host at which ssh has stopped, and pin its key.
 
-    Give it the host, and any -p, -l, -J, -o, -i or -F that you gave ssh. It shows the verdict,
+    Give it the arguments that you gave ssh; a remote command is not run. It shows the verdict,
     asks which key the host should have, and previews the change. `sshart hosts undo` takes it back.
 
     \b
@@ -74,11 +74,11 @@ def trust(
         raise click.UsageError("stdin is needed for your answers, so give --expect a file")
     if mine and expect:
         raise click.UsageError("--mine pins a key unverified, so it does not go with --expect")
-    targets = ssh.applied_to(parse_targets([target]))
+    targets = ssh_line.with_typed_port(parse_targets([target]), ssh)
     if len(targets) > 1:
         raise click.UsageError("trust takes one host, and not a range")
     expected = [expected_key(argument, "--expect") for argument in expect]
-    question = KeyQuestion(targets, known_hosts, Ssh(config, timeout, ssh.options), timeout)
+    question = KeyQuestion(targets, known_hosts, Ssh(config, timeout, ssh), timeout)
     verdict = question.verdict
     if verdict.way_out is WayOut.OTHER and not (verdict.ok and expected):
         write(checks_text([verdict], "sha256", paint_for()))
@@ -106,7 +106,7 @@ def trust(
     if code is Exit.OK:
         how = "it holds the expected key" if answer.is_verified else "its key was not verified"
         # Plain ssh, and plain `hosts undo`, may not read a file that was named here.
-        is_usual = not (known_hosts or "knownhostsfile" in " ".join(ssh.options).lower())
+        is_usual = not (known_hosts or "knownhostsfile" in " ".join(as_words(ssh.options)).lower())
         who = "ssh"
         if plan.fixes and not is_usual:
             who = f"ssh with {plan.fixes[0].file}"

@@ -8,7 +8,7 @@ import socket
 from collections.abc import Callable, Iterable
 from functools import wraps
 from types import MethodType
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
 import paramiko
@@ -16,22 +16,21 @@ import paramiko
 from sshart.dropin.client import SSHClient, adopt_host_keys, save_host_keys
 from sshart.dropin.connect import checked_connect
 from sshart.dropin.host_keys import HostKeys
-from sshart.dropin.known_keys import KnownHostsFiles
+from sshart.dropin.known_keys import KnownHostsFiles, KnownKeys
+from sshart.dropin.pins import code_entry
 from sshart.dropin.server_check import ServerCheck, ServerName
 from sshart.dropin.transport import CheckedTransport, make_checked
+from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.names import lookup_name
 from sshart.system.files import Source
 
+_Method: TypeAlias = Callable[..., Any]
+
 # A program may have put another class under paramiko's name, such as sshart's.
 _PARAMIKO_CLIENT: Any = SSHClient.__base__
-_REPLACED = {
-    "__init__": _PARAMIKO_CLIENT,
-    "connect": _PARAMIKO_CLIENT,
-    "save_host_keys": _PARAMIKO_CLIENT,
-    "start_client": CheckedTransport.__base__,
-}
-# paramiko's own methods by name, while they are replaced.
-_originals: dict[str, Callable[..., Any]] = {}
+_PARAMIKO_TRANSPORT: Any = CheckedTransport.__base__
+# paramiko's own methods by their class and name, while they are replaced.
+_originals: dict[tuple[type, str], Callable[..., Any]] = {}
 # The clients that were made meanwhile, by id.
 _clients: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
@@ -46,39 +45,70 @@ def inject_into_paramiko(
     tool. A second call replaces the first. Raises OSError if a file cannot be read.
     """
     files = KnownHostsFiles(known_hosts)
-    for name, owner in _REPLACED.items():
-        _originals.setdefault(name, getattr(owner, name))
-    original = dict(_originals)
 
-    def initialize(client: Any, *arguments: Any, **options: Any) -> None:
-        original["__init__"](client, *arguments, **options)
-        adopt_host_keys(client)
-        _clients[id(client)] = client
-
-    def connect(client: Any, /, *arguments: Any, **options: Any) -> Any:
+    def connect(original: _Method, client: Any, /, *arguments: Any, **options: Any) -> Any:
         with checked_connect(client, files, refuses_unknown=not use_policy) as proxy:
-            return original["connect"](proxy, *arguments, **options)
+            return original(proxy, *arguments, **options)
 
-    def save(client: Any, filename: Any) -> None:
-        if isinstance(client._host_keys, HostKeys):
-            save_host_keys(client, filename)
-        else:
-            original["save_host_keys"](client, filename)
-
-    def start_client(transport: Any, *arguments: Any, **options: Any) -> Any:
+    def start_client(original: _Method, transport: Any, *arguments: Any, **options: Any) -> Any:
         # sshart's own scans judge a key themselves, and never log in.
         is_own = type(transport).__module__.startswith("sshart.remote.")
         if is_own or isinstance(transport, CheckedTransport):
-            return original["start_client"](transport, *arguments, **options)
-        server = _server_of(transport)
-        checked = make_checked(transport)
-        checked.client_check = ServerCheck(server, [files.for_host(server.identity)])
-        checked.strict_checks = () if use_policy else (checked.client_check,)
-        return checked.start_client(*arguments, **options)
+            return original(transport, *arguments, **options)
+        return _checked(transport, files, use_policy).start_client(*arguments, **options)
 
-    methods: list[Callable[..., Any]] = [initialize, connect, save, start_client]
-    for name, method in zip(_REPLACED, methods, strict=True):
-        setattr(_REPLACED[name], name, wraps(original[name])(method))
+    _replace(_PARAMIKO_CLIENT, "__init__", _initialize)
+    _replace(_PARAMIKO_CLIENT, "connect", connect)
+    _replace(_PARAMIKO_CLIENT, "save_host_keys", _save)
+    _replace(_PARAMIKO_TRANSPORT, "connect", _connect_transport)
+    _replace(_PARAMIKO_TRANSPORT, "start_client", start_client)
+
+
+def _replace(owner: type, name: str, replacement: _Method) -> None:
+    """Replace a method of paramiko's. The replacement gets paramiko's own as its first argument."""
+    original = _originals.setdefault((owner, name), getattr(owner, name))
+
+    @wraps(original)
+    def method(*arguments: Any, **options: Any) -> Any:
+        return replacement(original, *arguments, **options)
+
+    setattr(owner, name, method)
+
+
+def _initialize(original: _Method, client: Any, *arguments: Any, **options: Any) -> None:
+    original(client, *arguments, **options)
+    adopt_host_keys(client)
+    _clients[id(client)] = client
+
+
+def _save(original: _Method, client: Any, filename: Any) -> None:
+    if isinstance(client._host_keys, HostKeys):
+        save_host_keys(client, filename)
+    else:
+        original(client, filename)
+
+
+def _connect_transport(
+    original: _Method, transport: Any, hostkey: Any = None, *arguments: Any, **options: Any
+) -> Any:
+    """Remember the tool's own pin, since connect() does not hand it on to start_client()."""
+    transport.pinned_by_the_tool = hostkey
+    return original(transport, hostkey, *arguments, **options)
+
+
+def _checked(transport: Any, files: KnownHostsFiles, use_policy: bool) -> CheckedTransport:
+    """Make a bare Transport verify its server against the files and the tool's own pin."""
+    server = _server_of(transport)
+    key_sets = [files.for_host(server.identity)]
+    if pin := getattr(transport, "pinned_by_the_tool", None):
+        key_sets.append(KnownKeys(KnownHosts(entries=[code_entry(server.identity.name, pin)]), ()))
+    checked = make_checked(transport)
+    checked.client_check = ServerCheck(server, key_sets)
+    # An address that the files lack is no new host: they may have it by its name, with another key.
+    checked.is_known_by_address_alone = not transport.hostname
+    if checked.is_known_by_address_alone or not use_policy:
+        checked.strict_checks = (checked.client_check,)
+    return checked
 
 
 def _server_of(transport: Any) -> ServerName:
@@ -97,8 +127,8 @@ def _server_of(transport: Any) -> ServerName:
 
 def extract_from_paramiko() -> None:
     """Undo inject_into_paramiko(), if it was called. Open connections stay as they are."""
-    for name, method in _originals.items():
-        setattr(_REPLACED[name], name, method)
+    for (owner, name), method in _originals.items():
+        setattr(owner, name, method)
     # These may have loaded CAs and revocations, which paramiko's own saving would erase.
     for client in list(_clients.values()):
         if type(client).save_host_keys is _PARAMIKO_CLIENT.save_host_keys:

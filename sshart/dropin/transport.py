@@ -63,6 +63,8 @@ class CheckedTransport(paramiko.Transport):
     ask_policy: Callable[[paramiko.PKey], None] | None = None
     # Whether that policy is the tool's own, and may refuse a host that the files know.
     has_own_policy = False
+    # Whether it was given a socket, and so cannot tell under which name the files have its server.
+    is_known_by_address_alone = False
     # Whether the server is trusted, or the policy has accepted it.
     is_accepted = False
     # This hides paramiko's property. Nothing is offered until start_client() has set it.
@@ -133,8 +135,13 @@ class CheckedTransport(paramiko.Transport):
             raise bypass_error("Transport.start_client")
         for check in self.strict_checks:
             if not check.is_trusted(key, self.preferred_keys):
-                name = check.server.identity.name
-                raise paramiko.SSHException(f"Server {name!r} not found in known_hosts")
+                message = f"Server {check.server.identity.name!r} not found in known_hosts"
+                if self.is_known_by_address_alone:
+                    message += (
+                        "; this Transport knows only its socket's address, so give its name with "
+                        "sshart.verify_transport(transport, host, port) before it starts"
+                    )
+                raise paramiko.SSHException(message)
         if self.client_check is None or self._is_enough(self.client_check, key):
             self.is_accepted = True
         elif self._server_key is not None:

@@ -18,7 +18,6 @@ from sshart.edit.key_changes import (
     host_field,
     keep_from_hiding,
     pinned_for,
-    real_settings,
     retire,
     retire_addresses,
 )
@@ -30,7 +29,7 @@ from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import with_hosts, without_names
 from sshart.known_hosts.hashed_names import plain_names
 from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry
-from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown, split_name
 from sshart.remedy import Remedy
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.view import HostFiles
@@ -161,8 +160,10 @@ class _Merge:
                 old_keys = {entry.key for entry in pinned_for(session, host, name)}
                 has_both = old_keys - self._offered[name] and self._offered[name] - old_keys
                 if has_both and updates_pins(session, host, name):
-                    found = real_settings(session, host, name)
-                    session.hosts_that_lose_pins += (each.target.host for each in found)
+                    # A block for the name does nothing for an alias whose HostName that is.
+                    aliases = [each for _, each in session.view.directory.pairs_filed_as([name])]
+                    session.hosts_that_lose_pins += (each.target.host for each in aliases)
+                    session.hosts_that_lose_pins.append(split_name(name)[0])
 
     def _under_new_wildcards(self) -> list[str]:
         """The hosts with lines of their own, to which an incoming wildcard gives a key."""

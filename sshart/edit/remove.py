@@ -19,7 +19,7 @@ from sshart.known_hosts.places import described
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.ssh_config.view import HostFiles, SshView
-from sshart.text import ascii_lower
+from sshart.text import ascii_lower, tidy
 from sshart.trust.effect import Effect, Grant, accepted
 from sshart.trust.evidence import Identity
 
@@ -35,11 +35,17 @@ class Removal(NamedTuple):
     lines: Sequence[tuple[str, int]]
 
     @classmethod
-    def parse(cls, words: Sequence[str], view: SshView, named: Sequence[str]) -> "Removal":
+    def parse(cls, words: Iterable[str | Target], view: SshView, named: Sequence[str]) -> "Removal":
         """Ask ssh_config about each word that is a target."""
         targets: dict[str, list[Target]] = {}
         lines = []
         for word in words:
+            if isinstance(word, Target):
+                if word.problem:
+                    raise InputError(f"{word}: {word.problem}")
+                targets.setdefault(word.address, []).append(word)
+                continue
+            word = tidy(word)
             if place := _as_place(word, view, named):
                 lines.append(place)
                 continue

@@ -12,14 +12,17 @@ from sshart.edit.session import EditSession, HostSetup
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
+from sshart.known_hosts.hashed_names import LARGE_BUDGET, names_behind
 from sshart.known_hosts.lines import REVOKED
 from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown
+from sshart.ssh_config.targets import Target
 from sshart.ssh_config.view import HostFiles
 from sshart.trust.effect import READS_ALL, Grant, Shift, is_accepted, may_overlap
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import judge
 
 _RULE = "revoke"
+_PORTS = range(1, 65536)
 _NEVER_STRICT = ("false", "no", "off")
 _GOES_ON = "under `StrictHostKeyChecking no` it goes on even with a revoked key"
 
@@ -140,13 +143,12 @@ def _report_hosts_that_go_on(
 def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
     """Record each `StrictHostKeyChecking no` that may apply to one of these hashes and wildcards.
 
-    ssh can be asked only about a host whose name is known. The name on a block such as `Host lab`
-    has been tried on the hashed lines, so only a block such as `Host *.lab` can be for those.
+    ssh can be asked only about a host whose name is known, so these are judged by their blocks.
     """
     for line in session.view.directory.outline.lines("stricthostkeychecking"):
         if line.words[0].lower() not in _NEVER_STRICT:
             continue
-        covered = [name for name in names if any(_may_cover(each, name) for each in line.patterns)]
+        covered = _may_be_covered(session, line.patterns, names)
         if covered:
             session.shortfalls.append(
                 f"ssh may still connect to {session.described(covered)}, by `{line.block}` "
@@ -154,11 +156,24 @@ def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
             )
 
 
-def _may_cover(host_pattern: str, name: str) -> bool:
-    """Whether a pattern of ssh_config may be for the host of a hashed or wildcard line."""
-    if is_hashed(name):
-        return not is_literal(host_pattern)
-    return may_overlap(host_pattern, name)
+def _may_be_covered(
+    session: EditSession, host_patterns: Sequence[str], names: Sequence[str]
+) -> list[str]:
+    """Return those of the hashes and wildcards that a Host line with these patterns may be for.
+
+    `Host *.lab` may be for any hash. `Host localhost` is for the hash of `[localhost]:2222`,
+    although ssh_config does not give that port, so every port is tried while that is quick.
+    """
+    hashes = list(filter(is_hashed, names))
+    tries = len(hashes) * len(host_patterns) * len(_PORTS)
+    if all(map(is_literal, host_patterns)) and 0 < tries <= LARGE_BUDGET:
+        hosts = [session.view.ssh.settings(Target(each)).identity.host for each in host_patterns]
+        candidates = [Identity(host, port).name for host in hosts for port in _PORTS]
+        hashes = list(names_behind(hashes, candidates))
+    wildcards = [name for name in names if not is_hashed(name)]
+    return hashes + [
+        name for name in wildcards if any(may_overlap(each, name) for each in host_patterns)
+    ]
 
 
 def _still_trusted(name: str, place: str, verb: str) -> str:

@@ -102,8 +102,11 @@ def _keys_learnt_since(effect: Effect, edit: PastEdit) -> tuple[list[Entry], lis
         return [], []
     known, backup_length = effect.after, len(split_lines(edit.before))
     later = [entry for entry in known.entries if entry.line > backup_length and not entry.marker]
-    # ssh learns no key that the file has under any name, so such a line came in another way.
-    old_keys = {entry.key for entry in known.entries if entry.line <= backup_length}
+    # ssh learns no key that the file has under any name, so such a line came in another way. The
+    # lines that the undo brings back were not there when ssh looked.
+    present = {(entry.hosts, entry.key) for entry in effect.before.entries}
+    older = (entry for entry in known.entries if entry.line <= backup_length)
+    old_keys = {entry.key for entry in older if (entry.hosts, entry.key) in present}
     later = [entry for entry in later if entry.key not in old_keys]
     if not later:
         return [], []
@@ -124,9 +127,9 @@ def _report_later_lines(session: EditSession, document: Document, lines: Sequenc
     session.later_lines += now
     after = [e for e in session.drafts[document.name].entries if (e.hosts, e.key) in wanted]
     session.shortfalls.append(
-        f"ssh may still trust the host by keys that were added later, at {places(after)}. If they "
-        "are that host's, remove them with `sshart hosts remove HOST` or `sshart hosts remove "
-        "FILE:LINE`"
+        "ssh may still trust the host by keys that were added later. After the undo they are at "
+        f"{places(after)}. If they are that host's, remove them with `sshart hosts remove HOST` or "
+        "`sshart hosts remove FILE:LINE`"
     )
 
 

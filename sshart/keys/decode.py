@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sshart.causes import Cause
 from sshart.errors import KeyFormatError
 from sshart.keys import wire
-from sshart.keys.key import Certificate, PublicKey, from_fields
+from sshart.keys.key import Certificate, PublicKey
 from sshart.keys.types import BY_NAME, ED25519, ED25519_SIZE, KEY_TYPES
 from sshart.keys.wire import Reader
 from sshart.text import from_bytes
@@ -36,7 +36,7 @@ def decode_key(blob: bytes, allow_certificate: bool = True) -> PublicKey:
     """A key or certificate from its wire form. Raises KeyFormatError where OpenSSH rejects it."""
     # Any 32 bytes are an Ed25519 key, so the commonest blob needs no reader.
     if blob[_ALL_BUT_THE_POINT] == _ED25519_HEAD:
-        return from_fields(PublicKey, (ED25519, 256, blob, None))
+        return PublicKey(ED25519, 256, blob)
     reader = Reader(blob)
     found = _BY_WIRE_NAME.get(reader.cstring())
     if found is None:

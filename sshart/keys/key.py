@@ -8,11 +8,12 @@ from sshart.base64 import b64encode_as_string
 from sshart.fingerprint import AnyHashName, Fingerprint
 from sshart.keys.types import KeyType, certificate_name
 from sshart.keys.wire import Reader
+from sshart.value import Value
 
 FOREVER = 2**64 - 1
 
 # `from_fields(Record, values)` makes a named tuple in half its constructor's time. It is used
-# for the two records that each line of a large file needs.
+# for the records that each line of a large file needs.
 from_fields = tuple.__new__
 
 
@@ -34,14 +35,31 @@ class Certificate(NamedTuple):
     option_data: tuple[bytes, ...] = ()
 
 
-class PublicKey(NamedTuple):
+class PublicKey(Value):
     """A key that OpenSSH would accept, perhaps with a certificate."""
 
+    __slots__ = _fields = ("type", "bits", "blob", "certificate")
     type: KeyType
     bits: int
     # The plain key, encoded afresh, even for a certificate: equal keys have equal blobs.
     blob: bytes
-    certificate: Certificate | None = None
+    certificate: Certificate | None
+
+    def __init__(
+        self, type: KeyType, bits: int, blob: bytes, certificate: Certificate | None = None
+    ) -> None:
+        _set_type(self, type)
+        _set_bits(self, bits)
+        _set_blob(self, blob)
+        _set_certificate(self, certificate)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, PublicKey):
+            return self.blob == other.blob and self.certificate == other.certificate
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.blob)
 
     @property
     def name(self) -> str:
@@ -74,7 +92,7 @@ class PublicKey(NamedTuple):
 
     def plain(self) -> "PublicKey":
         """The key without its certificate."""
-        return self._replace(certificate=None)
+        return PublicKey(self.type, self.bits, self.blob) if self.certificate else self
 
     def fields(self) -> Reader:
         """A reader at the key's first field."""
@@ -89,6 +107,12 @@ class PublicKey(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<PublicKey {self.title} {self.fingerprint()}>"
+
+
+# Each line of a large file makes a key, and a slot's own setter is the quickest way to fill it.
+_set_type, _set_bits, _set_blob, _set_certificate = (
+    vars(PublicKey)[name].__set__ for name in PublicKey._fields
+)
 
 
 def format_time(seconds: int) -> str:

@@ -24,7 +24,7 @@ DEFAULT_BUDGET = 100_000
 LARGE_BUDGET = 2_000_000
 # A /16 range and 5,000 lines are 330 million hashes, which take minutes.
 MAX_HASHES = 400_000_000
-HOW_TO_NAME = "try --guess ~/.bash_history, or --guess with any file or range that has your hosts"
+HOW_TO_NAME = "try --guess ~/.bash_history"
 _NAMES_PER_LINE = 16
 _HASHES_WORTH_SPREADING = 100_000
 _HASHES_PER_JOB = 50_000

@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import chain
 
 from sshart.audit.actions import Action, ActionKind, Route, file_options, target_word
 from sshart.audit.contents import Contents
@@ -20,6 +19,7 @@ from sshart.known_hosts.hashed_names import HashedNames
 from sshart.known_hosts.kind import Kind, kind_of
 from sshart.known_hosts.published import forges
 from sshart.remedy import Remedy
+from sshart.ssh_config.arguments import words_to_show
 from sshart.ssh_config.directory import HostDirectory
 from sshart.ssh_config.file_cache import file_identity, is_backup
 from sshart.ssh_config.host_list import HostList, as_host_list
@@ -110,6 +110,7 @@ def run_audit(
         interrupted=watch.interrupted,
         aliases=HostAliases(view.directory, survey.known),
         tidy=_tidy_remedy(survey, findings),
+        left_out=tuple(survey.context.left_out),
     )
     return audit, survey
 
@@ -138,7 +139,8 @@ def read_survey(
     if unknown := set(ignore) - set(RULES):
         raise InputError(f"unknown rule {min(unknown)!r}", f"choose from {', '.join(RULES)}")
     chosen = view.files_or_default(files)
-    documents = view.file_cache.documents(chain(*map(_files_in, chosen)), strict=True)
+    found, left_out = _files_in(chosen)
+    documents = view.file_cache.documents(found, strict=True)
     has_folder = any(map(os.path.isdir, chosen))
     kinds = {document.name: kind_of(document) for document in documents}
     if not files:
@@ -168,6 +170,7 @@ def read_survey(
         now=time.time(),
         expires_within=expires_within,
         is_service=_is_service,
+        left_out=left_out,
     )
     return Survey(contents, context)
 
@@ -251,24 +254,34 @@ class _ConfigFacts:
 
     def _route(self, target: Target) -> Route:
         sets_ports = bool(self._view.directory.outline.values("port"))
-        return Route((target_word(target, config_sets_ports=sets_ports),), self._view.ssh.config)
+        word = target_word(target, config_sets_ports=sets_ports)
+        return Route((word,), self._view.ssh.config, tuple(words_to_show(target.options)))
 
 
-def _files_in(path: str) -> list[str]:
-    """A file, or the files with keys in a folder and below it, less backups."""
-    if path == "-" or not os.path.isdir(path):
-        return [path]
-    from sshart.operations.folders import key_files_in
+def _files_in(paths: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the files to audit, and a sentence on each folder that is left out.
 
-    files = []
-    for file, error in key_files_in(path):
-        if error:
-            raise error
-        if not is_backup(file):
-            files.append(file)
-    if not files:
-        raise InputError(f"{path}: no file in this folder has an SSH key")
-    return files
+    A folder stands for the files with keys in it and below it, less backups.
+    """
+    files: list[str] = []
+    left_out: list[str] = []
+    for path in paths:
+        if path == "-" or not os.path.isdir(path):
+            files.append(path)
+            continue
+        from sshart.operations.folders import key_files_in
+
+        entries = [entry for entry in key_files_in(path, paths) if not is_backup(entry.path)]
+        if not entries:
+            raise InputError(f"{path}: no file in this folder has an SSH key")
+        for file, error, why_left_out in entries:
+            if error:
+                raise error
+            if why_left_out:
+                left_out.append(f"{file}: {why_left_out}")
+            else:
+                files.append(file)
+    return files, left_out
 
 
 class HostAliases(Mapping[str, tuple[str, ...]]):

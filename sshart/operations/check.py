@@ -4,12 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sshart.art.picture import Picture
 from sshart.audit.actions import file_options
 from sshart.claims.claim import Claim
 from sshart.errors import InputError
-from sshart.fingerprint import Fingerprint
-from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import entries_of
 from sshart.known_hosts.lines import Entry
@@ -17,6 +14,7 @@ from sshart.known_hosts.names import DEFAULT_PORT, can_match, split_name
 from sshart.operations.scan import in_order, interrupted
 from sshart.operations.sources import names_dns, opened
 from sshart.remote.scanner import Scanner
+from sshart.ssh_config.arguments import SshArguments
 from sshart.ssh_config.host_list import HostList
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, is_host, limited, parse_targets
@@ -40,7 +38,7 @@ def check(
     resolver: str | None = None,
     expires_within: float | None = None,
     config: Source | None = None,
-    options: Sequence[str] = (),
+    options: Sequence[str] | SshArguments = (),
     wait: float = 0,
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
@@ -80,10 +78,8 @@ def _as_list(expect: "ClaimLike | Iterable[ClaimLike] | None") -> list[Claim | s
         return []
     from sshart.operations.compare import as_claim
 
-    # A key, a fingerprint, a picture and a claim are tuples too.
-    if isinstance(
-        expect, str | bytes | Claim | PublicKey | Fingerprint | Picture
-    ) or not isinstance(expect, Iterable):
+    # A claim is a tuple, and so could pass for a list of claims.
+    if isinstance(expect, str | bytes | Claim) or not isinstance(expect, Iterable):
         expect = [expect]
     claims = [each if isinstance(each, str) else as_claim(each) for each in expect]
     # Going by known_hosts instead could pass a host that the caller meant to hold to a claim.

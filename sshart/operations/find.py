@@ -11,7 +11,7 @@ from sshart.errors import InputError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import KeyEntry, Keys, Problem
 from sshart.keys.key import PublicKey
-from sshart.keys.sshd_log import Login, logins
+from sshart.keys.sshd_log import Login, logins_and_mentions
 from sshart.operations.compare import ClaimLike, as_claim
 from sshart.operations.show import FileFailure, Selection, list_keys
 from sshart.system.files import Source, several
@@ -41,12 +41,16 @@ def find_keys(
 ) -> Iterator[KeyEntry | Problem | Login]:
     """Each key that the claim names, and each unreadable line, which might have held one.
 
-    A folder is searched with all that is below it. In sshd's log, each login with a key is found.
+    A folder is searched with all that is below it, and whatever is left out of that is a Problem
+    too. In sshd's log, each login and each attempt with a key is found.
     """
     claim = as_claim(claim, users=True)
     for part in list_keys(several(files), Selection(sought=sought_by(claim)), list[KeyEntry]):
         if isinstance(part, FileFailure):
-            raise part.error
+            if not part.is_left_out:
+                raise part.error
+            yield part.problem
+            continue
         yield from Keys(part.piece, list(part.problems)).in_order()
         yield from part.logins
 
@@ -66,7 +70,9 @@ def missing_keys(claim: ClaimLike, found: Iterable[PublicKey | Fingerprint]) -> 
     lines: dict[Fingerprint, list[int]] = defaultdict(list)
     logged = set()
     # `items` has each key only once, so the log itself is needed to see what stands on each line.
-    for login in logins(Block(claim.name, 1, claim.text)):
+    for login in logins_and_mentions(Block(claim.name, 1, claim.text)):
+        if not isinstance(login, Login):
+            continue
         both = login.fingerprints
         logged.update(both)
         if not index.naming(Claimed(both[-1])):

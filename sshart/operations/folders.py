@@ -2,18 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from sshart.errors import InputError, os_cause
-from sshart.text import MEBIBYTE, is_binary
+from sshart.system.files import GZIP_MAGIC, Source, read_blocks
+from sshart.text import MEBIBYTE, is_binary, to_bytes
 
-# The base64 of a key's type name, or the first line of a key that spans several.
+# The base64 of a key's type name, the first line of a key that spans several, or a login by key.
 _SIGN_OF_KEY = re.compile(
     rb"AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX])|[GWm2]VjZH)"
-    rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-|Accepted publickey for "
+    rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-| ssh2: [A-Z]"
 )
 _KEY_FILE_NAME = re.compile("((ssh_)?known_hosts|authorized_keys)2?")
+# Such as `auth.log.2.xz`, `secure-20270101.zst`, and the journal's own binary files.
+_PACKED_LOG = re.compile(r"(?:.*log|secure|messages).*\.(?:xz|zst|bz2|lz4)|.*\.journal~?")
 # A sign may lie across two chunks, and is shorter than this.
 _OVERLAP = 64
 # dropbear's key files start with a length and the key's type.
@@ -21,14 +25,24 @@ _BINARY_KEY = re.compile(rb"\0\0\0.(?:ssh|ecdsa|sk)-", re.DOTALL)
 
 
 class FolderEntry(NamedTuple):
-    """A file with a sign of a key in it, or a file or folder that could not be searched."""
+    """A file with a sign of a key in it, or a file or folder that was not searched."""
 
     path: str
+    # Why it could not be read.
     error: InputError | None = None
+    # Why sshart leaves it out, although it may hold keys.
+    why_left_out: str = ""
 
 
-def key_files_in(folder: str) -> Iterator[FolderEntry]:
-    """In order of name. Links to files are followed; links to folders are not, as they may loop."""
+def key_files_in(
+    folder: str, named: Iterable[Source] = (), *, with_logs: bool = False
+) -> Iterator[FolderEntry]:
+    """Yield the files below a folder in order of name. `with_logs` also looks into gzip files.
+
+    Links to files are followed. A link to a folder is not, since it may loop or lead to `/`. It is
+    reported instead, unless it leads into this folder or another of the `named` ones.
+    """
+    searched = [os.path.realpath(each) for each in (folder, *named)]
     waiting = [folder]
     while waiting:
         path = waiting.pop()
@@ -36,10 +50,27 @@ def key_files_in(folder: str) -> Iterator[FolderEntry]:
             if path == folder or (os.path.isdir(path) and not os.path.islink(path)):
                 names = sorted(os.listdir(path), reverse=True)
                 waiting += [os.path.join(path, name) for name in names]
-            elif os.path.isfile(path) and (_is_named_for_keys(path) or _has_sign_of_key(path)):
+            elif os.path.isdir(path):
+                if not any(map(Path(os.path.realpath(path)).is_relative_to, searched)):
+                    why = "not entered, since it is a link to a folder; name it too"
+                    yield FolderEntry(path, why_left_out=why)
+            elif not _is_file(path):
+                continue
+            elif with_logs and _PACKED_LOG.fullmatch(os.path.basename(path)):
+                why = "not searched, since only gzip is unpacked; pipe its text in"
+                yield FolderEntry(path, why_left_out=why)
+            elif _is_named_for_keys(path) or _has_sign_of_key(path, with_logs):
                 yield FolderEntry(path)
         except OSError as error:
             yield FolderEntry(path, InputError(f"{path}: {os_cause(error)}"))
+        except InputError as error:
+            yield FolderEntry(path, error)
+
+
+def _is_file(path: str) -> bool:
+    """Whether it is a regular file. Raises OSError if its folder may be listed but not entered."""
+    os.lstat(path)
+    return os.path.isfile(path)
 
 
 def _is_named_for_keys(path: str) -> bool:
@@ -47,9 +78,11 @@ def _is_named_for_keys(path: str) -> bool:
     return bool(_KEY_FILE_NAME.fullmatch(os.path.basename(path))) and os.path.getsize(path) > 0
 
 
-def _has_sign_of_key(path: str) -> bool:
+def _has_sign_of_key(path: str, with_logs: bool) -> bool:
     with open(path, "rb") as file:
         chunk = file.read(MEBIBYTE)
+        if with_logs and chunk.startswith(GZIP_MAGIC) and not path.endswith((".tar.gz", ".tgz")):
+            return any(_SIGN_OF_KEY.search(to_bytes(block.text)) for block in read_blocks(path))
         if is_binary(chunk):
             return bool(_BINARY_KEY.match(chunk))
         text = b""

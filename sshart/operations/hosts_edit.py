@@ -58,7 +58,7 @@ def plan_add(
 
 
 def plan_remove(
-    names: Iterable[str] | None = None,
+    names: Iterable[str | Target] | None = None,
     *,
     key: "ClaimLike | None" = None,
     known_hosts: Sequence[Source] = (),
@@ -76,7 +76,7 @@ def plan_remove(
 
         is_meant = naming(as_claim(key, users=True))
     if names is not None:
-        removal = Removal.parse(_words(names), view, request.files)
+        removal = Removal.parse([names] if isinstance(names, str) else names, view, request.files)
         request = request._replace(names=removal.names, is_touched=removal.spells_out)
         return Edit(view, request, partial(draft_remove, removal=removal, is_meant=is_meant)).plan
     if is_meant is None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from sshart.remote.results import Failure, HostScan
 from sshart.remote.scanner import HostScanner, Scanner
+from sshart.ssh_config.arguments import SshArguments
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import DEFAULT_TIMEOUT, Ssh
 from sshart.ssh_config.targets import Target, parse_targets
@@ -15,7 +16,7 @@ def scan(
     targets: Iterable[str | Target],
     *,
     config: Source | None = None,
-    options: Sequence[str] = (),
+    options: Sequence[str] | SshArguments = (),
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
     watch: Watch | None = None,

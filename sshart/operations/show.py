@@ -28,7 +28,9 @@ MAX_LEADING_PROBLEMS = 10_000
 _BLOCKS_WORTH_WORKERS = 3
 # A shorter block is a file's last, or all that a slow pipe has sent.
 _FULL_BLOCK = BLOCK_SIZE // 8
-_UNREAD_LOGIN = "this line has the key, but not in the form in which sshd logs a login"
+_UNREAD_LOGIN = "this line has the key's fingerprint, but is no login in a form that sshart reads"
+# A block of a log has none of these, and reading each of its lines as a key would be slow.
+_SIGNS_OF_KEYS = ("AAAA", "BEGIN ", "PuTTY-", "ssh-rsa ", "ssh-ed25519", "ssh-dss", "-nistp", "\0")
 # The causes that show a line to have been meant as an SSH key.
 _SPOILT_KEY = (Cause.DAMAGED, Cause.JOINED, Cause.SHORT_RSA, Cause.ENCRYPTED, Cause.FLATTENED)
 
@@ -58,6 +60,9 @@ class Selection(NamedTuple):
             entries = [e for e in entries if e.key.certificate and not (self.exact and e.prefix)]
         if self.is_found_file:
             problems = [problem for problem in problems if problem.kind in _SPOILT_KEY]
+        elif self.sought:
+            # A search may be given any text, such as a log. Most of its lines hold no key.
+            problems = [p for p in problems if p.kind not in (Cause.NO_KEY, Cause.FINGERPRINT)]
         return Keys(entries, problems), count
 
 
@@ -73,7 +78,7 @@ class Part(NamedTuple, Generic[Piece]):
     matches: Sequence[PublicKey] = ()
     # The file, if it was found in a folder.
     found_file: str = ""
-    # In a search of sshd's log, the logins with a sought key.
+    # In a search, sshd's messages about logins and attempts with a sought key.
     logins: Sequence["Login"] = ()
 
 
@@ -84,6 +89,8 @@ class FileFailure(NamedTuple):
     error: InputError
     # It was read, but held nothing to list.
     is_empty: bool = False
+    # It was found in a folder, and sshart does not follow or unpack it.
+    is_left_out: bool = False
 
     @property
     def problem(self) -> Problem:
@@ -102,14 +109,15 @@ def list_keys(
 
     `render` is called here, so that worker processes can share that work too.
     """
+    files = list(files)
     for file in files:
         is_folder = file != "-" and os.path.isdir(file) and not selection.exact
-        list_one = _list_folder if is_folder else _list_file
+        list_one = partial(_list_folder, files) if is_folder else _list_file
         listed, is_empty, has_failed = 0, not is_folder, False
         for part in list_one(file, selection, render, use_workers):
             yield part
             if isinstance(part, FileFailure):
-                has_failed = True
+                has_failed |= not part.is_left_out
             else:
                 listed, is_empty = listed + part.listed, False
         if not (listed or has_failed or selection.sought):
@@ -119,6 +127,7 @@ def list_keys(
 
 
 def _list_folder(
+    named: Sequence[Source],
     folder: Source,
     selection: Selection,
     render: Callable[[list[KeyEntry]], Piece],
@@ -127,9 +136,12 @@ def _list_folder(
     from sshart.operations.folders import key_files_in
 
     selection = selection._replace(is_found_file=True)
-    for path, error in key_files_in(os.fspath(folder)):
+    is_search = selection.sought is not None
+    for path, error, why_left_out in key_files_in(os.fspath(folder), named, with_logs=is_search):
         if error:
             yield FileFailure(path, error)
+        elif why_left_out:
+            yield FileFailure(path, InputError(f"{path}: {why_left_out}"), is_left_out=True)
         else:
             yield from _list_file(path, selection, render, use_workers)
 
@@ -147,7 +159,7 @@ def _list_file(
             yield part
             read += part.read
             unreadable += sum(not problem.harmless for problem in part.problems)
-            if not read and unreadable > MAX_LEADING_PROBLEMS:
+            if not (read or selection.sought) and unreadable > MAX_LEADING_PROBLEMS:
                 raise LimitError(f"{name}: no key in its first {unreadable:,} lines; stopping")
     except InputError as error:
         yield FileFailure(name, error)
@@ -156,18 +168,25 @@ def _list_file(
 def _read_part(
     selection: Selection, render: Callable[[list[KeyEntry]], Piece], block: Block
 ) -> Part[Piece]:
-    if sought := selection.sought:
-        from sshart.keys.sshd_log import is_sshd_log, logins, unread_logins
-
-        if is_sshd_log(block.text):
-            found = [each for each in logins(block) if any(map(sought, each.fingerprints))]
-            unread = dict.fromkeys(line for line, key in unread_logins(block) if sought(key))
-            problems = [Problem(block.file, line, _UNREAD_LOGIN) for line in unread]
-            return Part(render([]), 0, 0, problems, logins=found)
-    (entries, problems), read = selection.read(block)
-    matches = [entry.key for entry in entries] if selection.sought else []
     found_file = block.file if selection.is_found_file else ""
-    return Part(render(entries), len(entries), read, problems, matches, found_file)
+    if selection.sought is None:
+        (entries, problems), read = selection.read(block)
+        return Part(render(entries), len(entries), read, problems, found_file=found_file)
+    from sshart.keys.sshd_log import Login, logins_and_mentions
+
+    entries, problems, read = [], [], 0
+    if any(sign in block.text for sign in _SIGNS_OF_KEYS):
+        (entries, problems), read = selection.read(block)
+    logins, listed_lines = [], {entry.line for entry in entries}
+    for found in logins_and_mentions(block):
+        if isinstance(found, Login):
+            if any(map(selection.sought, found.fingerprints)):
+                logins.append(found)
+        elif found.line not in listed_lines and selection.sought(found.fingerprint):
+            listed_lines.add(found.line)
+            problems.append(Problem(block.file, found.line, _UNREAD_LOGIN))
+    matches = [entry.key for entry in entries]
+    return Part(render(entries), len(entries), read, problems, matches, found_file, logins)
 
 
 def _each_part(

@@ -19,8 +19,9 @@ from sshart.keys.lines import next_field
 from sshart.known_hosts.names import as_address
 from sshart.remote.connection import Closed, Deadline, NotConnected, Stream, Unreachable
 from sshart.remote.results import Outage
+from sshart.ssh_config.arguments import as_words
 from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.ssh import Ssh, target_words
+from sshart.ssh_config.ssh import Ssh, port_and_user
 from sshart.ssh_config.targets import Target
 from sshart.ssh_config.words import fill_in
 from sshart.system.programs import started
@@ -35,6 +36,10 @@ _HOST_ERRORS = (errno.ECONNREFUSED, errno.ECONNRESET, errno.EHOSTUNREACH, errno.
 _JUMP_HOST_FINDS_NOBODY = re.compile(
     r"open failed: connect failed: (Connection refused|Connection timed out|No route to host"
     r"|Name or service not known)\s+stdio forwarding failed\s*\Z"
+)
+# sshd holds each failed login against the address, and soon shuts out the user's own ssh too.
+_JUMP_HOST_REFUSES_LOGIN = re.compile(
+    r"Permission denied \(|Too many authentication failures|Not allowed at this time"
 )
 # A hop must be known already, and its ssh must write nothing. These outweigh ssh_config.
 _FOR_EACH_HOP = (
@@ -152,6 +157,9 @@ class Proxy(NamedTuple):
                 "first. As with ssh, only the files of ssh_config count for a hop"
             )
             return Unreachable(cause, hint, Outage.PROXY, is_final=True)
+        if _JUMP_HOST_REFUSES_LOGIN.search(said):
+            hint = f"see that ssh can log in to {self.gateway}; it was not tried again"
+            return Unreachable(cause, hint, Outage.PROXY, is_final=True)
         return self.silence(cause)
 
 
@@ -162,7 +170,8 @@ def routes(settings: Settings, ssh: Ssh, deadline: Deadline) -> Sequence[Route]:
     """The ways to the server, in the order in which ssh would try them."""
     port = settings.identity.port
     if jumps := settings.option("proxyjump"):
-        command = _jump_command(ssh, _filled_in(jumps, settings), settings)
+        to_hops = ssh.for_jump_hosts(settings.target)
+        command = _jump_command(to_hops, _filled_in(jumps, settings), settings)
         return [Proxy(tuple(command), settings.gateway)]
     if settings.option("proxycommand"):
         command = [os.environ.get("SHELL") or "/bin/sh", "-c", "exec " + _proxy_command(settings)]
@@ -204,7 +213,7 @@ def _jump_command(ssh: Ssh, jumps: str, destination: Settings, depth: int = 0) -
     if depth == _MAX_HOPS:
         raise Unreachable("the jump hosts lead in a circle", "mend ProxyJump", Outage.PROXY)
     earlier, _, last = jumps.rpartition(",")
-    hop = ssh.for_jump_hosts.settings(_jump_target(last))
+    hop = ssh.settings(_jump_target(last))
     own_jumps = earlier or _filled_in(hop.option("proxyjump") or "", hop)
     proxy = ""
     if own_jumps:
@@ -215,7 +224,7 @@ def _jump_command(ssh: Ssh, jumps: str, destination: Settings, depth: int = 0) -
     if proxy:
         command += ["-o", "ProxyCommand=" + proxy.replace("%", "%%")]
     forward = f"[{destination.hostname}]:{destination.identity.port}"
-    return [*command, "-W", forward, *target_words(hop.target)]
+    return [*command, "-W", forward, *as_words(port_and_user(hop.target)), "--", hop.target.host]
 
 
 def _jump_target(text: str) -> Target:

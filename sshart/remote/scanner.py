@@ -6,8 +6,8 @@ Names that lead to one server share its answers.
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from sshart.keys.types import BY_NAME, KEY_TYPES, key_name
 from sshart.remote.connection import Deadline, NotConnected, Stream, Unreachable
@@ -36,6 +36,22 @@ class _ServerAnswers:
         self.failure: Failure | None = None
 
 
+class _Gateway:
+    """A jump host or a proxy, and whether it has let sshart through."""
+
+    def __init__(self) -> None:
+        # It starts with one place, so that a refusal comes once, and not once for each host.
+        self.places = threading.Semaphore(1)
+        self.refusal: Failure | None = None
+        self._has_all_places = False
+
+    def open_up(self) -> None:
+        """Allow several connections at once. The caller holds a place."""
+        if not self._has_all_places:
+            self._has_all_places = True
+            self.places.release(_CONNECTIONS_PER_GATEWAY - 1)
+
+
 class Scanner:
     """One run's connections: one at a time to each address, and a few through each proxy."""
 
@@ -47,9 +63,7 @@ class Scanner:
         self.timeout = timeout
         self._tables_lock = threading.Lock()
         self._route_locks: dict[Route, threading.Lock] = defaultdict(threading.Lock)
-        self._gateways: dict[str, threading.Semaphore] = defaultdict(
-            lambda: threading.Semaphore(_CONNECTIONS_PER_GATEWAY)
-        )
+        self._gateways: dict[str, _Gateway] = defaultdict(_Gateway)
         # By the route and the key exchanges that were offered.
         self._servers: dict[tuple[Route, tuple[str, ...]], _ServerAnswers] = defaultdict(
             _ServerAnswers
@@ -62,14 +76,30 @@ class Scanner:
             time.sleep(min(left, _SECONDS_BETWEEN_TRIES))
         return left > 0
 
-    @contextmanager
-    def gateway(self, settings: Settings) -> Iterator[None]:
-        """Wait until the host's jump host or proxy, if it has one, may take another connection."""
-        gateway = settings.option("proxyjump") or settings.option("proxycommand")
+    def through_gateway(
+        self, settings: Settings, connect: Callable[[], Failure | None]
+    ) -> Failure | None:
+        """Call `connect` once the host's jump host or proxy, if any, may take another connection.
+
+        Return its failure. If the gateway has refused the login or the key for any host, return
+        that refusal without connecting.
+        """
+        name = settings.option("proxyjump") or settings.option("proxycommand")
+        if not name:
+            return connect()
         with self._tables_lock:
-            places = self._gateways[gateway] if gateway else nullcontext()
-        with places:
-            yield
+            gateway = self._gateways[name]
+        with gateway.places:
+            if gateway.refusal:
+                return gateway.refusal
+            failure = connect()
+            is_gateways_fault = failure is not None and failure.outage is Outage.PROXY
+            if failure and is_gateways_fault and failure.is_final:
+                gateway.refusal = failure
+            elif not (is_gateways_fault and self._waits):
+                # Under --wait, a jump host that is still booting may yet refuse the login.
+                gateway.open_up()
+            return failure
 
     def answer(
         self,
@@ -140,10 +170,8 @@ class HostScanner:
     def ask(self, algorithms: Sequence[str]) -> HostKey | Failure | None:
         """The key for the first of these that the server lists; None if it lists none of them."""
         while self._chosen(algorithms) not in self._by_algorithm and not self._failure:
-            with self._scanner.gateway(self.settings):
-                deadline = Deadline(self._scanner.timeout, self._seconds_left)
-                self._fetch(algorithms, deadline)
-                self._seconds_left = deadline.spare
+            fetch = partial(self._fetch, algorithms)
+            self._failure = self._scanner.through_gateway(self.settings, fetch)
             # Once a server has listed its keys it has answered, and its answer stands.
             is_settled = self._offer.host_keys or not self._failure or self._failure.is_final
             if is_settled or not self._scanner.pause():
@@ -186,18 +214,21 @@ class HostScanner:
         listed += [algorithm for algorithm in self._offer.host_keys if algorithm not in BY_NAME]
         return [algorithm for algorithm in listed if key_name(algorithm) not in asked]
 
-    def _fetch(self, algorithms: Sequence[str], deadline: Deadline) -> None:
+    def _fetch(self, algorithms: Sequence[str]) -> Failure | None:
+        """Ask the server for one key. Return any failure that is not about that key alone."""
+        deadline = Deadline(self._scanner.timeout, self._seconds_left)
         try:
             server = self._reach(algorithms, deadline)
         except Unreachable as error:
-            self._failure = error.failure
-            return
+            return error.failure
+        finally:
+            self._seconds_left = deadline.spare
         self._offer = server.offer or self._offer
         chosen = self._chosen(algorithms)
-        if chosen in server.by_algorithm:
-            self._by_algorithm[chosen] = server.by_algorithm[chosen]
-        else:
-            self._failure = server.failure
+        if chosen not in server.by_algorithm:
+            return server.failure
+        self._by_algorithm[chosen] = server.by_algorithm[chosen]
+        return None
 
     def _reach(self, algorithms: Sequence[str], deadline: Deadline) -> _ServerAnswers:
         """Ask by the route that has worked before, or else by the first that does."""

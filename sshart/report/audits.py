@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sshart.audit.actions import ActionKind, remedy_for
-from sshart.audit.findings import Audit, Finding, Severity, Shown
+from sshart.audit.findings import Audit, Finding, Shown
 from sshart.audit.ranking import HostFindings, by_host, worst_first
 from sshart.errors import InputError
 from sshart.known_hosts.hashed_names import HOW_TO_NAME
@@ -64,7 +64,7 @@ def format_audit(
 def summary(audit: Audit) -> list[str]:
     """A headline, then notes."""
     if not audit.files:
-        return ["ssh has no known_hosts file yet: nothing to audit"]
+        return [*audit.left_out] or ["ssh has no known_hosts file yet: nothing to audit"]
     counts = ", ".join(plural(count, severity) for severity, count in audit.counts.items() if count)
     where = audit.files[0] if len(audit.files) == 1 else plural(len(audit.files), "file")
     asked = "" if audit.servers is None else f", {plural(audit.servers, 'server')} asked"
@@ -72,6 +72,7 @@ def summary(audit: Audit) -> list[str]:
     lines = [f"{entries} in {where}{asked}: {counts or 'no findings'}"]
     if audit.interrupted:
         lines.append("interrupted: not every server was asked")
+    lines += audit.left_out
     for kind, treatment in _TREATMENT.items():
         if files := [file for file in audit.kinds if audit.kinds[file] is kind]:
             subject = files[0] if len(files) == 1 else f"each of {some_of(files)}"
@@ -100,6 +101,7 @@ def audit_json(audit: Audit) -> str:
             **{f"{severity}s": count for severity, count in audit.counts.items()},
             "cannot_tell": audit.unnamed,
             "servers": audit.servers,
+            "left_out": list(map(unicode, audit.left_out)),
         },
         findings=list(map(_finding_json, audit.findings)),
         entries=[
@@ -321,10 +323,9 @@ class _AuditText:
         return [*rows, Message(f"--no-art lists the commands for the other {len(others):,}")]
 
     def _summary(self) -> list[Row]:
-        counts, paint = self._audit.counts, self._paint
-        is_sound = not counts[Severity.ERROR] and not counts[Severity.WARNING]
+        paint = self._paint
         headline, *notes = summary(self._audit)
-        rows: list[Row] = [self._message(paint(headline, "good" if is_sound else "strong"))]
+        rows: list[Row] = [self._message(paint(headline, "good" if self._audit.ok else "strong"))]
         rows += [self._message(paint(note)) for note in notes]
         if fixable := [finding for finding in self._audit.findings if finding.is_fixable]:
             # The last note of the summary is about --fix.

@@ -91,7 +91,7 @@ def keys_json(keys: Sequence[PublicKey], listing: Listing | None = None) -> list
 
 def key_json(key: PublicKey | None) -> Json | None:
     """One key with its fingerprints."""
-    return key and keys_json([key])[0]
+    return keys_json([key])[0] if key else None
 
 
 def _certificate_json(certificate: Certificate) -> Json:

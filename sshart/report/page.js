@@ -43,7 +43,10 @@ function focusOn(element) {
 
 function goToTarget() {
   const target = view.at && document.getElementById(view.at);
-  if (!target) return;
+  if (!target) {
+    if (FILTERS.some((name) => view[name])) bringResultIntoView();
+    return;
+  }
   target.scrollIntoView();
   focusOn(target);
 }
@@ -72,7 +75,11 @@ function follow(link) {
 
 function refilter(changes) {
   show({ ...changes, at: "", limits: [] });
-  // The first result may be above the screen, below it, or under a phone's keyboard.
+  bringResultIntoView();
+}
+
+// The first result may be above the screen, below it, or under a phone's keyboard.
+function bringResultIntoView() {
   const first = select("article:not([hidden])")[0] ?? main;
   const isAbove = main.getBoundingClientRect().top < 0;
   if (isAbove || first.getBoundingClientRect().bottom > visualViewport.height) main.scrollIntoView();

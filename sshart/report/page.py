@@ -3,6 +3,7 @@
 A card is referred to by its entry's position in the audit.
 """
 
+import re
 from base64 import b64encode
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -29,6 +30,9 @@ from sshart.text import plural, printable
 
 _MAX_LISTED = 3
 _MAX_LINKS = 8
+# A card holds this many characters of its heading on a line, as in `[192.168.100.200]:2222`.
+_CARD_COLUMNS = 22
+_ADDRESS = re.compile(r"!?\[?([0-9.*?]+|[0-9a-f.]*:.*:.*)(\]:[0-9]+)?,?", re.IGNORECASE)
 # They make one script, in this order.
 _SCRIPTS = ("page_hosts.js", "page_search.js", "page_lists.js", "page.js")
 
@@ -158,8 +162,14 @@ class EntryCard(NamedTuple):
     # The entry's key beside one that has no card, such as the server's new key.
     pair: tuple[Shown, Shown] | None
     covered_by: CoveringEntries
-    # The patterns by which a search for a host finds it.
-    wildcards: str
+    # The host field by which a search for a host finds it. It is empty for an unnamed hash.
+    hosts: str
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs two columns: for two pictures, or for a long IPv6 address."""
+        pieces = _unbreakable_pieces(self.heading) if self.hosts else []
+        return bool(self.pair) or any(len(piece) > _CARD_COLUMNS for piece in pieces)
 
 
 class PageItems:
@@ -188,6 +198,7 @@ class PageItems:
         wildcards = WildcardIndex(self._audit)
         for position, entry in enumerate(entries):
             line = lines[entry.place]
+            hosts = self._audit.hosts_of(entry)
             yield EntryCard(
                 entry,
                 heading=self._hosts(entry) or entry.comment or f"{entry.key.label} key",
@@ -198,8 +209,7 @@ class PageItems:
                 picture=pictures[position],
                 pair=self._pair(entry, line),
                 covered_by=wildcards.covering(position),
-                # `@revoked *` says nothing about one host, and would turn up in every search.
-                wildcards="" if entry.marker == REVOKED else wildcards_of(entry),
+                hosts="" if is_hashed(hosts) else hosts,
             )
 
     def _hosts(self, entry: Entry) -> str:
@@ -312,7 +322,9 @@ def audit_page(audit: Audit) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(printable=printable, plural=plural, compared=_compared)
+    environment.filters.update(
+        printable=printable, plural=plural, compared=_compared, pieces=_unbreakable_pieces
+    )
     items = PageItems(audit)
     script = "\n".join(map(_read, _SCRIPTS))
     page = environment.from_string(_read("page.html")).render(
@@ -350,12 +362,25 @@ def _headline(audit: Audit) -> _Headline:
             )
     if audit.interrupted:
         return _Headline(Severity.NOTE, "Interrupted before every server was asked")
+    if audit.is_incomplete:
+        return _Headline(Severity.NOTE, "No errors or warnings, but not everything was checked")
     exception = ", apart from any under the ignored rules" if audit.ignored else ""
     if audit.findings:
         return _Headline(Severity.NOTE, f"No errors or warnings{exception}")
     if not audit.entries:
         return _Headline(Severity.NOTE, "There are no entries to audit")
     return _Headline("good", f"All is well: no findings{exception}")
+
+
+def _unbreakable_pieces(hosts: str) -> list[str]:
+    """Cut a host field where a line may break, which is never inside an address or a port.
+
+    `a.lan,[10.0.0.1]:2222` gives `a.`, `lan,` and `[10.0.0.1]:2222`.
+    """
+    pieces = []
+    for name in re.split("(?<=,)", hosts):
+        pieces += [name] if _ADDRESS.fullmatch(name) else re.split(r"(?<=\.)", name)
+    return pieces
 
 
 def _compared(pair: tuple[Shown, Shown]) -> list[_ComparedKey]:

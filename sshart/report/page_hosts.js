@@ -31,6 +31,18 @@ function withoutSshCommand(text) {
   return port ? `ssh://[${parseTarget(target)?.host}]:${port}` : target ?? text;
 }
 
+// The entries that ssh reads for a host. Each has a host field `hosts`, a `marker` and its `sha256`.
+function entriesUsedFor({ host, port }, entries) {
+  const naming = (name) => entries.filter((entry) => covers(entry.hosts, name));
+  const found = naming(lookupName(host, port));
+  // Where no key is pinned for the port, ssh also tries the bare name.
+  if (!found.some((entry) => !entry.marker)) found.push(...naming(host));
+  // `@revoked *` applies to every host, but matters only if this one is trusted with that key.
+  const trusted = new Set(found.filter((entry) => entry.marker !== "@revoked").flatMap((entry) => entry.sha256));
+  const isIdle = (entry) => entry.hosts === "*" && !entry.sha256.some((each) => trusted.has(each));
+  return found.filter((entry) => !isIdle(entry));
+}
+
 // Whether a host field, in lower case, applies to a name (match_pattern_list in OpenSSH's match.c).
 function covers(field, name) {
   const patterns = field.split(",");

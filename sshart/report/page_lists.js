@@ -1,12 +1,13 @@
-// Drawing the two lists for a view: a search `q`, a `severity` or a `rule`, the item that a link
+// Drawing the findings and the gallery for a view: a search `q`, a `severity` or a `rule`, the item that a link
 // led to (`at`), and how much of each list is laid out (`limits`). Laying out only a page of each
 // at a time keeps thousands of hosts quick.
 
 const select = (selector, within = document) => [...within.querySelectorAll(selector)];
 const box = document.getElementById("search");
 const clear = document.getElementById("clear");
+const used = document.getElementById("used");
 
-const lists = select("section").map((section) => ({
+const lists = select("section[data-page]").map((section) => ({
   section,
   page: Number(section.dataset.page),
   items: select("article", section).map((element) => ({
@@ -31,14 +32,14 @@ function byLine(items) {
 
 // The text is read at the first search, so that the page opens without that work.
 function textOf(item) {
-  const { type = "", wildcards } = item.element.dataset;
+  const { type = "", hosts = "", marker = "" } = item.element.dataset;
   const texts = (selector) => select(selector, item.element).map((each) => each.textContent);
   item.text ??= searchable({
     words: [...texts(".w"), type],
     fingerprints: texts(".fp"),
     places: texts(".place"),
-    hosts: texts(".host"),
-    wildcards,
+    hosts,
+    marker,
   });
   return item.text;
 }
@@ -58,26 +59,32 @@ function anyOnLine(grouped, test) {
   });
 }
 
-// The findings and the cards of a view. A finding is also found by its entries, and a card by the
-// rules that it breaks.
+// The findings and the cards of a view, and then the cards that ssh would use for the host that
+// was searched for. A finding is also found by its entries, and a card by the rules that it breaks.
 function matching({ q, severity, rule }) {
-  let [foundFindings, foundCards] = [findings, cards];
-  for (const test of searchFor(q).tests) {
+  const { tests, host } = searchFor(q);
+  const usedTexts = new Set(host ? entriesUsedFor(host, cards.map(textOf)) : []);
+  const isUsed = (card) => usedTexts.has(card.text);
+  let [foundFindings, foundCards] = [findings, cards.filter((card) => !isUsed(card))];
+  for (const test of tests) {
     const passes = (item) => test(textOf(item));
     const rulePasses = ({ element: { dataset } }) =>
       test(searchable({ words: [dataset.severity, dataset.rule] }));
-    foundFindings = foundFindings.filter(anyOf(passes, anyOnLine(cardsByLine, passes)));
+    foundFindings = foundFindings.filter(anyOf(passes, anyOnLine(cardsByLine, anyOf(passes, isUsed))));
     foundCards = foundCards.filter(anyOf(passes, anyOnLine(findingsByLine, rulePasses)));
   }
-  if (!severity && !rule) return [foundFindings, foundCards];
+  // No filter hides an entry that ssh would use, or the list would give a wrong answer.
+  const usedCards = cards.filter(isUsed);
+  if (!severity && !rule) return [foundFindings, foundCards, usedCards];
   const isWanted = ({ element: { dataset } }) =>
     (!severity || dataset.severity === severity) && (!rule || dataset.rule === rule);
-  return [foundFindings.filter(isWanted), foundCards.filter(anyOnLine(findingsByLine, isWanted))];
+  return [foundFindings.filter(isWanted), foundCards.filter(anyOnLine(findingsByLine, isWanted)), usedCards];
 }
 
 function draw(view) {
   if (box.value !== view.q) box.value = view.q;
   const found = matching(view);
+  drawUsed(searchFor(view.q).host, found[2]);
   lists.forEach((list, n) => drawList(list, found[n], view.limits[n] ?? list.page, view.at));
   for (const button of select("[data-filter]")) {
     button.setAttribute("aria-pressed", view[button.dataset.filter] === button.value);
@@ -91,6 +98,24 @@ function draw(view) {
   selection.hidden = !chosen.some(Boolean);
   selection.textContent = `Part of the report: only what matches ${chosen.filter(Boolean).join(" and ")}.`;
   drawHints(view, found);
+}
+
+// A search for a host has two lists, one after the other: what ssh would use, and the other entries.
+function drawUsed(host, usedCards) {
+  const [findingsSection, gallery] = lists.map((list) => list.section);
+  const copies = usedCards.map(({ element }) => {
+    const copy = element.cloneNode(true);
+    for (const name of ["id", "hidden", "tabindex"]) copy.removeAttribute(name);
+    copy.classList.remove("unmatched", "target");
+    return copy;
+  });
+  used.hidden = !host;
+  used.querySelector(".items").replaceChildren(...copies);
+  document.getElementById("none-used").hidden = copies.length > 0;
+  document.getElementById("looked-up").textContent = host ? lookupName(host.host, host.port) : "";
+  document.getElementById("gallery-title").textContent = host ? "Other entries that contain the text" : "Gallery";
+  const before = host ? used : findingsSection;
+  if (before.nextElementSibling !== gallery) before.after(gallery);
 }
 
 function drawList({ section, items }, found, limit, at) {
@@ -116,14 +141,10 @@ function drawHints(view, found) {
   const hasAny = (both) => both.some((items) => items.length > 0);
   const unfiltered = clear.hidden ? found : matching({ q: view.q });
   const isAbsent = search.tests.length > 0 && !hasAny(unfiltered);
-  const isWildcardAlone = (card) =>
-    search.tests.some((test) => test(textOf(card)) && !test({ ...textOf(card), wildcards: "" }));
-  const hasOnlyWildcards = unfiltered[1].length > 0 && unfiltered[1].every(isWildcardAlone);
   const hints = {
-    nothing: isAbsent,
+    nothing: isAbsent && !search.host,
     filtered: !hasAny(found) && hasAny(unfiltered) && search.tests.length > 0,
-    wildcard: hasOnlyWildcards,
-    hashed: (isAbsent && search.isName) || hasOnlyWildcards,
+    hashed: Boolean(search.host),
     unsearchable: isAbsent && search.isUnsearchable,
     case: isAbsent && cards.some((card) => differsInCaseAlone(search, textOf(card))),
   };

@@ -8,7 +8,7 @@ const KEY_OR_OTHER_HASH = /AAAA[A-Za-z0-9+/]{40}|\b(SHA|sha)-?(1|384|512):|\b[0-
 const INVISIBLE = /[\u00ad\u200b-\u200f\u2060\ufeff]/g;
 // Colons alone do not make an address whole, since part of an MD5 fingerprint has them too.
 const WHOLE_ADDRESS = /^\d+(\.\d+){3}$|::./;
-const DOTTED_NAME = /\.[\w-]+$/;
+const DOTTED_NAME = /\.[a-z][\w-]*$/;
 // A shorter word, such as the host `db`, is in many fingerprints by chance.
 const MIN_FRAGMENT = 6;
 
@@ -17,7 +17,7 @@ const withoutColons = (hex) => hex.replaceAll(":", "").toLowerCase();
 // The text of one finding or card, ready to be searched. Fingerprints are kept apart, since one
 // that a comment quotes is not the key's. So are places, or the host `pi` would be found on every
 // line of /home/pi/.ssh/known_hosts.
-function searchable({ words, fingerprints = [], places = [], hosts = [], wildcards = "" }) {
+function searchable({ words, fingerprints = [], places = [], hosts = "", marker = "" }) {
   const having = (prefix) =>
     fingerprints.filter((each) => each.startsWith(prefix)).map((each) => each.slice(prefix.length));
   return {
@@ -25,12 +25,13 @@ function searchable({ words, fingerprints = [], places = [], hosts = [], wildcar
     sha256: having("SHA256:"),
     md5: having("MD5:").map(withoutColons),
     places: places.map((place) => `/${place.trim().replace(/\s+/g, " ")}:`),
-    names: hosts.join(",").toLowerCase().split(/[,\s]+/),
-    wildcards,
+    hosts: hosts.toLowerCase(),
+    marker,
   };
 }
 
-// Text is found if it passes all the `tests`. `anyCard(test)` tells whether some card passes one.
+// Text is found if it passes all the `tests`. If the search names a host, that is `host`.
+// `anyCard(test)` tells whether some card passes a test.
 function parseSearch(typed, anyCard) {
   const text = typed.replace(INVISIBLE, "").replace(/\s+/g, " ").trim();
   const all = (...patterns) => patterns.flatMap((p) => [...text.matchAll(p)].map((m) => m[1]));
@@ -41,14 +42,17 @@ function parseSearch(typed, anyCard) {
     // The rest is a line of ssh-keygen or of a log, whose other words the file need not have.
     const starts = (wanted, held) => wanted.some((w) => held.some((each) => each.startsWith(w)));
     const test = (held) => starts(sha256, held.sha256) || starts(md5, held.md5);
-    return { tests: [test], base64: sha256, isName: false, isUnsearchable };
+    return { tests: [test], base64: sha256, host: null, isUnsearchable };
   }
   const words = withoutSshCommand(text).split(" ").map(unquoted).filter(Boolean);
   // A file's name may have spaces in it.
   const isWholePlace = placeTest(text);
-  const tests = words.map((word) => anyOf(hostTest(word, anyCard) ?? wordTest(word), isWholePlace));
+  const tests = words.map((word) => anyOf(wordTest(word), isWholePlace));
+  const target = words.length === 1 && !isUnsearchable ? typedHost(words[0], anyCard) : null;
+  // The text of `me@web` is `web`.
+  if (target) tests[0] = anyOf(tests[0], wordTest(target.port ? `${target.host}:${target.port}` : target.host));
   const base64 = words.filter((word) => word.length >= MIN_FRAGMENT);
-  return { tests, base64, isName: !isUnsearchable, isUnsearchable };
+  return { tests, base64, host: target && throughAlias(target), isUnsearchable };
 }
 
 function anyOf(...tests) {
@@ -83,40 +87,23 @@ function wordTest(word) {
     (isHex && held.md5.some((each) => each.includes(hex)));
 }
 
-// Finds the entries that ssh reads for a host, by name or by wildcard. Gives null if the word is
-// better taken for something else, such as a key type, a place or part of a name.
-function hostTest(word, anyCard) {
+// The host and port that a word names. Gives null for a place, and for a plain word that is found
+// as text and is nobody's name, such as `ed25519` or the `we` of `web`.
+function typedHost(word, anyCard) {
   const typed = parseTarget(word);
-  if (!typed) return null;
-  const alias = ALIASES.has(typed.host) && parseTarget(ALIASES.get(typed.host));
-  const host = alias ? alias.host : typed.host;
-  const isFor = (name) => (held) => held.names.includes(name) || covers(held.wildcards, name);
-  if (typed.port) {
-    // `known_hosts:12` is a place.
-    if (anyCard(placeTest(word))) return null;
-    // Where no entry has the port, ssh tries the bare name.
-    const withPort = isFor(lookupName(host, typed.port));
-    return anyCard(withPort) ? withPort : isFor(host);
-  }
-  const isMentioned = wholeWordTest(word);
-  if (alias) return anyOf(isFor(lookupName(host, alias.port)), isMentioned);
-  const isOnAnyPort = (held) =>
-    held.names.some((name) => name === host || name.startsWith(`[${host}]:`));
-  // `*` covers any word, and so does not show that this one is a host.
-  const isInDomain = (held) => covers(held.wildcards, host) && !covers(held.wildcards, "x.x");
-  const isHost =
-    WHOLE_ADDRESS.test(host) ||
-    anyCard(isOnAnyPort) ||
-    (DOTTED_NAME.test(host) && anyCard(isInDomain)) ||
-    !anyCard(wordTest(word));
-  return isHost ? anyOf(isOnAnyPort, isFor(host), isMentioned) : null;
+  if (!typed || anyCard(placeTest(word))) return null;
+  const { host, port } = typed;
+  const hasFormOfHost = port || word.includes("@") || WHOLE_ADDRESS.test(host) || DOTTED_NAME.test(host);
+  const isNamed = (held) => held.hosts.split(",").some((name) => name === host || name.startsWith(`[${host}]:`));
+  const isHost = hasFormOfHost || ALIASES.has(host) || anyCard(isNamed) || !anyCard(wordTest(word));
+  return isHost ? typed : null;
 }
 
-// Finds a name in a comment or a message, but not within a longer name.
-function wholeWordTest(word) {
-  const escaped = word.toLowerCase().replace(/\W/g, "\\$&");
-  const whole = new RegExp(`(?<![\\w.-])${escaped}(?![\\w-]|\\.\\w)`);
-  return (held) => whole.test(held.words);
+// The host and port that ssh_config gives for a name on one of its Host lines.
+function throughAlias(typed) {
+  if (!ALIASES.has(typed.host)) return typed;
+  const { host, port } = parseTarget(ALIASES.get(typed.host));
+  return { host, port: typed.port || port };
 }
 
 function differsInCaseAlone(search, held) {

@@ -57,10 +57,12 @@ def _log(audit: Audit, results: Sequence[Json], left_out: Sequence[Finding]) -> 
     if audit.interrupted:
         text = "The audit was interrupted before every server was asked."
         notices.append({"level": "error", "message": _message(text)})
+    notices += [{"level": "error", "message": _message(text)} for text in audit.left_out]
+    is_complete = not (audit.interrupted or audit.left_out)
     run = {
         "tool": {"driver": {"name": "sshart", "version": __version__, "rules": rules}},
         "invocations": [
-            {"executionSuccessful": not audit.interrupted, "toolExecutionNotifications": notices}
+            {"executionSuccessful": is_complete, "toolExecutionNotifications": notices}
         ],
         "properties": {
             "entries": len(audit.entries),

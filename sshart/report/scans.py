@@ -37,9 +37,9 @@ def tally(statuses: Sequence[str]) -> str:
 
 
 def heading(scan: HostScan, paint: Paint) -> str:
-    """The target as typed and, where it is another, the name that ssh looks up."""
+    """Return the target's name and, where that is another, the name that ssh looks up."""
     typed = str(scan.target)
-    if scan.name in (typed.lower(), scan.target.host.lower()):
+    if scan.name in (typed.lower(), (scan.target.name or scan.target.host).lower()):
         return paint(typed, "strong")
     return paint(typed, "strong") + paint(f" ({scan.name})")
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from sshart.report.svg import Card
 
 
+_EVENTS = {"accepted": "login", "partial": "partial attempt", "refused": "refused attempt"}
+
+
 class Report(Protocol):
     """One format of `show`, written piece by piece."""
 
@@ -65,8 +68,9 @@ def _missing_line(key: "MissingKey") -> str:
 
 
 def _login_line(login: "Login") -> str:
-    words = [f"{login.file}:{login.line}:", login.time, "login as", login.account, "from"]
-    words += [login.address, "with", str(login.fingerprint)]
+    words = [f"{login.file}:{login.line}:", login.time, login.server and f"on {login.server},"]
+    words += [_EVENTS[login.outcome], "as", login.account, "from", login.address]
+    words += ["with", str(login.fingerprint)]
     if login.authority:
         words += ["certified by", str(login.authority)]
     return printable(" ".join(filter(None, words))) + "\n"
@@ -114,7 +118,8 @@ class _Json:
         return b""
 
     def _login_json(self, login: "Login") -> dict[str, object]:
-        texts = {name: getattr(login, name) for name in ("file", "time", "account", "address")}
+        names = ("file", "time", "server", "outcome", "account", "address")
+        texts = {name: getattr(login, name) for name in names}
         return {
             **{name: self._json.unicode(text) or None for name, text in texts.items()},
             "line": login.line,
@@ -129,7 +134,10 @@ class _Json:
         if missing is not None:
             rows = [{"fingerprint": str(key.fingerprint), "lines": key.lines} for key in missing]
             absent = self._writer.field("missing", rows)
-            absent += self._writer.field("logins", list(map(self._login_json, self._logins)))
+            logins = [each for each in self._logins if each.outcome == "accepted"]
+            attempts = [each for each in self._logins if each.outcome != "accepted"]
+            absent += self._writer.field("logins", list(map(self._login_json, logins)))
+            absent += self._writer.field("attempts", list(map(self._login_json, attempts)))
         return (keys + problems + absent + self._writer.close()).encode()
 
 

@@ -101,7 +101,8 @@ class HostDirectory:
         """
         names = []
         for targets in self._inventory.guesses.values():
-            for host, port, _ in targets:
+            for target in targets:
+                host, port = target.host, target.port
                 for name in self.outline.guess_names(host) or [host]:
                     names.append(lookup_name(split_name(name)[0], port) if port else name)
         return names

@@ -36,6 +36,8 @@ def read_guesses(source: Source) -> list[Target]:
     """Return each address of a range, or each word of a file that could be a host."""
     if isinstance(source, str) and is_range(source):
         return list(expand(source))
+    if isinstance(source, str) and (address := as_address(source)):
+        return [Target(str(address))]
     if source != "-" and not os.path.exists(source):
         hint = "--guess takes a file, such as ~/.bash_history, or a range, such as 192.0.2.0/24"
         raise InputError(f"{name_of(source)}: no such file", hint)

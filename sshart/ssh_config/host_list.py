@@ -1,6 +1,5 @@
 """Files that list targets."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,10 +11,9 @@ from sshart.remedy import Remedy, as_argument
 from sshart.ssh_config.guesses import read_guesses
 from sshart.ssh_config.targets import Target, expand_at, limited, parse_targets
 from sshart.system.files import Source, name_of, read_text, several
-from sshart.text import MEBIBYTE, printable, tidy
+from sshart.text import MEBIBYTE, tidy
 
 MAX_HOST_LIST = 16 * MEBIBYTE
-_OVER_SSH = ("ssh", "smart", "paramiko", "paramiko_ssh", "libssh", "network_cli", "netconf")
 
 
 class HostList(NamedTuple):
@@ -29,6 +27,8 @@ class HostList(NamedTuple):
     lines: dict[Target, int]
     # For each source of --guess, the words in it that could be hosts. They only name hashed lines.
     guesses: Mapping[str, Sequence[Target]] = {}
+    # The hosts of an Ansible inventory that have no SSH server to ask, such as `localhost`.
+    without_ssh: Sequence[str] = ()
 
 
 def as_host_list(
@@ -47,7 +47,11 @@ def read_targets(source: Source) -> HostList:
     """A file with one target a line and `#` comments, or the JSON of `ansible-inventory --list`."""
     whole = read_text(source, limit=MAX_HOST_LIST, longest=MAX_HOST_LIST)
     if whole.lstrip("\ufeff \t\n").startswith("{"):
-        return _ansible_hosts(whole, name_of(source))
+        from sshart.ssh_config.ansible import read_inventory
+
+        hosts, without_ssh = read_inventory(whole, name_of(source))
+        places = dict.fromkeys(hosts, 1)
+        return HostList(limited(hosts), [], name_of(source), places, without_ssh=without_ssh)
     titles: list[str] = []
     lines: dict[Target, int] = {}
 
@@ -92,26 +96,3 @@ def _is_a_group(text: str) -> bool:
     if group:
         return not as_address(group[1])
     return bool(re.search(r"\sansible_\w+=|\w\[\w{1,9}:\w{1,9}\]", text))
-
-
-def _ansible_hosts(text: str, file: str) -> HostList:
-    """Each host at its `ansible_host` and `ansible_port`, unless Ansible reaches it without SSH."""
-    try:
-        # Ansible wraps a string from a dynamic inventory in an object of its own.
-        groups = json.loads(
-            text.lstrip("\ufeff"), object_hook=lambda o: o.get("__ansible_unsafe", o)
-        )
-        variables = groups.pop("_meta")["hostvars"]
-        names = dict.fromkeys(name for group in groups.values() for name in group.get("hosts", ()))
-        hosts = {name: dict(variables.get(name, {})) for name in names}
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{file}: not the JSON of `ansible-inventory --list`") from None
-    targets: list[Target] = []
-    for name, own in hosts.items():
-        if str(own.get("ansible_connection", "ssh")).rpartition(".")[2] not in _OVER_SSH:
-            continue
-        host = str(own.get("ansible_host") or own.get("ansible_ssh_host") or name)
-        port = own.get("ansible_port") or own.get("ansible_ssh_port")
-        place = f"{file}: the address of {printable(str(name)[:80])}"
-        targets += expand_at(f"[{host}]:{port}" if port else host, place)
-    return HostList(limited(targets), [], file, dict.fromkeys(targets, 1))

@@ -59,7 +59,10 @@ class Settings(NamedTuple):
         identity = self.identity
         without_alias = identity._replace(alias=None)
         as_typed = Identity(ascii_lower(self.target.host), identity.port)
-        return list(dict.fromkeys([*identity.names, *without_alias.names, *as_typed.names]))
+        names = [*identity.names, *without_alias.names, *as_typed.names]
+        if self.target.name:
+            names += Identity(ascii_lower(self.target.name), identity.port).names
+        return list(dict.fromkeys(names))
 
     @property
     def gateway(self) -> str:

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Hashable, Iterable, Sequence
-from functools import cache, cached_property, partial
+from collections.abc import Hashable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from sshart.errors import InputError, ProgramError
 from sshart.known_hosts.names import as_address
+from sshart.ssh_config.arguments import SshArguments, SshOption, as_words, values_of
 from sshart.ssh_config.outline import Outline, files_read
 from sshart.ssh_config.paths import Paths, paths_in
 from sshart.ssh_config.settings import Settings
-from sshart.ssh_config.targets import Target
+from sshart.ssh_config.targets import Target, parse_port
 from sshart.system.files import Source
 from sshart.system.locations import find_program
 from sshart.system.programs import Run, run_program
@@ -36,6 +37,7 @@ class _AlikeTargets(NamedTuple):
     sections: Hashable
     has_port: bool
     user: str | None
+    options: tuple[SshOption, ...]
 
 
 class Ssh:
@@ -48,19 +50,20 @@ class Ssh:
         self,
         config: Source | None = None,
         timeout: float = DEFAULT_TIMEOUT,
-        options: Sequence[str] = (),
+        options: Sequence[str] | SshArguments = (),
     ) -> None:
-        """Each of `options` is a line of ssh_config, as ssh's -o takes it."""
+        """`options` are ssh's arguments, or lines of ssh_config as its -o takes them."""
         self.config = None if config is None else os.fspath(config)
-        self.options = tuple(options)
+        self.arguments = SshArguments.of(options)
         self.program = find_program("ssh")
         # The time limit for each run of ssh, and of the commands in ssh_config.
         self.seconds = max(timeout, _LEAST_SECONDS)
         self._release: tuple[int, int] | None = None
-        self._outline = cache(partial(Outline, options=self.options))
+        self._outline = cache(Outline)
+        self._for_jump_hosts = cache(partial(Ssh, timeout=timeout))
         self._expected: set[Target] = set()
         # Set once a run has enough targets to be worth grouping them.
-        self._outline_for_groups: Outline | None = None
+        self._first_of_many: Settings | None = None
         self._settings: Once[Target, Settings] = Once()
         self._group_settings: Once[Hashable, Settings] = Once()
         self._default_settings: Once[None, Settings] = Once()
@@ -68,10 +71,15 @@ class Ssh:
         self._supported: Once[str, frozenset[str]] = Once()
         self._refuse_unusable_config()
 
-    @cached_property
-    def for_jump_hosts(self) -> "Ssh":
-        """ssh hands its -F on to a jump host, and none of its -o options."""
-        return Ssh(self.config, self.seconds) if self.options else self
+    def for_jump_hosts(self, target: Target) -> "Ssh":
+        """Return the ssh that reaches the target's jump hosts. Of the options it gets only -F."""
+        if not self.options_for(target):
+            return self
+        return self._for_jump_hosts([self.config, *values_of("F", target.options)][-1])
+
+    def options_for(self, target: Target) -> tuple[SshOption, ...]:
+        """Return the options that ssh is given for the target, apart from its port and user."""
+        return *target.options, *self.arguments.options
 
     @property
     def command(self) -> list[str]:
@@ -102,17 +110,20 @@ class Ssh:
         if not targets or len(self._expected) <= 2:
             return
         first = self.settings(targets[0])
-        if not first.failure:
-            self._outline_for_groups = self.outline(first)
+        if not first.failure and not values_of("F", first.target.options):
+            self._first_of_many = first
             self._group_settings.get(self._group(first.target), lambda: first)
 
     def settings(self, target: Target) -> Settings:
         """What `ssh -G` says about the target. Raises InputError if ssh_config is unusable."""
+        if target.problem:
+            return Settings(target, {}, target.problem)
         return self._settings.get(target, lambda: self._settings_by_group(target))
 
     def outline(self, settings: Settings) -> Outline:
         """The lines of the ssh_config files that ssh read for a target."""
-        return self._outline(settings.config_files)
+        lines = values_of("o", self.options_for(settings.target))
+        return self._outline(settings.config_files, lines)
 
     def paths(self, settings: Settings) -> Paths:
         """The known_hosts and RevokedHostKeys files that ssh reads for a target."""
@@ -152,8 +163,9 @@ class Ssh:
         )
 
     def _refuse_unusable_config(self) -> None:
-        if self.options and self.program is None:
-            raise InputError("-o and -J need the ssh client to read them", "install OpenSSH")
+        needs_ssh = any(option.letter not in "pl" for option in self.arguments.options)
+        if needs_ssh and self.program is None:
+            raise InputError("ssh's options need the ssh client to read them", "install OpenSSH")
         if self.config is None or self.config == "none":
             return
         if self.program is None:
@@ -164,12 +176,15 @@ class Ssh:
             raise InputError(f"{self.config}: {cause}", "-F takes an ssh_config file, or none")
 
     def _group(self, target: Target) -> Hashable:
-        """The target's group, or the target itself if its settings may be its own."""
-        if self._outline_for_groups and _is_as_ssh_spells_it(target.host):
-            sections = self._outline_for_groups.group_of(target.host)
-            if sections is not None:
-                return _AlikeTargets(sections, target.port is not None, target.user)
-        return target
+        """Return the target's group, or the target itself if its settings may be its own."""
+        first = self._first_of_many
+        if not first or not _is_as_ssh_spells_it(target.host) or values_of("F", target.options):
+            return target
+        sections = self.outline(first._replace(target=target)).group_of(target.host)
+        is_own_jump = any(target.host in hops for hops in values_of("J", self.options_for(target)))
+        if sections is None or is_own_jump:
+            return target
+        return _AlikeTargets(sections, target.port is not None, target.user, target.options)
 
     def _settings_by_group(self, target: Target) -> Settings:
         shared = self._group_settings.get(self._group(target), lambda: self._resolve(target))
@@ -183,7 +198,8 @@ class Ssh:
 
     def _resolve(self, target: Target, *options: str) -> Settings:
         if self.program is None:
-            return Settings(target, {})
+            failure = "its options need the ssh client to read them" if target.options else ""
+            return Settings(target, {}, failure)
         try:
             answer = self._run(target, "-G", "-v", *options)
             if answer.status and not answer.stopped:
@@ -209,6 +225,8 @@ class Ssh:
         if re.search("match exec .* error", log):
             return "ssh gives up: the command of a Match exec could not be run, or was killed"
         if any(line.startswith("command-line") for line in said):
+            if target.options:
+                return "ssh cannot use an option that the inventory gives this host"
             raise InputError("ssh cannot use an -o or -J option", "`man ssh_config` lists them")
         # ssh quotes the line that it cannot parse, which may be a secret; only its place is kept.
         for line in said:
@@ -247,34 +265,46 @@ class Ssh:
         # With a proxy, `yes` would no longer apply, and other Host lines would match.
         if not settings.gateway and settings.is_on("canonicalizehostname"):
             options.append("CanonicalizeHostname=always")
-        words = option_words(options)
-        log = self._run(settings.target, "-vvv", *words, given=b"SSH-2.0-sshart\r\n").stderr
+        words = as_words(SshArguments.of(options).options)
+        log = self._run(settings.target, "-vvv", *words, banner=b"SSH-2.0-sshart\r\n").stderr
         if "SSH2_MSG_KEXINIT sent" not in log:
             raise InputError("ssh did not show in which order it asks for host keys")
         return any(sign in log for sign in _SIGNS_OF_SORTING)
 
-    def _run(self, target: Target, *options: str, given: bytes = b"") -> Run:
-        command = [
-            *self.command,
-            "-T",
-            *options,
-            *option_words(self.options),
-            *target_words(target),
-        ]
-        return run_program(command, self.seconds, given=given, may_prompt=True)
+    def _run(self, target: Target, *words: str, banner: bytes = b"") -> Run:
+        """Run ssh for the target. With a `banner` on its stdin, that stands in for the server."""
+        # ssh keeps the first port and user, so the target's own come before those for all targets.
+        options = [*port_and_user(target), *self.options_for(target)]
+        if banner:
+            # ssh refuses -J beside the ProxyCommand that leads it to its stdin.
+            options = [
+                SshOption("o", f"ProxyJump={each.value}") if each.letter == "J" else each
+                for each in options
+            ]
+        command = [*self.command, "-T", *words, *as_words(options), "--", target.host]
+        command += self.arguments.command
+        return run_program(command, self.seconds, given=banner, may_prompt=True)
 
 
-def target_words(target: Target) -> list[str]:
-    """The last arguments of an ssh command that connects to the target."""
-    words = ["-p", str(target.port)] if target.port else []
-    if target.user:
-        words += ["-l", target.user]
-    return [*words, "--", target.host]
+def port_and_user(target: Target) -> list[SshOption]:
+    """Return the options that give ssh the target's own port and user, where it has them."""
+    options = [SshOption("p", str(target.port))] if target.port else []
+    return [*options, SshOption("l", target.user)] if target.user else options
 
 
-def option_words(options: Iterable[str]) -> list[str]:
-    """The arguments that give ssh, or sshart, these options."""
-    return [word for option in options for word in ("-o", option)]
+def typed_port(arguments: SshArguments) -> int | None:
+    """Return the port that the arguments set, if they set one."""
+    if not arguments.options:
+        return None
+    # `ssh -G` always prints a port. So one more is given last, which it takes if none was set.
+    unlikely = SshOption("p", "65535")
+    ssh = Ssh("none", options=arguments._replace(options=(*arguments.options, unlikely)))
+    settings = ssh.default_settings
+    if settings.failure:
+        raise InputError(settings.failure)
+    # Without an ssh to ask, there can only be -p.
+    port = settings.options.get("port") or values_of("p", ssh.arguments.options)[0]
+    return None if port == unlikely.value else parse_port(port)
 
 
 def release_in(said: str) -> tuple[int, int] | None:

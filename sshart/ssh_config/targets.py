@@ -4,12 +4,13 @@ import ipaddress
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from sshart.errors import InputError, LimitError
 from sshart.known_hosts.names import as_address, lookup_name
 from sshart.secrets import NOT_SHOWN, may_be_secret
+from sshart.ssh_config.arguments import SshOption
 from sshart.text import ascii_lower, printable, tidy
+from sshart.value import Value
 
 MAX_TARGETS = 65_536
 _HINT = "write host, host:port, [host]:port, user@host, ssh://host, a git address or a CIDR range"
@@ -20,23 +21,47 @@ _URL = re.compile(r"(?i:ssh|sftp|scp|git\+ssh|ssh\+git)://([^/]*)(?:/.*)?")
 _RANGE = re.compile(r"\[?([0-9A-Fa-f:.]+/[0-9]{1,3})\]?(?::([^/]*))?")
 
 
-class Target(NamedTuple):
+class Target(Value):
     """A host to connect to, as the user named it."""
 
+    __slots__ = _fields = ("host", "port", "user", "name", "options", "problem")
     host: str
     # None leaves the port to ssh_config.
-    port: int | None = None
-    user: str | None = None
+    port: int | None
+    user: str | None
+    # An inventory's own name for it, such as `web7`, where that is not `host`.
+    name: str
+    # The other options that an inventory gives ssh for this host alone.
+    options: tuple[SshOption, ...]
+    # Why the inventory does not tell how to reach it. Nothing then connects to it.
+    problem: str
+
+    def __init__(
+        self,
+        host: str,
+        port: int | None = None,
+        user: str | None = None,
+        name: str = "",
+        options: tuple[SshOption, ...] = (),
+        problem: str = "",
+    ) -> None:
+        self._fill(host, port, user, name, options, problem)
 
     def __str__(self) -> str:
+        return self.name or self.address
+
+    @property
+    def address(self) -> str:
+        """The host and any port, as they are typed."""
         return self.host if self.port is None else lookup_name(self.host, self.port)
 
     @property
     def sort_key(self) -> tuple[int, int, str, int, str, str]:
-        """Addresses by number, then names by alphabet."""
-        address = as_address(self.host)
+        """The order of every report: addresses by number, then names by alphabet."""
+        shown = self.name or self.host
+        address = as_address(shown)
         rank = (address.version, int(address)) if address else (9, 0)
-        return *rank, ascii_lower(self.host), self.port or 0, self.host, self.user or ""
+        return *rank, ascii_lower(shown), self.port or 0, shown, self.user or ""
 
 
 def is_host(text: str) -> bool:
@@ -67,10 +92,11 @@ def parse_target(text: str) -> Target:
     is_path = tail and not url and not re.fullmatch(r"[-+]?[0-9]*", tail) and "@" not in tail
     if tail is None or (is_path and (user or "/" in tail or tail.endswith(".git"))):
         return Target(host, None, user)
-    return Target(host, _port(tail), user)
+    return Target(host, parse_port(tail), user)
 
 
-def _port(text: str) -> int:
+def parse_port(text: str) -> int:
+    """Return a port's number. Raises InputError for anything else."""
     if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 65536:
         raise InputError("the port must be a number from 1 to 65535", _HINT)
     return int(text)
@@ -97,7 +123,7 @@ def expand(text: str) -> Iterator[Target]:
             f"the range has {network.num_addresses:,} addresses; the limit is {MAX_TARGETS:,}",
             "scan it in parts, each a /16 at most",
         )
-    port = None if cidr[2] is None else _port(cidr[2])
+    port = None if cidr[2] is None else parse_port(cidr[2])
     yield from (Target(str(address), port) for address in network.hosts())
 
 

@@ -24,6 +24,9 @@ BLOCK_SIZE = 384 * 1024
 # How long, in seconds, what a pipe has sent may wait for more to fill its block.
 _PATIENCE = 0.02
 _LONGEST_WAIT = 0.5
+GZIP_MAGIC = b"\x1f\x8b\x08"
+# zlib's code for the largest window, with gzip's header.
+_GZIP_WINDOW = 31
 
 
 def name_of(source: Source) -> str:
@@ -43,13 +46,14 @@ def read_blocks(source: Source, *, raw: bool = False, longest: int = MAX_LINE) -
     """Stream a file, or stdin for `-`. An empty block says that the next may be long in coming.
 
     `raw` reads it as OpenSSH does: only LF ends a line, and no byte is lost or interpreted.
-    A binary file is always read so.
+    A binary file is always read so. Without `raw`, a gzip file is unpacked.
     """
     name = name_of(source)
     line, unfinished = 1, ""
     try:
         with _open(source) as stream:
-            for chunk, is_last in _decoded(_chunks(stream), raw):
+            chunks = _chunks(stream) if raw else _unpacked(_chunks(stream), name)
+            for chunk, is_last in _decoded(chunks, raw):
                 text = unfinished + chunk
                 # Only the first line can be too long: any other lies within one chunk.
                 if _size(text[: text.find("\n")] if "\n" in text else text) > longest:
@@ -100,6 +104,42 @@ def _chunks(stream: io.FileIO) -> Iterator[tuple[bytes, bool]]:
             return
 
 
+def _unpacked(chunks: Iterator[tuple[bytes, bool]], name: str) -> Iterator[tuple[bytes, bool]]:
+    """Pass the chunks on, unpacked if they are gzip. `cat *.gz` gives several members in a row."""
+    head, is_last = _head(chunks)
+    chunks = chain([(head, is_last)], chunks)
+    if not head.startswith(GZIP_MAGIC):
+        yield from chunks
+        return
+    import zlib
+
+    damaged = InputError(f"{name}: the gzip file is damaged or cut short")
+    unpacker = zlib.decompressobj(_GZIP_WINDOW)
+    try:
+        for data, _ in chunks:
+            while data:
+                if unpacker.eof:
+                    unpacker = zlib.decompressobj(_GZIP_WINDOW)
+                if text := unpacker.decompress(data, BLOCK_SIZE):
+                    yield text, False
+                data = unpacker.unused_data if unpacker.eof else unpacker.unconsumed_tail
+        rest = unpacker.flush()
+    except zlib.error:
+        raise damaged from None
+    if not unpacker.eof:
+        raise damaged
+    yield rest, True
+
+
+def _head(chunks: Iterator[tuple[bytes, bool]]) -> tuple[bytes, bool]:
+    """Join the first chunks until they tell the file's format, and say whether that is all."""
+    head, is_last = b"", False
+    while len(head) < 4 and not is_last:
+        data, is_last = next(chunks)
+        head += data
+    return head, is_last
+
+
 def _is_ready(stream: io.FileIO, seconds: float) -> bool:
     """Wait that long for data or the end."""
     try:
@@ -109,10 +149,7 @@ def _is_ready(stream: io.FileIO, seconds: float) -> bool:
 
 
 def _decoded(chunks: Iterator[tuple[bytes, bool]], raw: bool) -> Iterator[tuple[str, bool]]:
-    head, is_last = b"", False
-    while len(head) < 4 and not is_last:
-        data, is_last = next(chunks)
-        head += data
+    head, is_last = _head(chunks)
     decoder: codecs.IncrementalDecoder | io.IncrementalNewlineDecoder
     decoder = codecs.getincrementaldecoder("utf-8" if raw else encoding_of(head))("surrogateescape")
     if not raw and not is_binary(head):

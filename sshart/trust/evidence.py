@@ -18,7 +18,8 @@ from sshart.keys.types import (
     certificate_name,
 )
 from sshart.known_hosts.collection import KnownHosts
-from sshart.known_hosts.names import DEFAULT_PORT, lookup_name, split_name
+from sshart.known_hosts.names import DEFAULT_PORT, is_hashed, lookup_name, split_name
+from sshart.text import ascii_lower
 
 # The oldest release of ssh whose rules are followed. With an older one, a verdict is given only
 # where neither a certificate nor the order of key types can decide it.
@@ -62,7 +63,7 @@ class Policy(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """Who ssh believes it is talking to. Names are in lower case."""
+    """Who ssh believes it is talking to. Like ssh, it looks its names up in lower case."""
 
     host: str
     port: int = DEFAULT_PORT
@@ -78,7 +79,7 @@ class Identity(NamedTuple):
     @property
     def name(self) -> str:
         """The name that ssh looks up in known_hosts first."""
-        return self.alias or lookup_name(self.host, self.port)
+        return self.principal if self.alias else lookup_name(self.principal, self.port)
 
     @property
     def names(self) -> list[str]:
@@ -88,7 +89,9 @@ class Identity(NamedTuple):
     @property
     def principal(self) -> str:
         """The name that the host's certificate must have."""
-        return self.alias or self.host
+        name = self.alias or self.host
+        # An edit lets a hashed host field stand in for its unknown name, and base64 has a case.
+        return name if is_hashed(name) else ascii_lower(name)
 
 
 class RevocationList(NamedTuple):

@@ -8,6 +8,7 @@ from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, ECDSA, RSA
 from sshart.known_hosts.lines import AUTHORITY, Entry
 from sshart.remedy import Remedy
+from sshart.text import ascii_lower
 from sshart.trust.evidence import Evidence, Policy
 from sshart.trust.judge import lines_for, revocations_for
 
@@ -122,6 +123,7 @@ def _nothing_in_common(
 
 def host_key_order(name: str, evidence: Evidence) -> list[str]:
     """The host key algorithms that ssh asks for, in its order (order_hostkeyalgs)."""
+    name = ascii_lower(name)
     entries = lines_for(name, evidence)
     return _ordered(_pinned_types(name, entries, evidence), entries, evidence.policy)
 

@@ -19,8 +19,9 @@ from sshart.known_hosts.names import is_literal, names_host
 from sshart.known_hosts.published import forge_among
 from sshart.remedy import Remedy, editor_command
 from sshart.remote.scanner import HostScanner
+from sshart.ssh_config.arguments import words_to_show
 from sshart.ssh_config.host_evidence import HostEvidence
-from sshart.ssh_config.ssh import option_words, target_words
+from sshart.ssh_config.ssh import port_and_user
 from sshart.ssh_config.view import HostFiles, SshView
 from sshart.status import Status
 from sshart.text import STDIN
@@ -115,8 +116,9 @@ def _ask_ssh(host: CheckedHost) -> Remedy:
     if not host.files.is_read_by_ssh:
         return Remedy("ssh -o StrictHostKeyChecking=yes gives its own verdict")
     words = ["ssh", *host.view.ssh.config_words, "-o", "StrictHostKeyChecking=yes"]
-    words += option_words(host.view.ssh.options)
-    words += [*target_words(host.scanner.settings.target), "exit"]
+    target = host.scanner.settings.target
+    words += words_to_show([*port_and_user(target), *host.view.ssh.options_for(target)])
+    words += ["--", target.host, "exit"]
     return Remedy("for ssh's own verdict, run:", tuple(words))
 
 

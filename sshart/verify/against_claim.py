@@ -84,6 +84,8 @@ def against_claim(
 
     def check(target: Target) -> ClaimCheck:
         host = HostScanner(scanner, ssh.settings(target), as_ssh=for_pinning)
+        if target.problem:
+            return ClaimCheck(failed(host.scan, host.scan.failures[0]), (), lambda _: False, host)
         answers = _ask_sources(sources, host.settings, has_texts=bool(texts))
         of_host = expected[target] + answers.expected
         result = _check_host(host, of_host, all_matches=for_pinning)

@@ -12,6 +12,7 @@ from sshart.known_hosts.lines import Entry
 from sshart.remedy import Remedy
 from sshart.remote.results import Failure, HostKey, HostScan
 from sshart.remote.scanner import HostScanner
+from sshart.ssh_config.arguments import words_to_show
 from sshart.ssh_config.host_evidence import HostEvidence
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.ssh import Ssh
@@ -110,6 +111,9 @@ class ClaimCheck(NamedTuple):
 def failed(scan: HostScan, failure: Failure) -> HostCheck:
     """The result for a host that showed no key that could be judged."""
     status = Status.FORGED if failure.forged else Status.UNREACHABLE
+    if scan.target.problem:
+        hint = "give the host a plain address, port and connection in the inventory"
+        return HostCheck(scan, Status.CANNOT_TELL, scan.target.problem, remedy=Remedy(hint))
     if failure.is_invalid:
         _, is_certificate = BY_NAME[failure.key_name or ""]
         status = Status.BAD_CERTIFICATE if is_certificate else Status.UNKNOWN
@@ -117,11 +121,14 @@ def failed(scan: HostScan, failure: Failure) -> HostCheck:
 
 
 def route_to(settings: Settings, ssh: Ssh) -> Route:
-    """How a suggested `sshart check` reaches this host."""
+    """Return how a suggested `sshart check` or `sshart trust` reaches this host."""
+    target, options = settings.target, ssh.options_for(settings.target)
+    # The target's own port and user outweigh those for all targets, and must go on doing so.
+    is_set = {"p": target.port, "l": target.user}
+    options = tuple(option for option in options if not is_set.get(option.letter))
     sets_ports = bool(ssh.outline(settings).values("port"))
-    return Route(
-        (target_word(settings.target, config_sets_ports=sets_ports),), ssh.config, ssh.options
-    )
+    word = target_word(target, config_sets_ports=sets_ports)
+    return Route((word,), ssh.config, tuple(words_to_show(options)))
 
 
 def ask_as_ssh(scanner: HostScanner, host_evidence: HostEvidence) -> HostCheck:

@@ -34,14 +34,15 @@ def test_swapped_keys_never_match(name):
     for host in ("web1.example.org", "db1.example.org"):
         keys = [item.value for item in read_claim(truth).items if item.hosts == host]
         assert held(expect(swapped.read_text(), [host]), *keys).verdict == "cannot-tell"
-        with pytest.raises(InputError, match="does not say"):
+        with pytest.raises(InputError, match="is prose"):
             keys_to_add(read_claim(swapped), {host: HostNames([host])})
 
 
 def test_a_routers_hex():
     text = (CASES / "router-hex.txt").read_text()
     assert [compare(text, key).verdict for key in (RSA, ED25519)] == ["match", "mismatch"]
-    assert held(expect(text), ED25519, RSA).verdict == "match"
+    assert held(expect(text), ED25519, RSA).verdict == "cannot-tell"
+    assert held(expect(text.partition("Key Data:")[2]), ED25519, RSA).verdict == "match"
     with pytest.raises(InputError, match=r"the claim:6: .* cut short"):
         parse_claim(text.replace("7B020301 0001", ""))
 
@@ -180,7 +181,8 @@ def test_the_report_fits_80_columns():
     [
         (SHA256, "no whole key"),
         (f"db {ED25519}\nmail {RSA}", "none under this host's name"),
-        (f"We have {ED25519}\nand also {RSA}", "does not say"),
+        (f"Hi,\nour key is {RSA}", "line 1 of the claim is prose"),
+        (f'{{"id": 7, "keys": ["{ED25519}", "{RSA}"]}}', "does not say"),
         (f"db has {fresh_key(1)}\n# web has {RSA}", "struck out"),
         (f"{ED25519}\n{str(RSA)[:-9]}", "truncated"),
         (f"Server host key: {ED25519}", "connection in doubt"),
@@ -194,7 +196,7 @@ def test_keys_that_are_not_surely_the_hosts_are_not_added(text, cause):
 def test_the_keys_to_add_by_kind():
     assert keys_to_add(parse_claim(f"db {RSA}\nweb {ED25519}"), WEB).keys == {"web": [ED25519]}
     assert keys_to_add(parse_claim(f"{RSA}\n{ED25519}"), WEB).keys == {"web": [RSA, ED25519]}
-    assert keys_to_add(parse_claim(f"Hi,\nour key is {RSA}"), WEB).keys == {"web": [RSA]}
+    assert keys_to_add(parse_claim(f"{RSA} key of the web server"), WEB).keys == {"web": [RSA]}
     assert "only the fingerprint" in keys_to_add(parse_claim(f"{RSA}\n{SHA256}"), WEB).notes[0]
 
 

@@ -139,7 +139,7 @@ def test_deep_nesting_is_any_other_text(text):
         ([f"{B}\n{OTHER_RSA}", f"{A}\n{RSA}"], "match"),
         ([f"web {B}", a], "match"),
         ([f"one has {a}, one has {b}", a], "match"),
-        ([f"the node has {b}", f"the node has {a}"], "match"),
+        ([f"the node has {b}", f"the node has {a}"], "cannot-tell"),
         ([f"one has {a}, one has {b}", PRINTED[C]], "cannot-tell"),
         ([f"db {A}\nweb {B}", PRINTED[C]], "mismatch"),
         ([str(A), str(OTHER_RSA)], "mismatch"),
@@ -179,7 +179,9 @@ def test_compare_lists_the_lines_too(tmp_path):
 
 def test_an_unproved_key_does_not_count_towards_all(keyring, servers):
     server = servers.sshd(keyring(), KexAlgorithms="sntrup761x25519-sha512@openssh.com")
-    (result,) = check([str(server)], expect=f"it has {keyring().fingerprint()}\nnow", config="none")
+    (result,) = check(
+        [str(server)], expect=f'{{"id": 7, "key": "{keyring().public}"}}', config="none"
+    )
     assert result.status == "unproved"
 
 
@@ -217,8 +219,8 @@ def test_one_of_fails_if_another_key_contradicts_the_server(text):
     assert held(expect(text), A, OTHER_RSA).verdict == "mismatch"
 
 
-def test_other_text_needs_every_key_but_dsa():
-    text = f"We have {A}\nand {RSA}\nand {DSA}\nBye"
+def test_an_apis_answer_needs_every_key_but_dsa():
+    text = f'{{"id": 7, "ssh_keys": ["{A}", "{RSA}", "{DSA}"]}}'
     servers = ([A, RSA], [A], [A, OTHER_RSA], [B, OTHER_RSA])
     verdicts = [held(expect(text), *keys).verdict for keys in servers]
     assert verdicts == ["match", "cannot-tell", "cannot-tell", "mismatch"]

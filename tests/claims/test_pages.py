@@ -49,21 +49,22 @@ FOR_ONE_HOST = {
 
 
 @pytest.mark.parametrize("form", FOR_ONE_HOST)
-def test_what_is_handed_over_for_one_host_matches_in_one_step(form):
+def test_data_for_one_host_matches_in_one_step_and_prose_does_not(form):
     expected = expect(FOR_ONE_HOST[form], [HOST])
-    assert held(expected, ALPHA, RSA).verdict == "match"
+    is_prose = form.startswith(("mail", "page"))
+    assert held(expected, ALPHA, RSA).verdict == ("cannot-tell" if is_prose else "match")
     assert held(expected, ALPHA, OTHER_RSA).verdict != "match"
     assert held(expected, OTHER, OTHER_RSA).verdict == "mismatch"
 
 
-def test_a_table_of_hashes_with_a_dsa_row_matches():
+def test_a_table_of_hashes_without_hosts_is_for_a_person_to_read():
     """The shape of GitLab's page."""
     rows = (
         f"| {label} | `{key.fingerprint('md5').hex}` | `{str(key.fingerprint())[7:]}` |\n"
         for label, key in (("ED25519", ALPHA), ("RSA", RSA), ("DSA (deprecated)", DSA))
     )
     page = f"| Algorithm | MD5 (deprecated) | SHA256 |\n|-|-|-|\n{''.join(rows)}"
-    assert held(expect(page), ALPHA, RSA).verdict == "match"
+    assert held(expect(page), ALPHA, RSA).comparison.held_keys == [ALPHA, RSA]
 
 
 def on_alpha(name, *fingerprints):

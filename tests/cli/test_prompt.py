@@ -1,5 +1,7 @@
 """Questions on a real terminal, with a shell behind it that runs whatever is left unread."""
 
+import time
+
 import pytest
 
 from tests.support import FIXTURES, fresh_key, write
@@ -59,10 +61,20 @@ def test_a_pasted_boot_log_pins_its_host(shell, reader, keyring, is_bracketed, n
     assert reader.log_in(WEB)
 
 
+def test_a_paste_that_comes_slowly_is_one_answer(shell):
+    ask(shell)
+    for line in ["Hi,", "", "the key is on the wiki.", "> Regards,", "> support"]:
+        shell.paste(line + "\n", is_bracketed=False)
+        time.sleep(0.15)
+    shell.wait_for(FIRST_QUESTION, after="4 more pasted lines")
+    shell.press("Enter")
+    shell.wait_for("[1]$")
+
+
 @either_paste
 def test_a_quoted_mail_is_one_answer(shell, reader, is_bracketed):
     ask(shell)
-    paste_an_answer(shell, (FIXTURES / "claims/quoted-mail.txt").read_text(), is_bracketed)
+    paste_an_answer(shell, (FIXTURES / "cases/quoted-mail.txt").read_text(), is_bracketed)
     shell.wait_for(FIRST_QUESTION, after="mismatch")
     assert shell.screen(with_history=True).count("mismatch") == 1
     shell.press("Enter")

@@ -75,6 +75,40 @@ def test_revoke_names_a_block_under_which_ssh_may_go_on(reader, keyring, block, 
     assert (f"{reader.config}:2" in result.out) == (f"{reader.known}:1" in result.out) == bool(code)
 
 
+@pytest.mark.parametrize("block", [f"Host {WEB}", f"Host shop\n  HostName {WEB}"])
+def test_revoke_finds_a_lenient_host_on_a_port_that_was_only_typed(reader, keyring, block):
+    reader.pin(f"[{WEB}]:43023 {keyring().public}")
+    reader.paste_into_config(f"{block}\n  StrictHostKeyChecking no")
+    result = reader.type(f"sshart hosts revoke {keyring().fingerprint()} --yes")
+    assert (result.code, f"{reader.config}:" in result.out) == (1, True), result.out
+
+
+def test_undo_lists_learnt_keys_that_the_edit_had_taken_from_another_host(reader, keyring):
+    machines = {WEB: keyring(name="old"), DB: keyring()}
+    for name, machine in machines.items():
+        reader.serve(name, machine)
+        reader.meet(name)
+    swapped = dict(zip(machines, reversed(machines.values()), strict=True))
+    for name, machine in swapped.items():
+        reader.serve(name, machine)
+    records = write(reader.home / "records", *(f"{n} {m.public}" for n, m in swapped.items()))
+    assert reader.type(f"sshart check {WEB} {DB} --expect {records} --pin").code == 0
+    assert reader.log_in(WEB) and reader.log_in(DB)
+    result = reader.type("sshart hosts undo --yes")
+    assert trusted_keys(reader, WEB, swapped[WEB]) == 2
+    assert (result.code, "ssh may still trust" in result.out) == (1, True)
+
+
+def test_the_block_that_keeps_a_pin_names_the_hosts_alias(reader, keyring):
+    reader.serve(WEB, keyring())
+    reader.meet(WEB)
+    reader.paste_into_config(f"Host shop\n  HostName {WEB}")
+    write(reader.home / "next.pub", fresh_key(1))
+    result = reader.type(f"sshart hosts add ~/next.pub --host {WEB} --keep --yes")
+    block = next(line for line in result.out.splitlines() if line.split()[:1] == ["Host"])
+    assert set(block.split()) == {"Host", "shop", WEB}
+
+
 def test_other_hashed_names_of_an_old_key_are_given_by_their_lines(reader, keyring):
     reader.serve(WEB, keyring())
     reader.pin(*(f"{name} {keyring(name='old').public}" for name in (WEB, "a", "b", "c")))

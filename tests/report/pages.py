@@ -16,7 +16,16 @@ def rules(page):
 
 
 def headings(page):
-    return page.locator(".card:not([hidden]) h3").all_inner_texts()
+    return page.locator("#gallery .card:not([hidden]) h3").all_inner_texts()
+
+
+def used(page):
+    """The headings of the entries that ssh would use, or None if the search names no host."""
+    return page.locator("#used h3").all_inner_texts() if page.is_visible("#used") else None
+
+
+def all_found(page):
+    return (used(page) or []) + headings(page)
 
 
 def hints(page):

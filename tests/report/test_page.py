@@ -81,6 +81,7 @@ def test_the_worst_comes_first_and_counts_filter(show, messy):
     assert counts[0] == ["1", "leaked-key"] and counts[-1] == ["250", "duplicate"]
     page.click("button[value=error]")
     assert (rules(page), headings(page)) == (["leaked-key", "unreadable-line"], ["github.com"])
+    page.click("#unfold")
     page.click("button[value=conflicting-keys]")
     assert (rules(page), headings(page)) == (["conflicting-keys"], ["web", "web"])
     assert page.get_attribute("[aria-pressed=true]", "value") == "conflicting-keys"

@@ -7,8 +7,25 @@ from playwright.sync_api import expect
 
 from sshart.audit.rules import RULES
 from tests.report.pages import KEY, a_finding, headings, rules
-from tests.support import fresh_key
+from tests.support import FIXTURES, sshart, write
 
+LAPTOP = {"width": 1366, "height": 657}
+# For each heading, the number of screen lines that the part which it contains is spread over.
+LINES_OF_PARTS = """(headings, parts) => headings.map((heading) => {
+  const part = parts.find((each) => heading.textContent.includes(each));
+  const start = heading.textContent.indexOf(part);
+  const walker = document.createTreeWalker(heading, NodeFilter.SHOW_TEXT);
+  const tops = [];
+  while (walker.nextNode()) {
+    for (let n = 0; n < walker.currentNode.length; n++) {
+      const range = new Range();
+      range.setStart(walker.currentNode, n);
+      range.setEnd(walker.currentNode, n + 1);
+      tops.push(range.getBoundingClientRect().top);
+    }
+  }
+  return new Set(tops.slice(start, start + part.length)).size;
+})"""
 DESKTOP, PHONE, PHONE_ON_ITS_SIDE = (
     {"width": width, "height": height} for width, height in [(1280, 720), (360, 640), (740, 360)]
 )
@@ -137,10 +154,36 @@ def test_two_errors_among_500_hosts_print_on_two_pages_at_most(show, messy):
     assert len(re.findall(rb"/Type /Page\b", show(messy, "#severity=error").pdf())) in (1, 2)
 
 
-def test_the_first_result_is_in_view_on_a_small_laptop(show, audited):
-    page = show(
-        audited(f"web {KEY}", f"db {KEY}", f"mail {fresh_key(1)}", "x"),
-        viewport={"width": 1366, "height": 657},
+def test_a_small_laptop_shows_the_first_fix_and_the_result_of_a_shared_search(show):
+    report = sshart("audit", "-F", "none", "--format", "html", FIXTURES / "cases/page.known_hosts")
+    expect(show(report.out, viewport=LAPTOP).locator(".command").first).to_be_in_viewport(ratio=1)
+    for search in ("secret.prod.example.org", "vm"):
+        page = show(report.out, f"#q={search}", viewport=LAPTOP)
+        expect(page.locator("article:visible").first).to_be_in_viewport(ratio=1)
+
+
+def test_a_live_audit_shows_the_fix_for_a_changed_key_first(show, keyring, servers, tmp_path):
+    changed, same = servers.sshd(keyring()), servers.sshd(keyring(name="old"))
+    lines = [f"{server.name} {keyring(name='old').public}" for server in (same, changed)]
+    known = write(tmp_path / "known", *lines)
+    report = sshart("audit", known, "-F", "none", "--live", "--format", "html")
+    page = show(report.out, viewport=LAPTOP)
+    first = page.locator("#finding-0")
+    assert (first.get_attribute("data-rule"), "2 servers asked") == (
+        "key-changed",
+        re.search(r"\d servers asked", page.inner_text("header"))[0],
     )
-    page.fill("#search", "mail")
-    expect(page.locator(".card:not([hidden])")).to_be_in_viewport(ratio=1)
+    expect(first.locator(".command")).to_be_in_viewport(ratio=1)
+    assert keyring().fingerprint() in first.inner_text()
+
+
+@pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_a_heading_is_not_broken_inside_an_address_or_a_port(show, audited, screen):
+    whole = ["192.168.100.200", ":22022", "2001:db8:85a3::8a2e:370:7334"]
+    fields = [
+        field
+        for name in ("a" * length + ".example.org" for length in range(1, 24))
+        for field in (f"{name},{whole[0]}", f"[{name}]{whole[1]}", f"{name},{whole[2]}")
+    ]
+    page = show(audited(*(f"{field} {KEY}" for field in fields)), viewport=screen)
+    assert page.locator(".card h3").evaluate_all(LINES_OF_PARTS, whole) == [1] * len(fields)

@@ -4,6 +4,7 @@ No name here is ever resolved: the ssh_config leads each to an sshd on a pipe.
 """
 
 import json
+import shlex
 
 import pytest
 
@@ -215,8 +216,12 @@ def test_a_page_pins_its_server_and_refuses_an_impostor(scene, web, ours, theirs
     assert scene.check("git.test", "--expect", address, "--pin").code == 1
     assert scene.ssh("git.test") == "refused"
     scene.serve(ours)
-    assert scene.check("git.test", "--expect", address, "--pin").code == 0
-    assert scene.ssh("git.test") == "trusted"
+    result = scene.check("git.test", "--expect", address, "--pin")
+    if shape not in (as_known_hosts, as_api):
+        assert (result.code, scene.pinned) == (3, set())
+        # A person has read the page, and runs the command that sshart gives.
+        result = sshart(*shlex.split(result.out.rpartition("run: sshart")[2]))
+    assert (result.code, scene.ssh("git.test")) == (0, "trusted")
     assert scene.pinned == {pair.public for pair in ours}
 
 
@@ -244,14 +249,14 @@ def test_a_prompt_on_a_page_is_passed_over(scene, web, ours, theirs):
     site = web.site({"/": page, "/alone": html(prompt(theirs[0]))})
     scene.serve(theirs, others={"git.test": ours})
     statuses = [scene.statuses(name, expect=site)[0] for name in ("git.test", "other.test")]
-    assert statuses == ["match", "mismatch"]
+    assert statuses == ["cannot-tell", "mismatch"]
     with pytest.raises(library.InputError, match="prompt"):
         scene.statuses("other.test", expect=f"{site}/alone")
 
 
 @pytest.mark.parametrize("is_right", [True, False], ids=["match", "mismatch"])
 def test_the_host_that_a_redirect_led_to_is_named(scene, web, ours, theirs, is_right):
-    elsewhere = web.site({"/": as_manual(ours)})
+    elsewhere = web.site({"/": as_api(ours)})
     address = web.site({"/": answer(status=302, Location=elsewhere)})
     scene.serve(ours if is_right else theirs)
     result = scene.check("git.test", "--expect", address)
