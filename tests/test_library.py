@@ -1,5 +1,6 @@
 """What a programmer would try first, without the manual."""
 
+import pickle
 import sys
 
 import paramiko
@@ -118,3 +119,20 @@ def test_the_version_is_the_changelogs_latest():
 def test_the_man_page_is_current():
     fresh = run(sys.executable, ROOT / "scripts/make_man_page.py", "-").out
     assert fresh == (ROOT / "docs/sshart.1").read_text(), "run scripts/make_man_page.py"
+
+
+@pytest.mark.parametrize("host", ["Web", sshart.Identity("Web"), sshart.Identity("x", alias="WEB")])
+def test_the_judge_lowers_a_name_as_ssh_does(host, tmp_path):
+    line = fresh_key(1)
+    known = sshart.KnownHosts(write(tmp_path / "known", f"* {line}", f"@revoked web {line}"))
+    assert sshart.judge(sshart.parse_key(line), host, sshart.Evidence(known, 0)).trust == "revoked"
+
+
+def test_a_fingerprint_equals_its_text_and_what_people_print_is_no_tuple():
+    key = sshart.parse_key(fixture_key("keys/ed25519.pub"))
+    text = recorded("keys/ed25519.pub").split()[1]
+    assert key.fingerprint() == text and text == key.fingerprint() and key.fingerprint() in {text}
+    assert key.fingerprint() != text.swapcase() and key.fingerprint("md5") != text
+    for value in (key, key.fingerprint(), key.randomart(), sshart.Target("web")):
+        assert "%s" % value == str(value)  # noqa: UP031
+        assert pickle.loads(pickle.dumps(value)) == value

@@ -71,7 +71,9 @@ def test_the_library_page_runs_and_passes_mypy(reader, keyring, monkeypatch):
     page = ROOT / "docs/library.md"
     shutil.copy(FIXTURES / "forges.known_hosts", reader.home / "fixtures")
     reader.serve("web.example", keyring())
-    write(reader.home / "console.log", "booting", keygen("-lf", f"{keyring().path}.pub").out)
+    edge, listed = "-----{} SSH HOST KEY FINGERPRINTS-----", keygen("-lf", f"{keyring().path}.pub")
+    block = [edge.format("BEGIN"), listed.out.strip(), edge.format("END")]
+    write(reader.home / "console.log", "booting", *block)
     for name, value in reader.environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(reader.home)

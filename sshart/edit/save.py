@@ -32,7 +32,7 @@ def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
     """Write the changes, which are asked for again if the file changes meanwhile. No ssh is run."""
     edit = Edit(
         SshView.without_ssh(),
-        EditRequest([path], "save_host_keys"),
+        EditRequest([path], "save_host_keys", names=None),
         partial(_draft_save, path=path, changes=changes),
         is_previewed=False,
         backup=Backup.IF_POSSIBLE,

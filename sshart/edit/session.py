@@ -53,8 +53,8 @@ class EditRequest(NamedTuple):
     files: Sequence[str] = ()
     # Such as `hosts remove`. `hosts undo` tells the edit by it.
     command: str = ""
-    # The hosts that the edit is about, as ssh looks them up.
-    names: Sequence[str] = ()
+    # The hosts that the edit is about, as ssh looks them up. None if that is not known beforehand.
+    names: Sequence[str] | None = ()
     # Lines from elsewhere that it may write.
     incoming: Sequence[Entry] = ()
     # Picks the lines that it is about besides those of `names`, such as those with some key.
@@ -125,6 +125,8 @@ class EditSession:
             return request.hashed_names
         documents = map(self.document, self.named or self.view.default_files.read)
         entries = [*entries_of(each.as_meant for each in documents), *request.incoming]
+        if request.names is None:
+            return self.view.resolve(entries, budget=DEFAULT_BUDGET)
         incoming = set(request.incoming)
 
         def is_touched(entry: Entry) -> bool:

@@ -89,7 +89,8 @@ def logins_and_mentions(block: Block) -> Iterator[Login | Mention]:
     for number, line in _lines_with_fingerprints(block):
         if login := _login(line, block.file, number):
             yield login
-        elif not _BEFORE_A_LOGIN.search(line):
+        # On a line that holds a key, a fingerprint is only part of the comment.
+        elif not _BEFORE_A_LOGIN.search(line) and " AAAA" not in line:
             # JSON may write a slash as `\/`.
             for spelt in re.findall(_FINGERPRINT, line.replace("\\/", "/")):
                 with suppress(InputError):

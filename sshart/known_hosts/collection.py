@@ -4,9 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from sshart.keys.key import PublicKey
+from sshart.keys.types import KeyType
 from sshart.known_hosts.document import Document, entries_of
 from sshart.known_hosts.hashed_names import HashedNames, names_behind, resolve_hashes
 from sshart.known_hosts.lines import REVOKED, Entry
@@ -139,7 +141,7 @@ class KnownHosts:
         # These only save work: one name, or a line with thousands, is asked about many times.
         self._trusting: dict[str, list[Entry]] = {}
         self._revoking: dict[bytes, HostIndex[Entry]] = {}
-        self._rival_pins: dict[tuple[PublicKey, str | None], dict[str, list[Entry]]] = {}
+        self._runs: dict[tuple[KeyType, str | None], dict[str, list[list[Entry]]]] = {}
         self._patterns: dict[str, Collection[str]] = {}
         self._wildcards: dict[str, list[str]] = {}
 
@@ -169,19 +171,32 @@ class KnownHosts:
             self._revoking[key.blob] = HostIndex(firsts.values(), self.hashed_names)
         return self._revoking[key.blob].lookup(name)
 
-    def rival_pins(self, key: PublicKey, name: str | None) -> Mapping[str, Sequence[Entry]]:
+    def rival_pins(self, key: PublicKey, name: str | None) -> Mapping[str, Iterable[Entry]]:
         """Return, by file, the pins of other keys of this key's type: for one name, or for all.
 
         Each file's last pin comes first, and a line that repeats a later one is left out.
         """
-        if (key, name) not in self._rival_pins:
+        return {
+            file: (pin for run in runs if run[0].key != key for pin in run)
+            for file, runs in self._runs_of_pins(key.type, name).items()
+        }
+
+    def _runs_of_pins(self, key_type: KeyType, name: str | None) -> dict[str, list[list[Entry]]]:
+        """Return each file's pins of one type, last first, with neighbours of one key in one run.
+
+        A thousand clones with one key then make one run, which is passed over in one step.
+        """
+        if (key_type, name) not in self._runs:
             by_file: dict[str, dict[object, Entry]] = defaultdict(dict)
             for entry in reversed(self.granting if name is None else self.trusting(name)):
-                if not entry.marker and entry.key.type is key.type and entry.key != key:
+                if not entry.marker and entry.key.type is key_type:
                     hosts = entry.hosts if name is None else name
                     by_file[entry.file].setdefault((hosts, entry.key), entry)
-            self._rival_pins[key, name] = {f: list(pins.values()) for f, pins in by_file.items()}
-        return self._rival_pins[key, name]
+            self._runs[key_type, name] = {
+                file: [list(run) for _, run in groupby(pins.values(), lambda pin: pin.key)]
+                for file, pins in by_file.items()
+            }
+        return self._runs[key_type, name]
 
     def for_ports_of(self, host: str) -> list[Entry]:
         """The keys and CAs for some `[host]:port`. Each has that pattern as its host field."""

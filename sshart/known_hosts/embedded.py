@@ -78,7 +78,7 @@ class _Collection:
     scalars: dict[str, str] = field(default_factory=dict)
 
 
-class _Value(NamedTuple):
+class _NamedValue(NamedTuple):
     name: str
     text: str
     start: int
@@ -99,24 +99,24 @@ def embedded_files(text: str) -> Iterator[EmbeddedFile]:
             yield EmbeddedFile(name, value.text, form, value.start, value.end, value.is_block)
 
 
-def _values(text: str) -> list[_Value]:
+def _values(text: str) -> list[_NamedValue]:
     whole = _yaml_values(text)
     if any(_NAMED_FOR_A_USE.search(_destination(value)) for value in whole):
         return whole
     return list(_yaml_blocks(text)) or list(_variables(text))
 
 
-def _yaml_blocks(text: str) -> Iterator[_Value]:
+def _yaml_blocks(text: str) -> Iterator[_NamedValue]:
     """Each block by itself, for a text that is no YAML as a whole, such as a Helm template."""
     for block in _YAML_BLOCK.finditer(text):
         start = block.start()
         if values := _yaml_values(block[0]):
             yield values[0]._replace(start=start + values[0].start, end=start + values[0].end)
         else:
-            yield _Value(block[2], block[0], *block.span(), is_malformed=True)
+            yield _NamedValue(block[2], block[0], *block.span(), is_malformed=True)
 
 
-def _destination(value: _Value) -> str:
+def _destination(value: _NamedValue) -> str:
     """The name that tells what a value is for. cloud-init and Ansible put it beside the value."""
     if record := value.within:
         if value.name == "content":
@@ -128,7 +128,7 @@ def _destination(value: _Value) -> str:
     return value.name
 
 
-def _form_of(value: _Value) -> ValueForm | None:
+def _form_of(value: _NamedValue) -> ValueForm | None:
     if value.text.startswith(_ENCRYPTED):
         return ValueForm.ENCRYPTED
     if value.text.startswith(_COMPRESSED):
@@ -146,16 +146,16 @@ def _form_of(value: _Value) -> ValueForm | None:
     return ValueForm.PLAIN if any(sign.search(text) for sign in signs) else None
 
 
-def _variables(text: str) -> Iterator[_Value]:
+def _variables(text: str) -> Iterator[_NamedValue]:
     for found in _VARIABLE.finditer(text):
         name, value = found.groups()
         if value.startswith(("'", '"')):
             # Both dotenv and `echo -e` take \n for a newline.
             value = value[1:-1].replace("\\n", "\n").replace('\\"', '"')
-        yield _Value(name, value, *found.span(2))
+        yield _NamedValue(name, value, *found.span(2))
 
 
-def _yaml_values(text: str) -> list[_Value]:
+def _yaml_values(text: str) -> list[_NamedValue]:
     """Each scalar that has a name; none unless the text is YAML, which JSON also is.
 
     They come from the parser's events, so that no alias is expanded and no tag is run.
@@ -176,7 +176,7 @@ def _yaml_values(text: str) -> list[_Value]:
                 elif name and isinstance(event, yaml.ScalarEvent):
                     current.scalars[name] = scalar
                     span = _span(event)
-                    values.append(_Value(name, scalar, *span, event.style == "|", current))
+                    values.append(_NamedValue(name, scalar, *span, event.style == "|", current))
             if depth > _MAX_DEPTH:
                 return []
     except (yaml.YAMLError, UnicodeError):

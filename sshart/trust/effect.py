@@ -158,8 +158,7 @@ def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
         return
     for pattern in known.patterns(entry):
         name = pattern if is_host_name(pattern) else None
-        for file, pins in known.rival_pins(entry.key, name).items():
-            rivals: Iterable[Entry] = pins
+        for file, rivals in known.rival_pins(entry.key, name).items():
             if file == entry.file:
                 rivals = takewhile(lambda pin: pin.line > entry.line, rivals)
             if name is None:

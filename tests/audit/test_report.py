@@ -60,7 +60,8 @@ def test_a_laptop(laptop):
     rows = text.splitlines()
     assert rows[0] == "web and web-by-address (web.lab.test and 127.0.0.9)"
     assert [row for row in rows if len(row) > 80 and not re.match(r" +(sshart|\$)", row)] == []
-    assert len(rows) < 100
+    # A temporary folder's long name wraps a few rows more than `~/.ssh` would.
+    assert len(rows) < 105, text
     assert text.count("+--[ED25519 256]--+  +--[ED25519 256]--+") == 1
     (removal,) = [row for row in rows if "old0.lab.test" in row and "hosts remove" in row]
     assert shlex.split(removal)[-6:] == [f"old{number}.lab.test" for number in range(6)]

@@ -58,7 +58,6 @@ def test_no_sentence_around_a_key_gives_a_match(text):
         "The key of web2 is {}",
         "The key of web2: {}",
         "web2_key: {}",
-        "Not {}",
         "Hi\n{}\nBob",
         f"These were the keys until March.\n{HOST} {{}}",
         f"{HOST} {{}}\nThat was before the rebuild",

@@ -9,6 +9,7 @@ import paramiko
 import pytest
 
 import sshart
+from tests.dropin.helpers import as_paramiko
 from tests.support import fresh_key, program, write
 from tests.support.platforms import posix_only
 
@@ -41,6 +42,25 @@ def by_transport(address):
     with paramiko.Transport(address) as transport:
         login = {"username": "nobody-at-all", "pkey": paramiko.ECDSAKey.generate()}
         return outcome(lambda: transport.connect(**login))
+
+
+def test_the_tools_own_pin_in_a_transport_counts(sshd, keyring, tmp_path):
+    def pinning(pair):
+        with paramiko.Transport(("127.0.0.1", sshd.port)) as transport:
+            login = {"username": "nobody-at-all", "pkey": paramiko.ECDSAKey.generate()}
+            return outcome(lambda: transport.connect(as_paramiko(pair.public), **login))
+
+    sshart.inject_into_paramiko(known := write(tmp_path / "known"))
+    assert pinning(keyring()) == "accepted"
+    assert pinning(keyring(name="other")) != "accepted"
+    write(known, f"@revoked * {keyring().public}")
+    assert "revoked" in pinning(keyring())
+
+
+def test_a_socket_with_an_unknown_address_is_refused_whatever_the_policy(sshd, tmp_path):
+    changed = write(tmp_path / "known", f"[localhost]:{sshd.port} {fresh_key(1)}")
+    sshart.inject_into_paramiko(changed, use_policy=True)
+    assert "verify_transport" in by_transport(socket.create_connection(("127.0.0.1", sshd.port)))
 
 
 class Pinning(paramiko.MissingHostKeyPolicy):

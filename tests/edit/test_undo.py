@@ -297,5 +297,5 @@ def test_a_later_line_for_several_hosts_is_dropped_only_on_request(known, tmp_pa
     append(known, f"web {B}")
     append(known, f"web,mail {fresh_key(4)}")
     result = hosts(known, "undo", "--yes")
-    assert (result.code, f"added later, at {known}:2" in result.out) == (1, True)
+    assert (result.code, f"they are at {known}:2" in result.out) == (1, True)
     assert known.read_text() == f"db {C}\nweb,mail {fresh_key(4)}\n"

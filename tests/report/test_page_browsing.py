@@ -126,7 +126,7 @@ def test_a_phone_shows_results_on_its_first_screen(show, every_rule, screen):
     expect(page.locator("#finding-0 h3")).to_be_in_viewport(ratio=1)
     page.click("#unfold")
     page.click("button[value=conflicting-keys]")
-    first = page.locator(".finding:visible h3").first
+    first = page.locator("article:visible h3").first
     expect(first).to_be_in_viewport(ratio=1)
     page.evaluate("scrollTo(0, 0)")
     page.fill("#search", "web")

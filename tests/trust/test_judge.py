@@ -36,7 +36,8 @@ def test_every_type_in_the_api_is_exported():
             )
             mentioned.update(re.findall(r"sshart\.[\w.]+\.(\w+)", str(hints)))
     # A key type's reader is the decoder's own business, and a plan's aim is the check's.
-    internal = {"Aim", "Reader"}
+    # The command hands on ssh's arguments as they were typed, where a program gives -o lines.
+    internal = {"Aim", "Reader", "SshArguments", "SshOption"}
     # These only describe other libraries' keys.
     protocols = {"ParamikoKey", "CryptographyKey", "CryptographyPrivateKey"}
     assert mentioned - set(sshart.__all__) == internal | protocols

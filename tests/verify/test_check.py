@@ -241,7 +241,7 @@ def test_it_says_under_which_other_names_the_key_is_pinned(keyring, server, know
     write(known, f"db,10.0.0.9 {keyring().public}", hashed("secret", keyring().public, tmp_path))
     out = check(server, known).out
     assert f"already pinned for db,10.0.0.9 at {known}:1" in out
-    assert f"already pinned for a hashed name at {known}:2" in out
+    assert f"already pinned for the hashed name at {known}:2" in out
 
 
 @pytest.mark.parametrize(

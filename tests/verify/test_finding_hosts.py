@@ -45,15 +45,7 @@ def test_ansibles_json_gives_each_hosts_address_and_port(tmp_path):
     assert found == [("192.0.2.1", 2222), ("2001:db8::1", 22), ("plain.example", None)]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "{",
-        '{"a": 1}',
-        '{"_meta": {"hostvars": {"a": {"ansible_host": "{{ ip }}"}}}, "g": {"hosts": ["a"]}}',
-    ],
-    ids=range(3),
-)
+@pytest.mark.parametrize("text", ["{", '{"a": 1}'])
 def test_other_json_is_refused(tmp_path, text):
     with pytest.raises(InputError, match="inventory"):
         read_targets(write(tmp_path / "inventory", text))

@@ -1,6 +1,7 @@
 """No hop on the way to a server is accepted unverified, or writes a file."""
 
 import getpass
+import re
 
 import pytest
 
@@ -64,7 +65,23 @@ def test_ssh_arguments_lead_to_the_server_as_they_do_for_ssh(chain):
     other = sshart("check", *arguments, "-o", "HostKeyAlias=other", "web", "--format", "json")
     (host,) = other.json["hosts"]
     assert (host["status"], host["address"]) == ("unknown", None)
-    assert host["command"].endswith("-o ProxyJump=first -o HostKeyAlias=other ann@web")
+    assert host["command"].endswith("-J first -l ann -o HostKeyAlias=other web")
+
+
+def test_jump_hosts_may_have_users_and_ports(chain):
+    config, _ = chain(["first", "second"])
+    port = re.search(r"Host first\nPort (\d+)", config.read_text())[1]
+    hops = f"{getpass.getuser()}@first:{port},{getpass.getuser()}@second"
+    assert sshart("check", "-F", config, "-J", hops, "web", "--timeout", "60").code == 0
+
+
+def test_a_jump_host_that_refuses_the_login_is_tried_once(keyring, servers, tmp_path):
+    bastion = servers.sshd(keyring(), AuthorizedKeysFile="none")
+    known = write(tmp_path / "known", f"{bastion.name} {keyring().public}")
+    lines = ["Host web*", f"ProxyJump {bastion}", "Host *", f"UserKnownHostsFile {known}"]
+    config = write(tmp_path / "config", *lines, "BatchMode yes")
+    result = sshart("check", "-F", config, "web1", "web2", "--jobs", "1", "--wait", "20s")
+    assert (result.code, len(bastion.connections)) == (3, 1)
 
 
 def test_a_circle_of_jump_hosts_is_a_result(chain):
