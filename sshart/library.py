@@ -56,9 +56,12 @@ def judge(key: KeyLike, identity: Identity | str, evidence: Evidence) -> Verdict
 
     `identity` may be a host as it is typed, such as `web` or `web:2222`.
     """
-    if not isinstance(identity, Identity | str) or not isinstance(evidence, Evidence):
+    has_files = isinstance(evidence, Evidence) and isinstance(
+        evidence.known_hosts, collection.KnownHosts
+    )
+    if not isinstance(identity, Identity | str) or not has_files:
         raise TypeError(
-            "judge takes a key, a host's name or an Identity, and Evidence(known_hosts, now)"
+            "judge takes a key, a host's name or an Identity, and Evidence(KnownHosts(...), now)"
         )
     if isinstance(identity, str):
         identity = Settings(parse_target(identity), {}).identity

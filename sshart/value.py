@@ -41,6 +41,9 @@ class Value:
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), self._values()
 
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
     def __repr__(self) -> str:
         fields = (f"{name}={getattr(self, name)!r}" for name in self._fields)
         return f"{type(self).__name__}({', '.join(fields)})"

@@ -38,7 +38,7 @@ RULES = {
     "invalid/certificate-bad-signature": "A certificate's signature is checked when it is read.",
     "invalid/ecdsa-compressed-point": "An ECDSA point may not be compressed.",
     "invalid/ecdsa-off-curve": "An ECDSA point must be on its curve.",
-    "invalid/ecdsa-wrong-curve-name": "The curve's name must agree with the type.",
+    "invalid/ecdsa-wrong-curve-name": "The line's type must name the curve of the blob.",
     "invalid/ed25519-short": "An Ed25519 key has 32 bytes.",
     "invalid/empty": "An empty line has no key.",
     r"invalid/rsa-\d+": "An RSA key must have from 1,024 to 16,384 bits.",

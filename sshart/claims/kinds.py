@@ -17,9 +17,8 @@ from sshart.claims.records import (
     Line,
     ProseFound,
     Records,
-    first_sentence,
     marked,
-    may_have_comment,
+    may_be_comment,
     read_document,
     read_known_hosts,
     read_rows,
@@ -36,6 +35,8 @@ _HTML = re.compile(
     r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|(?:html|head|meta|title|body|main"
     r"|article|section|div|p|pre|h[1-6]|table|[oud]l|li|span|code|[ab]|script|style|template)[\s>])"
 )
+# A mail's headers would pass for YAML, and so for an API's answer.
+_MAIL_HEADERS = re.compile(r"(?m)^From: "), re.compile(r"(?m)^(?:Subject|To): ")
 # A row of the picture that `ssh-keygen -lv` prints under each fingerprint.
 _PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
@@ -84,13 +85,15 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
     if not any(line.found for line in lines):
         claim = _prose(without_users, without_users[0].number, text, name)
         return claim._replace(source=Origin.CONNECTION)
-    if blocks := _in_agreeing_blocks(lines):
+    if is_html or all(header.search(text) for header in _MAIL_HEADERS):
+        claim = _prose(lines, lines[0].number, text, name)
+    elif blocks := _in_agreeing_blocks(lines):
         return _claim(ClaimKind.BARE, _unnamed(blocks), text, name)
-    if len(set(_COMMENT.findall(text))) > 1:
+    elif len(set(_COMMENT.findall(text))) > 1:
         # The search hides these comments with their keys. They differ, and so set the keys apart.
         claim = _prose(lines, lines[-1].number, text, name)
     else:
-        claim = _by_form(lines, text, name, has_extras=is_html or len(lines) < len(everything))
+        claim = _by_form(lines, text, name, has_extras=len(lines) < len(everything))
     line, warning = _warning(lines)
     return claim._replace(warning=warning, warning_line=line)
 
@@ -98,10 +101,8 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
 def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -> Claim:
     """Return the claim of the first form that all the lines fit, or else prose.
 
-    `has_extras` is for a text that says more than these lines, as a page's styles may.
+    `has_extras` is for a text from which other lines have been dropped.
     """
-    if sentence := first_sentence(lines):
-        return _prose(lines, sentence.number, text, name)
     if _first_not_bare(lines) is None:
         return _claim(ClaimKind.BARE, _unnamed(lines)._replace(has_extras=has_extras), text, name)
     try:
@@ -178,7 +179,7 @@ def _first_not_bare(lines: Sequence[Line]) -> Line | None:
             return line
         for found, text in zip(line.found, after, strict=True):
             comment = "" if is_label(text) else _LISTED_TYPE.sub("", text).strip(" \"',")
-            if comment and not (may_have_comment(found) or _USER_AT_HOST.fullmatch(comment)):
+            if comment and not (may_be_comment(comment, found) or _USER_AT_HOST.fullmatch(comment)):
                 return line
             comments.add(comment)
         if len(comments) > 1:

@@ -8,6 +8,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeAlias
 
 from sshart.claims.claim import Claimed, Doubt, Placed
@@ -19,6 +20,7 @@ from sshart.claims.vocabulary import (
     host_name,
     is_host_field,
     is_key_field,
+    is_label,
     is_port_field,
     is_sentence,
     only_describes,
@@ -48,6 +50,8 @@ _BANNER = re.compile(r"# (?:\S+ SSH-[12]\.|Host \S+ found: line)")
 _COMMENT = re.compile(r"\s*+(?:#|;|\$(?:ORIGIN|TTL)\b)")
 _DELIMITERS = "|\t,;"
 _MAX_DEPTH = 40
+# As many as in "SSH host keys of the production fleet, 2027".
+_MAX_TITLE_WORDS = 8
 # An MD5 in base64. Searching each of a large document's short values would take most of the time.
 _SHORTEST_FINGERPRINT = 22
 _YAML_FIELD = re.compile(r"""^[ \t-]*+[\w"'\[][^\s]*:(?:\s|$)""", re.MULTILINE)
@@ -77,9 +81,22 @@ class ProseFound(Exception):
         self.line = line
 
 
-def first_sentence(lines: Sequence[Line]) -> Line | None:
-    """Return the first line that is a sentence, leaving out `#` and `;` comments."""
-    return next((n for n in lines if is_sentence(n.text) and not _COMMENT.match(n.text)), None)
+def _refuse_more_than_a_title(lines: Sequence[Line]) -> None:
+    """Raise ProseFound unless these lines, which stand above the records, are at most a title.
+
+    A title is one short line with no punctuation at its end, so `Our servers` is one, and `Please
+    delete this line:` is not. Comments, labels and single words such as `hosts:` may come with it.
+    """
+    worded = [
+        line
+        for line in lines
+        if re.search(r"\w\S*\s+\W*\w", line.text)
+        and not (_COMMENT.match(line.text) or is_label(line.text))
+    ]
+    for position, line in enumerate(worded):
+        is_long = len(line.text.split()) > _MAX_TITLE_WORDS
+        if position > 0 or is_long or line.text.rstrip(WRAPPING).endswith(tuple(".,:;!?")):
+            raise ProseFound(line.number)
 
 
 def read_known_hosts(text: str) -> Records | None:
@@ -127,7 +144,6 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
     has_extras = False
     for line in lines:
         if not line.found:
-            # Words above the first record are a title.
             if found and not _COMMENT.match(line.text) and not only_describes(line.text):
                 raise ProseFound(line.number)
             has_extras |= not _BANNER.match(line.text) and bool(re.search(r"[\w#;]", line.text))
@@ -138,6 +154,7 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
             raise ProseFound(line.number)
         else:
             return None
+    _refuse_more_than_a_title(list(takewhile(lambda line: not line.found, lines)))
     is_host_file = all("." in each.hosts for line in lines for each in line.found)
     return Records(found, has_extras, is_host_file)
 
@@ -162,7 +179,7 @@ def _row(line: Line) -> Records | None:
     has_comment = not only_describes(comment)
     if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
         return None
-    if has_comment and not may_have_comment(line.found[-1]):
+    if has_comment and not may_be_comment(comment, line.found[-1]):
         return None
     # `web,db KEY,KEY` and `web,db,KEY` do not give two names of one host.
     if len(names) > 1 and (len(line.found) > 1 or row[2][0] == ","):
@@ -170,12 +187,14 @@ def _row(line: Line) -> Records | None:
     return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
 
 
-def may_have_comment(found: Claimed | Doubt) -> bool:
-    """Whether any words may follow it: it is a whole key, or in a line of `ssh-keygen -l`.
+def may_be_comment(text: str, after: Claimed | Doubt) -> bool:
+    """Whether these words may be the comment of a whole key, or of a line of `ssh-keygen -l`.
 
     Words after any other fingerprint make the line a sentence: `SHA256:... is the key of web2`.
+    So do words that end with a full stop.
     """
-    return isinstance(found, Doubt) or isinstance(found.value, PublicKey) or bool(found.title)
+    has_comments = isinstance(after, Doubt) or isinstance(after.value, PublicKey) or after.title
+    return bool(has_comments) and not is_sentence(f" {text}")
 
 
 def read_table(lines: Sequence[Line]) -> Records | None:
@@ -186,6 +205,7 @@ def read_table(lines: Sequence[Line]) -> Records | None:
             headings = _cells(lines[start].text.lstrip("# "), delimiter)
             if len(headings) > 1 and any(map(is_host_field, headings)):
                 rows = [line for line in lines[start + 1 :] if re.search(rf"[\w{KEY}]", line.text)]
+                _refuse_more_than_a_title(lines[:start])
                 table = _table(headings, rows, delimiter)
                 has_title = any(re.search(r"\w", line.text) for line in lines[:start])
                 return table._replace(has_extras=table.has_extras or has_title)

@@ -55,7 +55,7 @@ def is_label(text: str) -> bool:
 
 
 def is_sentence(line: str) -> bool:
-    """Whether a line ends as a sentence does. No title, comment or field is taken to end so."""
+    """Whether the text ends as a sentence does, with a word and a full stop."""
     return bool(_SENTENCE_END.search(line)) and not is_label(line)
 
 

@@ -24,6 +24,8 @@ _ECDSA_HASHES = {256: hashes.SHA256(), 384: hashes.SHA384(), 521: hashes.SHA512(
 _COMPOSITE_PREFIX = b"CompositeAlgorithmSignatures2025"
 _COMPOSITE_LABEL = b"COMPSIG-MLDSA44-Ed25519-SHA512"
 _MLDSA44_SIGNATURE_SIZE = 2420
+# ssh_ecdsa_sk_verify takes this name for a signature too. No CA may sign a host's key with it.
+_WEBAUTHN_CERTIFICATE = "webauthn-sk-ecdsa-sha2-nistp256-cert-v01@openssh.com"
 # Flags in a WebAuthn signature.
 _HAS_ATTESTED_DATA = 0x40
 _HAS_EXTENSIONS = 0x80
@@ -34,7 +36,8 @@ def verify(key: PublicKey, signature: bytes, message: bytes) -> str | None:
     reader = Reader(signature)
     try:
         algorithm = from_bytes(reader.cstring())
-        if algorithm not in key.type.algorithms:
+        is_alias = key.type is types.ECDSA_SK and algorithm == _WEBAUTHN_CERTIFICATE
+        if algorithm not in key.type.algorithms and not is_alias:
             return None
         value = reader.string()
         if key.type in (types.ECDSA_SK, types.ED25519_SK):

@@ -16,8 +16,11 @@ _SIGN_OF_KEY = re.compile(
     rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-| ssh2: [A-Z]"
 )
 _KEY_FILE_NAME = re.compile("((ssh_)?known_hosts|authorized_keys)2?")
-# Such as `auth.log.2.xz`, `secure-20270101.zst`, and the journal's own binary files.
-_PACKED_LOG = re.compile(r"(?:.*log|secure|messages).*\.(?:xz|zst|bz2|lz4)|.*\.journal~?")
+# Such as `auth.2.bz2`, `logs.tar.gz`, and the journal's own binary files. Other archives are not
+# named, since nearly every home has some.
+_PACKED_LOG = re.compile(
+    r"(?:.*log|auth|secure|messages).*\.(?:xz|zst|bz2|lz4|zip|tar|tar\.gz|tgz)|.*\.journal~?"
+)
 # A sign may lie across two chunks, and is shorter than this.
 _OVERLAP = 64
 # dropbear's key files start with a length and the key's type.
@@ -54,6 +57,9 @@ def key_files_in(
                 if not any(map(Path(os.path.realpath(path)).is_relative_to, searched)):
                     why = "not entered, since it is a link to a folder; name it too"
                     yield FolderEntry(path, why_left_out=why)
+            elif _is_broken_link(path) and os.path.samefile(os.path.dirname(path), folder):
+                # It may be a home that is not mounted. Deeper down, such links serve as locks.
+                yield FolderEntry(path, why_left_out="not entered, since it is a link to nothing")
             elif not _is_file(path):
                 continue
             elif with_logs and _PACKED_LOG.fullmatch(os.path.basename(path)):
@@ -65,6 +71,10 @@ def key_files_in(
             yield FolderEntry(path, InputError(f"{path}: {os_cause(error)}"))
         except InputError as error:
             yield FolderEntry(path, error)
+
+
+def _is_broken_link(path: str) -> bool:
+    return os.path.islink(path) and not os.path.exists(path)
 
 
 def _is_file(path: str) -> bool:
@@ -83,8 +93,11 @@ def _has_sign_of_key(path: str, with_logs: bool) -> bool:
         chunk = file.read(MEBIBYTE)
         if with_logs and chunk.startswith(GZIP_MAGIC) and not path.endswith((".tar.gz", ".tgz")):
             return any(_SIGN_OF_KEY.search(to_bytes(block.text)) for block in read_blocks(path))
-        if is_binary(chunk):
-            return bool(_BINARY_KEY.match(chunk))
+        if _BINARY_KEY.match(chunk):
+            return True
+        # logrotate's copytruncate leaves a run of NULs at the start of a log.
+        if is_binary(chunk.lstrip(b"\0") if with_logs else chunk):
+            return False
         text = b""
         while chunk:
             # Without its NUL bytes, UTF-16 reads as plain text.

@@ -47,6 +47,8 @@ _FOR_EACH_HOP = (
     "-oUpdateHostKeys=no",
     "-oCheckHostIP=no",
     "-oControlMaster=no",
+    # Only ssh's words tell a refused login, which is not tried again, from a host that is down.
+    "-oLogLevel=INFO",
 )
 _MAX_HOPS = 8
 
@@ -144,6 +146,8 @@ class Proxy(NamedTuple):
 
     def _explained(self, error: Unreachable, said: str, has_answered: bool) -> Unreachable:
         """`said` is what the program wrote to stderr before it closed the connection."""
+        # A shell repeats a word that it cannot run, such as `PASSWORD=hunter2`.
+        said = re.sub(r"(?<=\w=)\S+", "...", said)
         last_lines = printable("; ".join(said.splitlines()[-2:]))
         cause = f"the proxy failed: {last_lines}" if said else str(error)
         if has_answered:
@@ -240,6 +244,10 @@ def _proxy_command(settings: Settings) -> str:
     command = _filled_in(settings.option("proxycommand") or "", settings)
     program, rest = next_field(command)
     if os.path.basename(program) == "ssh":
+        # Ansible's manual has `ssh -W %h:%p -q bastion`, and -q would outweigh the log level.
+        # Without -W, a -q may be that of a remote `nc`.
+        if "-W" in rest:
+            rest = re.sub(r"(?<!\S)-q(?!\S)", "", rest)
         return f"{program} {shlex.join(_FOR_EACH_HOP)} {rest}"
     return command
 

@@ -16,7 +16,8 @@ MAX_TARGETS = 65_536
 _HINT = "write host, host:port, [host]:port, user@host, ssh://host, a git address or a CIDR range"
 
 _NAME = re.compile(r"\w[\w.+-]{0,254}")
-_USER = re.compile(r"\w[\w.+@-]{0,254}")
+# A Windows domain may come first, as in `CORP\alice`.
+_USER = re.compile(r"(?:\w[\w.-]{0,254}\\)?\w[\w.+@-]{0,254}")
 _URL = re.compile(r"(?i:ssh|sftp|scp|git\+ssh|ssh\+git)://([^/]*)(?:/.*)?")
 _RANGE = re.compile(r"\[?([0-9A-Fa-f:.]+/[0-9]{1,3})\]?(?::([^/]*))?")
 

@@ -32,7 +32,7 @@ def records(pairs):
 
 NAMED = {
     "known_hosts": each("{host} {key} a comment\n"),
-    "quoted mail": each("> {host} {key}\n", "> Hi, web and db are new:\n>\n"),
+    "quoted rows": each("> {host} {key}\n"),
     "config map": each("    {host} {key}\n", "data:\n  known_hosts: |\n"),
     "rows": each("- **{host}**: ED25519 (256 bits) `{digest}`\n"),
     "pdsh": each("{host}: 256 {digest} root@image (ED25519)\n"),
@@ -54,6 +54,7 @@ OTHER = {
     "two names": each("- host: {host}\n  server: gate\n  key: {key}\n"),
     "key of something else": each("{host},x,{digest}\n", "host,os,jump key\n"),
     "aliases": each("{host}: &k\n  os: x\n  key: {key}\nold-{host}: *k\n"),
+    "quoted mail": each("> {host} {key}\n", "> Hi, web and db are new:\n>\n"),
     "partly quoted": each("> {host} {key}\n", "You wrote:\n"),
     "a line after the rows": lambda pairs: NAMED["rows"](pairs) + "Regards\n",
     "a line between the rows": each("{host} {digest}\nand\n"),

@@ -1,6 +1,7 @@
 """No sentence around a key gives a match, and data still does."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -30,15 +31,17 @@ def verdict(text):
 
 @st.composite
 def sentences(draw):
-    """A key among at least three words, of which one is no label's, with a full stop."""
+    """A key among at least three words, of which one is no label's."""
     words = draw(st.lists(st.sampled_from(FORM_WORDS + PLAIN_WORDS), min_size=2, max_size=9))
     words.insert(draw(st.integers(0, len(words))), draw(st.sampled_from(PLAIN_WORDS)))
     spelling = draw(st.sampled_from(SPELLINGS))
     position = draw(st.integers(0, len(words)))
     words.insert(position, draw(st.sampled_from(["{}", "({})", "`{}`", '"{}"'])).format(spelling))
-    gaps = st.sampled_from([" "] * 6 + [", ", ": ", "\n", " - "])
+    ending = draw(st.sampled_from(["", "", ":", " again."]))
+    # Without a full stop, words on a line of their own could be the title of a row.
+    gaps = st.sampled_from([" "] * 6 + [", ", ": ", " - "] + ["\n"] * ("." in ending))
     text = "".join(word + draw(gaps) for word in words[:-1]) + words[-1]
-    return draw(st.sampled_from(["{}", "> {}", "<p>{}</p>", "- {}"])).format(text + " again.")
+    return draw(st.sampled_from(["{}", "> {}", "<p>{}</p>", "- {}"])).format(text + ending)
 
 
 @pytest.mark.slow
@@ -47,7 +50,14 @@ def sentences(draw):
 def test_no_sentence_around_a_key_gives_a_match(text):
     # To ssh, `HOST KEY any words` is a line of known_hosts with a comment.
     is_known_hosts = text.replace("\n", " ").startswith(f"{HOST} {KEY} ") and "\n" not in text
-    assert verdict(text) != "match" or is_known_hosts
+    # Any words may be the comment of a whole key, if only a label or the host stands before it.
+    before = re.match(r"(.*?)(?:ssh-ed25519 AAAA|256 SHA256)", text)
+    is_comment = (
+        before
+        and not text.endswith(".")
+        and not set(re.findall(r"\w+", before[1])) & set(PLAIN_WORDS)
+    )
+    assert verdict(text) != "match" or is_known_hosts or is_comment
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS[:4])
@@ -59,6 +69,10 @@ def test_no_sentence_around_a_key_gives_a_match(text):
         "The key of web2: {}",
         "web2_key: {}",
         "Hi\n{}\nBob",
+        f"Hi Bob,\n\nplease delete this line from your known_hosts:\n\n{HOST} {{}}",
+        f"Keys in use until 2023:\n{HOST} {{}}",
+        "From: ann@example.org\nSubject: key of web2\n\nFingerprint: {}",
+        f"<html><h1>Keys</h1><pre>{HOST} {{}}</pre></html>",
         f"These were the keys until March.\n{HOST} {{}}",
         f"{HOST} {{}}\nThat was before the rebuild",
         '{{"note": "the key of web2 is {}"}}',
@@ -83,6 +97,8 @@ def test_wording_without_a_full_stop_is_left_to_a_person(text, spelling):
         f"Our servers\n{HOST} {SHA256}",
         json.dumps({"id": 7, "about": "A small server.", "ssh_keys": [str(KEY)]}),
         f"id: 7\nhost_key: {KEY}",
+        json.dumps({"host_key": str(KEY), "message": "The request was successful."}, indent=1),
+        f"host,fingerprint,owner\n{HOST},{SHA256},Acme Inc.",
     ],
 )
 def test_data_matches_in_one_step(text):

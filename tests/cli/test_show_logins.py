@@ -96,3 +96,14 @@ def test_a_folder_that_is_not_entered_is_named(keyring, tmp_path, command):
     words = command.format(key=keyring(name="leaver").fingerprint()).split()
     result = sshart(*words, tmp_path / "homes")
     assert (result.code, "homes/bob" in result.out + result.err) == (3, True)
+
+
+@pytest.mark.parametrize("name", ["auth.log", "auth.2.bz2", "logs.tar.gz", "unmounted"])
+def test_what_cannot_be_searched_is_named(keyring, logged, tmp_path, name):
+    (folder := tmp_path / "logs").mkdir()
+    if name == "unmounted":
+        (folder / name).symlink_to(tmp_path / "nothing")
+    else:
+        (folder / name).write_bytes(bytes(5000) + "\n".join(logged).encode())
+    result = sshart("show", "--find", f"{keyring(name='leaver').path}.pub", folder)
+    assert (result.code > 1, name in result.err) == (True, True)

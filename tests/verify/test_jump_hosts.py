@@ -75,11 +75,15 @@ def test_jump_hosts_may_have_users_and_ports(chain):
     assert sshart("check", "-F", config, "-J", hops, "web", "--timeout", "60").code == 0
 
 
-def test_a_jump_host_that_refuses_the_login_is_tried_once(keyring, servers, tmp_path):
+@pytest.mark.parametrize(
+    "route", ["ProxyJump {bastion}", "ProxyCommand ssh -F {config} -W %h:%p -q ssh://{bastion}"]
+)
+def test_a_jump_host_that_refuses_the_login_is_tried_once(keyring, servers, tmp_path, route):
     bastion = servers.sshd(keyring(), AuthorizedKeysFile="none")
     known = write(tmp_path / "known", f"{bastion.name} {keyring().public}")
-    lines = ["Host web*", f"ProxyJump {bastion}", "Host *", f"UserKnownHostsFile {known}"]
-    config = write(tmp_path / "config", *lines, "BatchMode yes")
+    route = route.format(bastion=bastion, config=tmp_path / "config")
+    lines = ["Host web*", route, "Host *", f"UserKnownHostsFile {known}"]
+    config = write(tmp_path / "config", *lines, "BatchMode yes", "LogLevel QUIET")
     result = sshart("check", "-F", config, "web1", "web2", "--jobs", "1", "--wait", "20s")
     assert (result.code, len(bastion.connections)) == (3, 1)
 

@@ -227,8 +227,7 @@ def test_a_page_pins_its_server_and_refuses_an_impostor(scene, web, ours, theirs
 
 def test_a_fleets_page_is_fetched_once_and_each_key_counts_for_its_host(scene, web, ours, theirs):
     owners = {"a.test": ours, "b.test": theirs, "c.test": theirs}
-    rows = "".join(f"<tr><td>{n}<td>{pairs[0].fingerprint()}" for n, pairs in owners.items())
-    page = html(f"<h1>Our servers</h1><table><tr><th>Host<th>Fingerprint{rows}</table>")
+    page = answer("".join(f"{n} {pairs[0].fingerprint()}\n" for n, pairs in owners.items()))
     scene.serve(ours, others={"b.test": theirs})
     statuses = scene.statuses(*owners, expect=web.site({"/": page}), pin=True)
     assert (statuses, len(web.requests)) == (["match", "match", "mismatch"], 1)

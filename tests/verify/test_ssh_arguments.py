@@ -69,6 +69,15 @@ def test_a_proxy_command_is_kept_out_of_the_advice(two, keyring, servers, format
     assert "hunter2" not in result.out + result.err
 
 
+def test_a_shells_complaint_does_not_repeat_a_password(two):
+    result = sshart("check", "-F", two[0], "-o", "ProxyCommand=PASSWORD=hunter2 true", "web")
+    assert (result.code, "hunter2" in result.out + result.err) == (3, False)
+
+
+def test_a_user_may_have_a_windows_domain(two):
+    assert sshart("check", "-F", two[0], "-p", two[1], "-l", "CORP\\alice", "web").code == 0
+
+
 def test_an_option_that_ssh_lacks_is_refused(two):
     result = sshart("check", "-F", two[0], "-z", "web")
     assert (result.code, "has an option -z" in result.err) == (2, True)
