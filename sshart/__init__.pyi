@@ -20,6 +20,7 @@ from sshart.claims.claim import Claimed as Claimed
 from sshart.claims.claim import ClaimKind as ClaimKind
 from sshart.claims.claim import Doubt as Doubt
 from sshart.claims.claim import Origin as Origin
+from sshart.claims.claim import UnreadablePart as UnreadablePart
 from sshart.claims.comparison import Comparison as Comparison
 from sshart.claims.comparison import ListedKey as ListedKey
 from sshart.claims.comparison import Side as Side
@@ -115,7 +116,7 @@ from sshart.remote.results import HostKey as HostKey
 from sshart.remote.results import HostScan as HostScan
 from sshart.remote.results import Outage as Outage
 from sshart.remote.results import ScanStatus as ScanStatus
-from sshart.report.audits import format_audit as format_audit
+from sshart.report.audit_formats import format_audit as format_audit
 from sshart.report.certificates import format_certificates as format_certificates
 from sshart.report.scans import known_hosts_lines as known_hosts_lines
 from sshart.report.scans import sshfp_records as sshfp_records
@@ -129,6 +130,7 @@ from sshart.status import Status as Status
 from sshart.status import Trust as Trust
 from sshart.system.threads import Watch as Watch
 from sshart.trust.effect import Shift as Shift
+from sshart.trust.effect import TrustChange as TrustChange
 from sshart.trust.evidence import Evidence as Evidence
 from sshart.trust.evidence import Identity as Identity
 from sshart.trust.evidence import Policy as Policy

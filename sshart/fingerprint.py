@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
-from sshart.base64 import b64decode, b64encode_as_string
 from sshart.errors import InputError, MistypedError, ShortenedError
+from sshart.fast_base64 import b64decode, b64encode_as_string
 from sshart.text import tidy
 from sshart.value import Value, set_field
 

@@ -52,6 +52,13 @@ IN_FILE = {
 IN_ID = {
     "fallback": r"(?<!no-)(?<!stops-the-)fallback",
     "order": r"^order/",
+    # The last four ask what a client does with a certificate when the plain key is pinned too. One
+    # that never asks for the certificate then rightly accepts the key.
+    "policy": (
+        r"addresses/network|lines/base64-alone|certificates/unknown-option|forged-but-pinned|"
+        r"revocation/authority-beside-a-pin(/|$)|other-port/authority-revoked/|of-a-pinned-key"
+    ),
+    "quirk": r"spare-bit|(id|principal|application)-with-nul|given-as-a-certificate",
     "signature": r"^signatures/|bad-signature|forge|changed-after-signing|signed-by-its-own",
 }
 

@@ -87,6 +87,11 @@ def names(r):
     yield r.changed(
         "dotted/changed", "Another key of the served type is pinned.", f"{HOST} {other}"
     )
+    yield r.changed(
+        "dotted/changed-in-a-list",
+        "A change is seen on a line with several names.",
+        f"{HOST},192.0.2.10 {other}",
+    )
     yield r.unknown("dotted/empty-file", "An empty file knows no host.")
     yield r.unknown(
         "dotted/another-host",
@@ -488,6 +493,7 @@ def patterns(r):
                 "A negation must match the whole name.",
                 "*.example.org,!git,!example.org",
             ),
+            ("known", "beside-a-longer-name", "Only a `!` negates.", f"{HOST},x{HOST},!{SIBLING}"),
             ("known", "empty", "An empty negation negates nothing.", f"{HOST},!"),
             ("unknown", "twice", "Two negations do not make a match.", f"!!{HOST}"),
             (
@@ -850,6 +856,19 @@ def ports(r):
     yield r.known("other-port/highest", "A port may be 65535.", f"[{HOST}]:65535 {key}", port=65535)
     yield r.unknown(
         "other-port/220", "Only port 22 is left out of the name.", f"[{HOST}]:22 {key}", port=220
+    )
+    yield r.changed(
+        "other-port/21",
+        "A port under 22 is spelt out too.",
+        f"[{HOST}]:21 {other}",
+        f"{HOST} {key}",
+        port=21,
+    )
+    yield r.known(
+        "other-port/fallback-from-21",
+        "It falls back as a higher port does.",
+        f"{HOST} {key}",
+        port=21,
     )
     pin, at_port, cert = f"{HOST} {key}", f"{AT_PORT} {key}", r.certified()
     for test, id, comment, lines, serves in [
@@ -1397,7 +1416,7 @@ def authorities(r):
             r.known,
             "unknown-extension",
             "An unknown extension is ignored.",
-            {"extensions": options(z="1", a="")},
+            {"extensions": options(unknown="")},
         ),
         (r.known, "reserved", "The reserved field is ignored.", {"reserved": b"\xff\xfe"}),
     ]:

@@ -12,7 +12,7 @@ from sshart.art.walk import HEIGHT, WIDTH
 from sshart.fingerprint import HASHES, HashName
 from sshart.text import with_plain_spaces
 
-_ROW = re.compile(rf"\|([{re.escape(SYMBOLS.decode())}SE]{{{WIDTH}}})\|")
+PICTURE_ROW = re.compile(rf"\|([{re.escape(SYMBOLS.decode())}SE]{{{WIDTH}}})\|")
 _EDGE = re.compile(rf"\+[-\[][ -~]{{{WIDTH - 1}}}\+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PLAIN_EDGE = "+" + "-" * WIDTH + "+"
@@ -25,7 +25,7 @@ def find_pictures(text: str) -> list[Picture]:
     rows: list[str] = []
     # The empty line at the end closes a picture whose rows end the text.
     for index, line in enumerate([*lines, ""]):
-        if row := _ROW.search(line):
+        if row := PICTURE_ROW.search(line):
             rows.append(row[1])
             continue
         if len(rows) == HEIGHT:
@@ -88,4 +88,4 @@ def named_hash(picture: Picture) -> HashName | None:
 def has_broken_picture(text: str) -> bool:
     """Whether the text has any edge or row of a picture."""
     text = _in_ascii(text)
-    return bool(_EDGE.search(text) or _ROW.search(text))
+    return bool(_EDGE.search(text) or PICTURE_ROW.search(text))

@@ -96,7 +96,7 @@ class Contents:
 
     def _read_key_lines(self, document: Document) -> None:
         """As sshd reads them. The key on a line that it passes over is audited all the same."""
-        from sshart.claims.finding import find_keys
+        from sshart.claims.finding import keys_outside_comments
 
         if document.recoding and document.recoding.is_whole:
             reason = "the file is in UTF-16, or its lines end in CR alone"
@@ -111,7 +111,9 @@ class Contents:
         if rejected or any("AAAA" in line.comment for line in parsed):
             known = {(line.line, line.key) for line in parsed}
             found = [
-                (each.line, each.key) for each in find_keys(document.as_meant.text) if each.key
+                (each.line, each.key)
+                for each in keys_outside_comments(document.as_meant.text)
+                if each.key
             ]
             for number, key in found:
                 if (number, key) not in known:
@@ -140,9 +142,9 @@ class Contents:
         ]
 
     def _read_any_text(self, document: Document) -> None:
-        from sshart.claims.finding import find_keys
+        from sshart.claims.finding import keys_outside_comments
 
-        for found in find_keys(document.text):
+        for found in keys_outside_comments(document.text):
             if found.key:
                 self._add_key(document, found.line, found.key, found.marker)
                 if found.hosts:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 
+from sshart.audit.audited_files import AuditedFiles, once_per_audit
 from sshart.audit.findings import MAX_RELATED, Finding, Related, Repair
 from sshart.audit.joined import is_joined
-from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.collection import HostIndex
 from sshart.known_hosts.lines import REVOKED, Entry
 from sshart.known_hosts.names import Patterns, as_address, is_hashed, is_literal, split_name
@@ -15,69 +15,71 @@ from sshart.remedy import Remedy, as_argument
 from sshart.text import some_of
 
 
-def duplicates(survey: Survey) -> Iterator[Finding]:
+def duplicates(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines that give a key which earlier lines already give."""
-    for entry, earlier in _duplicates(survey).items():
+    for entry, earlier in _duplicates(audited).items():
         yield Finding(
             entry.file,
             entry.line,
-            f"this line adds nothing: ssh already has this key for {survey.describe(entry.hosts)}",
+            f"this line adds nothing: ssh already has this key for {audited.describe(entry.hosts)}",
             Remedy("delete the line"),
             related=tuple(Related.to(other, "first given here") for other in earlier[:MAX_RELATED]),
         )
 
 
-def drop_duplicate(survey: Survey, entry: Entry) -> Repair | None:
+def drop_duplicate(audited: AuditedFiles, entry: Entry) -> Repair | None:
     """Remove a duplicate, or comment it out if that would lose its comment."""
-    text, earlier = survey.text(entry), _duplicates(survey)[entry]
+    text, earlier = audited.text(entry), _duplicates(audited)[entry]
     if is_joined(text, entry):
         return None
     has_own_comment = entry.comment and all(entry.comment != other.comment for other in earlier)
     return Repair((f"# {text}",) if has_own_comment else ())
 
 
-@per_survey
-def _duplicates(survey: Survey) -> dict[Entry, list[Entry]]:
+@once_per_audit
+def _duplicates(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
     """Each duplicate, with the lines that it repeats.
 
     Only lines of one file count, since another file may be read by other users, or not at all.
     """
     alike: dict[Hashable, list[Entry]] = defaultdict(list)
-    for entry in survey.entries:
+    for entry in audited.entries:
         alike[entry.file, entry.marker, entry.key.blob, entry.key.name].append(entry)
     found: dict[Entry, list[Entry]] = {}
     for entries in alike.values():
         if len(entries) > 1:
-            found |= _duplicates_among(survey, entries)
+            found |= _duplicates_among(audited, entries)
     return {
         entry: earlier
         for entry, earlier in found.items()
-        if not _is_sole_revocation_of_a_line(survey, entry, earlier)
+        if not _is_sole_revocation_of_a_line(audited, entry, earlier)
     }
 
 
-def _is_sole_revocation_of_a_line(survey: Survey, entry: Entry, earlier: Sequence[Entry]) -> bool:
+def _is_sole_revocation_of_a_line(
+    audited: AuditedFiles, entry: Entry, earlier: Sequence[Entry]
+) -> bool:
     """A revocation with the very host field of a line holds even once a hash's name is lost."""
     if entry.marker != REVOKED or any(other.hosts == entry.hosts for other in earlier):
         return False
-    return (entry.hosts, entry.key.blob) in _granted_fields(survey)
+    return (entry.hosts, entry.key.blob) in _trusting_fields(audited)
 
 
-@per_survey
-def _granted_fields(survey: Survey) -> set[tuple[str, bytes]]:
+@once_per_audit
+def _trusting_fields(audited: AuditedFiles) -> set[tuple[str, bytes]]:
     """The host field and the key's blob of each line that is no revocation."""
-    return {(entry.hosts, entry.key.blob) for entry in survey.known.granting}
+    return {(entry.hosts, entry.key.blob) for entry in audited.known.pins_and_authorities}
 
 
-def _duplicates_among(survey: Survey, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
+def _duplicates_among(audited: AuditedFiles, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
     """`entries` have one file, marker and key."""
-    index = HostIndex(entries, survey.context.hashed_names)
+    index = HostIndex(entries, audited.context.hashed_names)
     first_for = cache(lambda name: index.named(name)[0])
     by_patterns: dict[Hashable, Entry] = {}
     found = {}
     for entry in entries:
         if is_hashed(entry.hosts) or is_literal(entry.hosts):
-            names = survey.known.names(entry)
+            names = audited.known.names(entry)
             # A hash among other names matches nothing, which is for never-matches to report.
             has_stray_hash = not is_hashed(entry.hosts) and any(map(is_hashed, names))
             firsts = [] if has_stray_hash else list(map(first_for, names))
@@ -89,24 +91,24 @@ def _duplicates_among(survey: Survey, entries: Sequence[Entry]) -> dict[Entry, l
     return found
 
 
-def shared_keys(survey: Survey) -> Iterator[Finding]:
+def shared_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Unrelated hosts that have the same keys. They get one note, however many keys they share."""
     by_hosts: dict[frozenset[str], list[list[Entry]]] = defaultdict(list)
-    for entries in survey.known.by_key.values():
+    for entries in audited.known.by_key.values():
         if len(entries) == 1:
             continue
-        pins = [e for e in entries if not e.marker and not _is_published(survey, e)]
-        sharing = _unrelated(survey, pins)
+        pins = [e for e in entries if not e.marker and not _is_published(audited, e)]
+        sharing = _unrelated(audited, pins)
         if len(sharing) > 1:
-            names = frozenset(name for entry in sharing for name in survey.known.names(entry))
+            names = frozenset(name for entry in sharing for name in audited.known.names(entry))
             by_hosts[names].append(sharing)
     for lines_by_key in by_hosts.values():
         first, second, *others = lines_by_key[0]
-        hosts = some_of([survey.describe(entry.hosts) for entry in (second, first, *others)])
+        hosts = some_of([audited.describe(entry.hosts) for entry in (second, first, *others)])
         keys = "one key" if len(lines_by_key) == 1 else f"{len(lines_by_key)} keys"
         # A value inside another file has no name that `show` could be given.
         files = (entry.file for entry in lines_by_key[0])
-        real_files = dict.fromkeys(f for f in files if f not in survey.contents.origins)
+        real_files = dict.fromkeys(f for f in files if f not in audited.contents.origins)
         find = ["sshart", "show", "--find", str(second.key.fingerprint())]
         find += map(as_argument, real_files)
         advice = "if they are clones and not one machine, give each its own host keys"
@@ -121,19 +123,19 @@ def shared_keys(survey: Survey) -> Iterator[Finding]:
         )
 
 
-def _is_published(survey: Survey, entry: Entry) -> bool:
+def _is_published(audited: AuditedFiles, entry: Entry) -> bool:
     """A forge gives its keys to several names on purpose."""
-    forges = filter(None, map(forge_for, survey.known.names(entry)))
+    forges = filter(None, map(forge_for, audited.known.names(entry)))
     return any(entry.key in forge.keys for forge in forges)
 
 
-def _unrelated(survey: Survey, entries: Sequence[Entry]) -> list[Entry]:
+def _unrelated(audited: AuditedFiles, entries: Sequence[Entry]) -> list[Entry]:
     """The entries that share no host with an earlier one. `web` is related to `web.example.org`."""
     hosts_seen: set[str] = set()
     short_names: set[str] = set()
     unrelated = []
     for entry in entries:
-        hosts = {split_name(name)[0] for name in survey.known.names(entry) if not is_hashed(name)}
+        hosts = {split_name(name)[0] for name in audited.known.names(entry) if not is_hashed(name)}
         shortened = {host.partition(".")[0] for host in hosts if not as_address(host)}
         if hosts and hosts_seen.isdisjoint(hosts | shortened) and short_names.isdisjoint(hosts):
             unrelated.append(entry)

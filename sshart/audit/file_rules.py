@@ -4,37 +4,39 @@ import stat
 from collections.abc import Iterator
 
 from sshart.audit.actions import NO_ACTION, VERIFY, Action, ActionKind
+from sshart.audit.audited_files import AuditedFiles
 from sshart.audit.findings import Finding
 from sshart.audit.joined import is_joined
 from sshart.audit.key_file_rules import SAVE_AS_UTF8
 from sshart.audit.line_rules import WITHHELD
 from sshart.audit.restoring import restorations
-from sshart.audit.survey import Survey
 from sshart.keys.damage import KEYSCAN_COMMENT
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.kind import Kind, has_ssh_own_name
 from sshart.remedy import Remedy, as_argument
 
 
-def file_encoding(survey: Survey) -> Iterator[Finding]:
+def file_encoding(audited: AuditedFiles) -> Iterator[Finding]:
     """Files whose encoding hides lines from ssh."""
-    for document in survey.hosts_files:
+    for document in audited.hosts_files:
         if document.recoding:
-            restoration = restorations(survey)[document.name]
+            restoration = restorations(audited)[document.name]
             advice, action = SAVE_AS_UTF8, Action(ActionKind.FIX, document.name)
             if restoration.withheld and not restoration.lines:
                 advice, action = f"{advice}; {WITHHELD}", NO_ACTION
             yield _about(document, document.recoding.cause, advice)._replace(action=action)
-    for document in survey.contents.documents:
-        if survey.kinds[document.name] is Kind.BASE64 and _is_used_as_it_is(survey, document.name):
+    for document in audited.contents.documents:
+        if audited.kinds[document.name] is Kind.BASE64 and _is_used_as_it_is(
+            audited, document.name
+        ):
             message = "this is still in base64, so OpenSSH finds no key in it"
             yield _about(document, message, "decode it, as `base64 -d` does")
 
 
-def file_permissions(survey: Survey) -> Iterator[Finding]:
+def file_permissions(audited: AuditedFiles) -> Iterator[Finding]:
     """known_hosts and authorized_keys files that others can write."""
-    for document in survey.documents:
-        kind, mode = survey.kinds[document.name], document.mode or 0
+    for document in audited.documents:
+        kind, mode = audited.kinds[document.name], document.mode or 0
         if not mode & (stat.S_IWGRP | stat.S_IWOTH):
             continue
         if kind.is_audited_as_known_hosts or kind is Kind.AUTHORIZED_KEYS:
@@ -46,17 +48,17 @@ def file_permissions(survey: Survey) -> Iterator[Finding]:
             yield finding.running("change its mode", chmod)
 
 
-def files_without_entries(survey: Survey) -> Iterator[Finding]:
+def files_without_entries(audited: AuditedFiles) -> Iterator[Finding]:
     """Named files in which nothing was found to audit. ssh's own files may well be empty."""
-    if not survey.context.named_files:
+    if not audited.context.named_files:
         return
-    contents = survey.contents
-    with_content = {entry.file for entry in (*survey.entries, *contents.loose_keys)}
-    with_content |= {line.file for line in (*survey.skipped, *contents.loose_damage)}
+    contents = audited.contents
+    with_content = {entry.file for entry in (*audited.entries, *contents.loose_keys)}
+    with_content |= {line.file for line in (*audited.skipped, *contents.loose_damage)}
     with_content |= contents.revocation_lists.keys()
     with_content |= {origin.file for origin in contents.origins.values()}
     for document in contents.documents:
-        kind = survey.kinds[document.name]
+        kind = audited.kinds[document.name]
         if document.name in with_content or kind is Kind.BASE64:
             continue
         if not kind.is_audited_as_known_hosts:
@@ -73,12 +75,12 @@ def files_without_entries(survey: Survey) -> Iterator[Finding]:
         yield _about(document, message, f"pin its hosts: {VERIFY}")
 
 
-def _is_used_as_it_is(survey: Survey, name: str) -> bool:
+def _is_used_as_it_is(audited: AuditedFiles, name: str) -> bool:
     """Whether the file stands where OpenSSH would read it without anything decoding it."""
-    if name in survey.contents.origins:
+    if name in audited.contents.origins:
         return True
     is_sshd_own_name = name.endswith(("authorized_keys", "authorized_keys2"))
-    return has_ssh_own_name(name) or is_sshd_own_name or not survey.context.named_files
+    return has_ssh_own_name(name) or is_sshd_own_name or not audited.context.named_files
 
 
 def _about(document: Document, message: str, advice: str) -> Finding:

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 
+from sshart.audit.audited_files import AuditedFiles
 from sshart.audit.findings import Finding, Related, Severity
-from sshart.audit.survey import Survey
 from sshart.causes import Cause
 from sshart.keys.authorized_keys import AuthorizedKey
 from sshart.keys.damage import KEY_START
@@ -33,12 +33,12 @@ _OF_ENCODING = (Cause.UTF16, Cause.BYTE_ORDER_MARK)
 _OWN_RULES = (Cause.BAD_OPTION, Cause.JOINED, *_OF_ENCODING)
 
 
-def damaged_keys(survey: Survey) -> Iterator[Finding]:
+def damaged_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines that give no key, or none that sshd would use."""
-    for line in survey.contents.loose_damage:
+    for line in audited.contents.loose_damage:
         if line.cause not in _OWN_RULES:
-            yield _damaged(survey, line)
-    for file, authorized in _authorized(survey):
+            yield _damaged(audited, line)
+    for file, authorized in _authorized(audited):
         if authorized.key.certificate:
             yield Finding(
                 file,
@@ -48,35 +48,35 @@ def damaged_keys(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def bad_options(survey: Survey) -> Iterator[Finding]:
+def bad_options(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines of authorized_keys whose options let nobody in."""
-    for line in survey.contents.loose_damage:
+    for line in audited.contents.loose_damage:
         if line.cause is Cause.BAD_OPTION:
-            yield _damaged(survey, line)
+            yield _damaged(audited, line)
 
 
-def misencoded_keys(survey: Survey) -> Iterator[Finding]:
+def misencoded_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines of authorized_keys that their encoding hides from sshd."""
-    for line in survey.contents.loose_damage:
+    for line in audited.contents.loose_damage:
         if line.cause in _OF_ENCODING:
-            yield _damaged(survey, line)
+            yield _damaged(audited, line)
 
 
-def joined_keys(survey: Survey) -> Iterator[Finding]:
+def joined_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines of authorized_keys that hold several keys."""
-    for line in survey.contents.loose_damage:
+    for line in audited.contents.loose_damage:
         if line.cause is Cause.JOINED:
-            yield _damaged(survey, line)
+            yield _damaged(audited, line)
     message = "sshd reads the first key on this line, and takes the next for a comment"
-    for file, lines in survey.contents.authorized.items():
+    for file, lines in audited.contents.authorized.items():
         for authorized in lines:
             if KEY_START.search(authorized.comment):
                 yield Finding(file, authorized.line, message, Remedy(_ADVICE[Cause.JOINED]))
 
 
-def dead_client_patterns(survey: Survey) -> Iterator[Finding]:
+def dead_client_patterns(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines of authorized_keys whose from= does not mean what it seems to."""
-    for file, authorized in _authorized(survey):
+    for file, authorized in _authorized(audited):
         if has_dead_client_pattern(authorized.options):
             yield Finding(
                 file,
@@ -86,24 +86,24 @@ def dead_client_patterns(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def expired_entries(survey: Survey) -> Iterator[Finding]:
+def expired_entries(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines of authorized_keys whose expiry-time has passed."""
-    for file, authorized in _authorized(survey):
+    for file, authorized in _authorized(audited):
         end = expiry_time(authorized.options)
-        if end and end < survey.context.now:
+        if end and end < audited.context.now:
             message = f"sshd passes over this line: it expired on {format_time(int(end))}"
             yield Finding(
                 file, authorized.line, message, Remedy("remove it, or extend its expiry-time")
             )
 
 
-def authorized_twice(survey: Survey) -> Iterator[Finding]:
+def authorized_twice(audited: AuditedFiles) -> Iterator[Finding]:
     """Keys that an earlier line lets in with the same options, or with none.
 
     sshd takes the first line that fits, so a later one with other options may still matter.
     """
     firsts: dict[Hashable, int] = {}
-    for file, (number, options, key, _) in _authorized(survey):
+    for file, (number, options, key, _) in _authorized(audited):
         first = firsts.setdefault((file, key, options), number)
         if KeyOption("cert-authority") not in options:
             first = min(first, firsts.get((file, key, ()), first))
@@ -117,12 +117,12 @@ def authorized_twice(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def certificates_out_of_date(survey: Survey) -> Iterator[Finding]:
+def certificates_out_of_date(audited: AuditedFiles) -> Iterator[Finding]:
     """Certificates in files that have ended, have not begun, or end soon."""
-    now, within = survey.context.now, survey.context.expires_within
-    for entry in survey.contents.loose_keys:
+    now, within = audited.context.now, audited.context.expires_within
+    for entry in audited.contents.loose_keys:
         certificate = entry.key.certificate
-        if certificate is None or survey.kinds[entry.file] is Kind.AUTHORIZED_KEYS:
+        if certificate is None or audited.kinds[entry.file] is Kind.AUTHORIZED_KEYS:
             continue
         judge = "ssh" if certificate.kind == "host" else "sshd"
         subject = f"this {certificate.kind} certificate"
@@ -144,14 +144,14 @@ def _to_renew(entry: Entry, message: str) -> Finding:
     return Finding(entry.file, entry.line, message, remedy)
 
 
-def _damaged(survey: Survey, line: Skipped) -> Finding:
-    is_for_sshd = survey.kinds[line.file] is Kind.AUTHORIZED_KEYS
+def _damaged(audited: AuditedFiles, line: Skipped) -> Finding:
+    is_for_sshd = audited.kinds[line.file] is Kind.AUTHORIZED_KEYS
     effect = "sshd passes over this line" if is_for_sshd else "this key cannot be read"
     advice = _ADVICE.get(line.cause, "copy the key again")
     return Finding(line.file, line.line, f"{effect}: {line.reason}", Remedy(advice))
 
 
-def _authorized(survey: Survey) -> Iterator[tuple[str, AuthorizedKey]]:
-    for file, lines in survey.contents.authorized.items():
-        if survey.kinds[file] is Kind.AUTHORIZED_KEYS:
+def _authorized(audited: AuditedFiles) -> Iterator[tuple[str, AuthorizedKey]]:
+    for file, lines in audited.contents.authorized.items():
+        if audited.kinds[file] is Kind.AUTHORIZED_KEYS:
             yield from ((file, line) for line in lines)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sshart.audit.actions import NO_ACTION, VERIFY, Action, ActionKind
+from sshart.audit.audited_files import AuditedFiles
 from sshart.audit.findings import Finding, Repair
 from sshart.audit.joined import is_joined
 from sshart.audit.restoring import JOINED, restorations
-from sshart.audit.survey import Survey
 from sshart.causes import Cause
 from sshart.keys.damage import is_foreign_key
 from sshart.keys.lines import next_field
@@ -33,9 +33,9 @@ _ADVICE = {
 _ORDINARY = re.compile(r"[A-Za-z0-9_.-]{1,255}(,[A-Za-z0-9_.-]{1,255})*")
 
 
-def joined_lines(survey: Survey) -> Iterator[Finding]:
+def joined_lines(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines that hold several entries."""
-    for name, document in survey.known.documents.items():
+    for name, document in audited.known.documents.items():
         for number, record in enumerate(document.records, 1):
             if isinstance(record, Entry) and not record.comment:
                 continue
@@ -48,7 +48,7 @@ def joined_lines(survey: Survey) -> Iterator[Finding]:
             else:
                 message = "ssh takes these entries for part of ssh-keyscan's comment"
             restoration, advice = (
-                restorations(survey)[name],
+                restorations(audited)[name],
                 "start each entry on a line of its own",
             )
             if number in restoration.withheld:
@@ -58,34 +58,34 @@ def joined_lines(survey: Survey) -> Iterator[Finding]:
             yield Finding(name, number, message, Remedy(advice), action)
 
 
-def ssh1_keys(survey: Survey) -> Iterator[Finding]:
+def ssh1_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Entries in the format of SSH-1."""
-    for line in survey.skipped:
+    for line in audited.skipped:
         if line.cause is Cause.SSH1:
-            yield _skipped(survey, line, "delete the line")
+            yield _skipped(audited, line, "delete the line")
 
 
-def missing_hosts(survey: Survey) -> Iterator[Finding]:
+def missing_hosts(audited: AuditedFiles) -> Iterator[Finding]:
     """Keys with no host name before them."""
-    for line in survey.skipped:
-        if line.cause is not Cause.MISSING_HOST or is_joined(survey.text(line), line):
+    for line in audited.skipped:
+        if line.cause is not Cause.MISSING_HOST or is_joined(audited.text(line), line):
             continue
-        if name_after_key(survey.text(line)):
+        if name_after_key(audited.text(line)):
             misplaced = line._replace(reason="the host's name stands after the key")
-            yield _skipped(survey, misplaced, "move the name to the start of the line")
+            yield _skipped(audited, misplaced, "move the name to the start of the line")
         else:
-            yield _skipped(survey, line, "put the host's name before the key, or remove the line")
+            yield _skipped(audited, line, "put the host's name before the key, or remove the line")
 
 
-def unreadable_lines(survey: Survey) -> Iterator[Finding]:
+def unreadable_lines(audited: AuditedFiles) -> Iterator[Finding]:
     """The skipped lines that no other rule explains."""
-    inside = _inside_private_keys(survey)
-    for line in survey.skipped:
-        text = survey.text(line)
+    inside = _inside_private_keys(audited)
+    for line in audited.skipped:
+        text = audited.text(line)
         has_own_rule = line.cause in (Cause.SSH1, Cause.MISSING_HOST) or is_joined(text, line)
         if has_own_rule or line in inside:
             continue
-        if _starts_private_key(survey, line):
+        if _starts_private_key(audited, line):
             yield Finding(
                 line.file,
                 line.line,
@@ -93,48 +93,48 @@ def unreadable_lines(survey: Survey) -> Iterator[Finding]:
                 Remedy("delete it, and replace that key if others could read this file"),
             )
         elif _is_for_a_newer_ssh(text):
-            yield _skipped(survey, line, "delete the line, unless a newer client uses it")
+            yield _skipped(audited, line, "delete the line, unless a newer client uses it")
         else:
-            yield _skipped(survey, line, _ADVICE.get(line.cause, "correct the line, or remove it"))
+            yield _skipped(audited, line, _ADVICE.get(line.cause, "correct the line, or remove it"))
 
 
-def comment_out(survey: Survey, record: Entry | Skipped) -> Repair | None:
+def comment_out(audited: AuditedFiles, record: Entry | Skipped) -> Repair | None:
     """Comment out a dead line, unless that would hide something that a person must see to."""
-    text = survey.text(record)
+    text = audited.text(record)
     if (
         _is_meant_to_revoke(text)
         or _is_for_a_newer_ssh(text)
-        or _starts_private_key(survey, record)
+        or _starts_private_key(audited, record)
     ):
         return None
     return None if is_joined(text, record) else Repair((f"# {text}",))
 
 
-def _skipped(survey: Survey, line: Skipped, advice: str) -> Finding:
+def _skipped(audited: AuditedFiles, line: Skipped, advice: str) -> Finding:
     message = f"ssh skips this line: {line.reason}"
-    if _is_meant_to_revoke(survey.text(line)):
+    if _is_meant_to_revoke(audited.text(line)):
         message, advice = f"{message}; so nothing is revoked", "write: @revoked * TYPE KEY"
     return Finding(line.file, line.line, message, Remedy(advice))
 
 
-def _inside_private_keys(survey: Survey) -> set[Skipped]:
+def _inside_private_keys(audited: AuditedFiles) -> set[Skipped]:
     inside, is_open = set(), False
-    for line in survey.skipped:
-        text = tidy(survey.text(line))
+    for line in audited.skipped:
+        text = tidy(audited.text(line))
         if is_open and re.fullmatch(r"[A-Za-z0-9+/=]+|[\w-]+: .*|-+ ?END .*", text):
             inside.add(line)
             is_open = not text.startswith("-")
         else:
-            is_open = _starts_private_key(survey, line)
+            is_open = _starts_private_key(audited, line)
     return inside
 
 
-def _starts_private_key(survey: Survey, line: Entry | Skipped) -> bool:
+def _starts_private_key(audited: AuditedFiles, line: Entry | Skipped) -> bool:
     """Pasted where there was no final newline, its first line may hide in a comment."""
-    document, above = survey.known.documents[line.file], line.line - 1
+    document, above = audited.known.documents[line.file], line.line - 1
     is_read = above and not isinstance(document.records[above - 1], Skipped)
     hidden = document.line(above) if is_read else ""
-    return any(_PRIVATE_KEY.search(tidy(text)) for text in (survey.text(line), hidden))
+    return any(_PRIVATE_KEY.search(tidy(text)) for text in (audited.text(line), hidden))
 
 
 def _is_meant_to_revoke(text: str) -> bool:
@@ -154,9 +154,9 @@ class _UnmatchableField(NamedTuple):
     names: tuple[str, ...] = ()
 
 
-def never_matches(survey: Survey) -> Iterator[Finding]:
+def never_matches(audited: AuditedFiles) -> Iterator[Finding]:
     """Lines, and names on them, that no lookup by ssh can match."""
-    for entry in survey.entries:
+    for entry in audited.entries:
         if entry.key.certificate and not entry.marker:
             yield Finding(
                 entry.file,
@@ -164,7 +164,7 @@ def never_matches(survey: Survey) -> Iterator[Finding]:
                 "ssh never matches a certificate here; the line only makes every key look changed",
                 Remedy(f"pin the plain key, or its CA on a {AUTHORITY} line"),
             )
-        elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _unmatchable(survey, entry)):
+        elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _unmatchable(audited, entry)):
             subject = "one of this line's names" if fault.names else "this line"
             action = NO_ACTION
             if fault.names and entry.marker != REVOKED:
@@ -178,28 +178,28 @@ def never_matches(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def drop_if_dead(survey: Survey, entry: Entry) -> Repair | None:
+def drop_if_dead(audited: AuditedFiles, entry: Entry) -> Repair | None:
     """Comment out a line that can match no host at all."""
-    fault = _unmatchable(survey, entry)
-    return comment_out(survey, entry) if fault and not fault.names else None
+    fault = _unmatchable(audited, entry)
+    return comment_out(audited, entry) if fault and not fault.names else None
 
 
-def _unmatchable(survey: Survey, entry: Entry) -> _UnmatchableField | None:
+def _unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField | None:
     if is_hashed(entry.hosts):
-        if survey.known.is_unnamed(entry) and not HashedName.parse(entry.hosts):
+        if audited.known.is_unnamed(entry) and not HashedName.parse(entry.hosts):
             return _UnmatchableField("the hashed name is malformed", "pin the host again")
         return None
     if has_overlong_pattern(entry.hosts):
         cause = f"a name here is longer than {MAX_PATTERN - 1:,} bytes"
         return _UnmatchableField(cause, "shorten it")
-    patterns = survey.known.patterns(entry)
+    patterns = audited.known.patterns(entry)
     if not patterns:
         cause = "negations only take names away, and none is left"
         return _UnmatchableField(cause, "add the names to match")
     faults = {
         name: fault
         for name in patterns
-        if (fault := why_never(name)) and not survey.context.is_alias(name)
+        if (fault := why_never(name)) and not audited.context.is_alias(name)
     }
     if not faults:
         return None
@@ -207,12 +207,12 @@ def _unmatchable(survey: Survey, entry: Entry) -> _UnmatchableField | None:
     return _UnmatchableField(cause, advice, tuple(faults) if len(faults) < len(patterns) else ())
 
 
-def missing_entries(survey: Survey) -> Iterator[Finding]:
+def missing_entries(audited: AuditedFiles) -> Iterator[Finding]:
     """Hosts of the inventory for which the files have no key."""
-    if not survey.hosts_files:
+    if not audited.hosts_files:
         return
-    for wanted in survey.context.inventory():
-        if not any(map(survey.known.trusting, wanted.names)):
+    for wanted in audited.context.inventory():
+        if not any(map(audited.known.trusting, wanted.names)):
             yield Finding(
                 wanted.file,
                 wanted.line,

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from sshart.audit.actions import VERIFY, Action, ActionKind, Route, check_command, signing_command
+from sshart.audit.audited_files import AuditedFiles, LiveResult, once_per_audit
 from sshart.audit.findings import MAX_RELATED, Finding, Related, Severity, Shown
-from sshart.audit.survey import LiveResult, Survey, per_survey
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import AUTHORITY, Entry
 from sshart.known_hosts.names import is_literal
@@ -35,29 +35,29 @@ class LiveHost(NamedTuple):
         return "ssh still connects" if verdict and verdict.ok else "ssh refuses to connect"
 
 
-@per_survey
-def live_hosts(survey: Survey) -> list[LiveHost]:
+@once_per_audit
+def live_hosts(audited: AuditedFiles) -> list[LiveHost]:
     """Empty unless the servers were asked."""
     alike: dict[Hashable, list[LiveResult]] = defaultdict(list)
-    for result in survey.live_results or ():
+    for result in audited.live_results or ():
         alike[_outcome(result)].append(result)
     return [_as_one_host(results) for results in alike.values()]
 
 
-def pin_action(survey: Survey, host: LiveHost) -> Action:
+def pin_action(audited: AuditedFiles, host: LiveHost) -> Action:
     """Pinning the host again, under each of its names."""
-    return Action(ActionKind.PIN, host.entries[0].file, host.names, route=_route(survey, host))
+    return Action(ActionKind.PIN, host.entries[0].file, host.names, route=_route(audited, host))
 
 
-def checking_again(finding: Finding, survey: Survey, host: LiveHost) -> Finding:
+def checking_again(finding: Finding, audited: AuditedFiles, host: LiveHost) -> Finding:
     """The finding, with the command that checks this host alone."""
-    file = host.entries[0].file if survey.context.named_files else ""
-    return finding.running("check it again", check_command([file], _route(survey, host)))
+    file = host.entries[0].file if audited.context.named_files else ""
+    return finding.running("check it again", check_command([file], _route(audited, host)))
 
 
-def _route(survey: Survey, host: LiveHost) -> Route:
+def _route(audited: AuditedFiles, host: LiveHost) -> Route:
     """One command takes one -F, so a name that needs another is left for the next audit."""
-    routes = [survey.context.route_to(result.name, result.scan.target) for result in host.results]
+    routes = [audited.context.route_to(result.name, result.scan.target) for result in host.results]
     first = routes[0]
     alike = (
         each for each in routes if (each.config, each.options) == (first.config, first.options)
@@ -100,13 +100,13 @@ class _Replaced(NamedTuple):
     served: PublicKey
 
 
-def changed_keys(survey: Survey) -> Iterator[Finding]:
+def changed_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Servers that forge a signature, or show other keys than the pinned ones."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         for failure in host.result.scan.failures:
             if failure.forged:
                 finding = _about(host, host.entries[0], f"{host.label}: {failure}", failure.hint)
-                yield checking_again(finding, survey, host)
+                yield checking_again(finding, audited, host)
         if not (replaced := _replaced(host)):
             continue
         (entry, served), *others = replaced
@@ -117,16 +117,16 @@ def changed_keys(survey: Survey) -> Iterator[Finding]:
             entry.line,
             _what_it_shows(host, entry, f"now has {keys}"),
             Remedy(f"find out why; if the change was planned, {VERIFY}"),
-            pin_action(survey, host),
+            pin_action(audited, host),
             related=tuple(Related.to(each.entry, "also replaced") for each in others[:MAX_RELATED]),
             pair=(Shown.of(entry), Shown(served)),
             hosts=host.names,
         )
 
 
-def keys_not_served(survey: Survey) -> Iterator[Finding]:
+def keys_not_served(audited: AuditedFiles) -> Iterator[Finding]:
     """Pinned keys that the server does not show, though it shows no unknown key in their place."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         replaced, verdict = {each.entry for each in _replaced(host)}, host.result.verdict
         for entry in _unseen(host):
             if entry in replaced:
@@ -135,7 +135,7 @@ def keys_not_served(survey: Survey) -> Iterator[Finding]:
             verb = "does not show" if has_the_type else "no longer has"
             message = _what_it_shows(host, entry, f"{verb} this {entry.key.label} key")
             if not (verdict and verdict.ok):
-                yield _to_pin(survey, host, entry, message)
+                yield _to_pin(audited, host, entry, message)
                 continue
             advice = "remove it"
             if has_the_type:
@@ -144,23 +144,23 @@ def keys_not_served(survey: Survey) -> Iterator[Finding]:
             yield _about(host, entry, message, advice)._replace(action=removal)
 
 
-def keys_not_pinned(survey: Survey) -> Iterator[Finding]:
+def keys_not_pinned(audited: AuditedFiles) -> Iterator[Finding]:
     """Hosts that ssh refuses since it is shown a type of key that is not pinned."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         key, verdict = host.result.key, host.result.verdict
         if key is None or verdict is None or verdict.trust not in (Status.CHANGED, Status.UNKNOWN):
             continue
         pinned_types = {entry.key.name for entry in host.entries if not entry.marker}
         if pinned_types and key.type.name not in pinned_types:
             message = f"ssh needs the {key.type.label} key of {host.label}, which is not pinned"
-            yield _to_pin(survey, host, host.entries[0], message)
+            yield _to_pin(audited, host, host.entries[0], message)
 
 
-def expiring_certificates(survey: Survey) -> Iterator[Finding]:
+def expiring_certificates(audited: AuditedFiles) -> Iterator[Finding]:
     """Certificates from a trusted CA that end soon. Once ssh refuses one, that is an error."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         result, authority = host.result, _authority_line(host)
-        when = result.key and expiry(result.key, result.now, survey.context.expires_within)
+        when = result.key and expiry(result.key, result.now, audited.context.expires_within)
         if not (authority and result.key and when):
             continue
         has_expired = _has_expired(host)
@@ -176,10 +176,10 @@ def expiring_certificates(survey: Survey) -> Iterator[Finding]:
         )
 
 
-def revoked_when_served(survey: Survey, from_files: Sequence[Finding]) -> Iterator[Finding]:
+def revoked_when_served(audited: AuditedFiles, from_files: Sequence[Finding]) -> Iterator[Finding]:
     """Revocations that the files alone do not show: RevokedHostKeys, or under a CA or wildcard."""
     reported = {(finding.file, finding.line) for finding in from_files}
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         verdict = host.result.verdict
         if verdict is None or verdict.trust is not Status.REVOKED:
             continue
@@ -189,7 +189,7 @@ def revoked_when_served(survey: Survey, from_files: Sequence[Finding]) -> Iterat
         if any((entry.file, entry.line) in reported for entry in holders):
             continue
         related = []
-        if revocation and revocation.file in survey.known.documents:
+        if revocation and revocation.file in audited.known.documents:
             related.append(Related.to(revocation, "revoked here"))
         entry = (holders or host.entries)[0]
         yield Finding(
@@ -197,15 +197,15 @@ def revoked_when_served(survey: Survey, from_files: Sequence[Finding]) -> Iterat
             entry.line,
             f"ssh refuses {host.label}: {verdict.reason}",
             Remedy(f"give the server a new key or certificate; for a key, {VERIFY}"),
-            pin_action(survey, host),
+            pin_action(audited, host),
             related=tuple(related),
             hosts=host.names,
         )
 
 
-def refused_hosts(survey: Survey) -> Iterator[Finding]:
+def refused_hosts(audited: AuditedFiles) -> Iterator[Finding]:
     """Each refusal that no other rule explains."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         verdict = host.result.verdict
         if verdict is None or verdict.trust in (Status.TRUSTED, Status.REVOKED, Status.CANNOT_TELL):
             continue
@@ -213,15 +213,15 @@ def refused_hosts(survey: Survey) -> Iterator[Finding]:
         message = f"ssh refuses {host.label}: {verdict.reason}"
         if verdict.trust is not Status.BAD_CERTIFICATE:
             if not _unseen(host):
-                yield _to_pin(survey, host, entry, message)
+                yield _to_pin(audited, host, entry, message)
         elif not (_has_expired(host) and _authority_line(host)):
             finding = _about(host, entry, message, "have the CA issue a new certificate")
             yield finding.running("sign one", _signing_command(host))
 
 
-def unreachable_hosts(survey: Survey) -> Iterator[Finding]:
+def unreachable_hosts(audited: AuditedFiles) -> Iterator[Finding]:
     """Hosts that could not be checked. Only one that gave no answer at all may be removed."""
-    for host in live_hosts(survey):
+    for host in live_hosts(audited):
         trouble, entry = host.result.trouble, host.entries[0]
         if trouble is None:
             continue
@@ -233,15 +233,15 @@ def unreachable_hosts(survey: Survey) -> Iterator[Finding]:
             yield _about(host, entry, message, advice)._replace(action=removal)
         else:
             finding = _about(host, entry, message, trouble.hint or "look into it")
-            yield checking_again(finding, survey, host)
+            yield checking_again(finding, audited, host)
 
 
 def _about(host: LiveHost, entry: Entry, message: str, advice: str) -> Finding:
     return Finding(entry.file, entry.line, message, Remedy(advice), hosts=host.names)
 
 
-def _to_pin(survey: Survey, host: LiveHost, entry: Entry, message: str) -> Finding:
-    return _about(host, entry, message, VERIFY)._replace(action=pin_action(survey, host))
+def _to_pin(audited: AuditedFiles, host: LiveHost, entry: Entry, message: str) -> Finding:
+    return _about(host, entry, message, VERIFY)._replace(action=pin_action(audited, host))
 
 
 def _unseen(host: LiveHost) -> list[Entry]:

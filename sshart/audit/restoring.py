@@ -9,9 +9,9 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from sshart.audit.audited_files import AuditedFiles, once_per_audit
 from sshart.audit.bad_keys import is_leaked
 from sshart.audit.joined import is_joined, split_joined
-from sshart.audit.survey import Survey, per_survey
 from sshart.known_hosts.collection import Statement
 from sshart.known_hosts.document import Document, entries_in
 from sshart.known_hosts.draft import with_hosts, without_names
@@ -49,21 +49,21 @@ class _Risk(Enum):
     DOUBTFUL = auto()
 
 
-@per_survey
-def restorations(survey: Survey) -> dict[str, Restoration]:
+@once_per_audit
+def restorations(audited: AuditedFiles) -> dict[str, Restoration]:
     """For each known_hosts file, by its name."""
-    planner = _RestorationPlanner(survey)
-    return {document.name: planner.restoration(document) for document in survey.hosts_files}
+    planner = _RestorationPlanner(audited)
+    return {document.name: planner.restoration(document) for document in audited.hosts_files}
 
 
 class _RestorationPlanner:
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+    def __init__(self, audited: AuditedFiles) -> None:
+        self._audited = audited
 
     def restoration(self, document: Document) -> Restoration:
         """What can be brought back in this file."""
         recoding = document.recoding
-        if recoding and ENCODING in self._survey.context.ignored:
+        if recoding and ENCODING in self._audited.context.ignored:
             return Restoration({}, False, frozenset())
         mendable = dict(self._mendable(document))
         if recoding and recoding.is_whole:
@@ -79,7 +79,7 @@ class _RestorationPlanner:
 
     def _mendable(self, document: Document) -> Iterator[tuple[int, MendedLine]]:
         """Each line that a repair of the encoding or a split would change."""
-        recoding, splits = document.recoding, JOINED not in self._survey.context.ignored
+        recoding, splits = document.recoding, JOINED not in self._audited.context.ignored
         for number, line in enumerate(recoding.lines if recoding else document.lines, 1):
             is_recoded = recoding and (recoding.is_whole or line != document.lines[number - 1])
             record = parse_line(line, "", 0) if is_recoded else document.records[number - 1]
@@ -119,11 +119,11 @@ class _RestorationPlanner:
         return safe_lines if had <= kept else None
 
     def _statements(self, entry: Entry) -> list[Statement]:
-        survey = self._survey
-        return [each for each in survey.known.statements(entry) if survey.is_live(each.pattern)]
+        audited = self._audited
+        return [each for each in audited.known.statements(entry) if audited.is_live(each.pattern)]
 
     def _risk(self, entry: Entry, pattern: str) -> _Risk:
-        known = self._survey.as_read
+        known = self._audited.as_read
         if entry.marker == REVOKED:
             if is_leaked(entry.key) or (
                 is_host_name(pattern) and known.revoking(pattern, entry.key)
@@ -140,20 +140,24 @@ class _RestorationPlanner:
             if any(map(known.trusting, Identity.named(pattern).names)):
                 return _Risk.KNOWN_HOST
             # A bare name counts on other ports too: its CA always, its key where none is pinned.
-            others = known.granting if entry.marker else self._authorities
+            others = known.pins_and_authorities if entry.marker else self._authorities
             if pattern.startswith("["):
                 others = ()
             others = (e for e in others if any(map(may_have_a_port, known.patterns(e))))
         else:
-            others = (e for e in known.granting if (e.marker, e.key) != (entry.marker, entry.key))
-        is_doubtful = self._survey.context.neighbours().has_command or any(
+            others = (
+                e
+                for e in known.pins_and_authorities
+                if (e.marker, e.key) != (entry.marker, entry.key)
+            )
+        is_doubtful = self._audited.context.neighbours().has_command or any(
             map(self._statements, may_share_a_host(pattern, known, others))
         )
         return _Risk.DOUBTFUL if is_doubtful else _Risk.HARMLESS
 
     @cached_property
     def _authorities(self) -> list[Entry]:
-        return [entry for entry in self._survey.as_read.entries if entry.marker == AUTHORITY]
+        return [entry for entry in self._audited.as_read.entries if entry.marker == AUTHORITY]
 
 
 def _commented_out_for(line: str, entry: Entry, names: Sequence[str]) -> list[str]:

@@ -14,16 +14,16 @@ from sshart.audit import (
     live_rules,
 )
 from sshart.audit.actions import Action, ActionKind, remedy_for
+from sshart.audit.audited_files import AuditedFiles, in_real_file
 from sshart.audit.findings import UNREACHABLE, Finding, Repair, Severity
 from sshart.audit.key_rules import NOT_PUBLISHED, unpublished_keys
 from sshart.audit.line_rules import comment_out
 from sshart.audit.restoring import ENCODING, JOINED
-from sshart.audit.survey import Survey, in_real_file
 from sshart.remedy import Remedy, editor_command
 
 EXPIRING = "certificate-expiring"
 
-Check: TypeAlias = Callable[[Survey], Iterable[Finding]]
+Check: TypeAlias = Callable[[AuditedFiles], Iterable[Finding]]
 
 
 class Rule(NamedTuple):
@@ -34,40 +34,40 @@ class Rule(NamedTuple):
     summary: str
     check: Check
     # Given the line of a finding. Repairs that bring entries back are planned in restoring.py.
-    repair: Callable[[Survey, Any], Repair | None] | None = None
+    repair: Callable[[AuditedFiles, Any], Repair | None] | None = None
     # --fix takes one stage at a time, so that no line goes for another that is itself about to.
     stage: int = 0
     # What --fix does about it. It completes the sentence "To ..., run".
     fix_purpose: str = "comment the line out"
 
-    def findings(self, survey: Survey) -> Iterator[Finding]:
+    def findings(self, audited: AuditedFiles) -> Iterator[Finding]:
         """Run the check, and give each result its names, its action and its command."""
-        for finding in self.check(survey):
-            yield self._finding(survey, finding)
+        for finding in self.check(audited):
+            yield self._finding(audited, finding)
 
-    def _finding(self, survey: Survey, finding: Finding) -> Finding:
-        record = None if finding.is_about_file else survey.record(finding.file, finding.line)
+    def _finding(self, audited: AuditedFiles, finding: Finding) -> Finding:
+        record = None if finding.is_about_file else audited.record(finding.file, finding.line)
         if (
             record
             and self.repair
-            and survey.is_editable(record.file)
-            and self.repair(survey, record)
+            and audited.is_editable(record.file)
+            and self.repair(audited, record)
         ):
             finding = finding._replace(action=Action(ActionKind.FIX, record.file))
-        finding = in_real_file(survey, finding)
-        hosts = finding.hosts or tuple(survey.names_on(record))
+        finding = in_real_file(audited, finding)
+        hosts = finding.hosts or tuple(audited.names_on(record))
         return finding._replace(
             rule=self.slug,
             # A check may find a case worse than is usual for its rule.
             severity=Severity.ERROR if finding.severity is Severity.ERROR else self.severity,
-            next_step=self._remedy(survey, finding),
+            next_step=self._remedy(audited, finding),
             hosts=hosts,
-            host=survey.safe_host(record) if record else ",".join(hosts),
+            host=audited.safe_host(record) if record else ",".join(hosts),
         )
 
-    def _remedy(self, survey: Survey, finding: Finding) -> Remedy:
+    def _remedy(self, audited: AuditedFiles, finding: Finding) -> Remedy:
         if finding.is_fixable:
-            return Remedy(finding.advice, survey.fix_command, self.fix_purpose)
+            return Remedy(finding.advice, audited.fix_command, self.fix_purpose)
         if remedy := remedy_for(finding.advice, finding.action):
             return remedy
         if finding.next_step.command:
@@ -76,15 +76,15 @@ class Rule(NamedTuple):
         return Remedy(finding.advice, editor_command(finding.file, finding.line), purpose)
 
 
-def _revoked(survey: Survey) -> list[Finding]:
-    from_files = list(key_rules.revoked_keys(survey))
-    from_files += key_rules.listed_as_revoked(survey)
-    return [*from_files, *live_rules.revoked_when_served(survey, from_files)]
+def _revoked(audited: AuditedFiles) -> list[Finding]:
+    from_files = list(key_rules.revoked_keys(audited))
+    from_files += key_rules.listed_as_revoked(audited)
+    return [*from_files, *live_rules.revoked_when_served(audited, from_files)]
 
 
 def _each(*checks: Check) -> Check:
     """One check that runs several, for a rule that applies to several kinds of file."""
-    return lambda survey: chain.from_iterable(check(survey) for check in checks)
+    return lambda audited: chain.from_iterable(check(audited) for check in checks)
 
 
 _ERROR, _WARNING, _NOTE = Severity

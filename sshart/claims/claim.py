@@ -77,7 +77,7 @@ class Claimed(NamedTuple):
         return self.value.blob if isinstance(self.value, PublicKey) else self.value
 
 
-class Doubt(NamedTuple):
+class UnreadablePart(NamedTuple):
     """A part that could not be read, and so might have named any key of its hosts."""
 
     error: InputError
@@ -92,7 +92,7 @@ class Placed(NamedTuple):
 
     start: int
     end: int
-    found: Claimed | Doubt
+    found: Claimed | UnreadablePart
 
 
 class Claim(NamedTuple):
@@ -103,7 +103,7 @@ class Claim(NamedTuple):
     # What messages call the text.
     name: str = "the claim"
     # For each host, the first shortened fingerprint or damaged key.
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[UnreadablePart, ...] = ()
     source: Origin = Origin.HANDED_OVER
     # Whether it has anything beside its keys or records: a title, a comment, another field.
     has_extras: bool = False
@@ -146,3 +146,7 @@ class Claim(NamedTuple):
     def is_mistyped(self) -> bool:
         """Whether it has a fingerprint that no key can have."""
         return any(isinstance(item.value, MistypedFingerprint) for item in self.items)
+
+
+# The library also exports it under this name.
+Doubt = UnreadablePart

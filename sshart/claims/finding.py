@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sshart.causes import Cause
 from sshart.claims import ec2, sshfp
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.claims.fingerprints import find_fingerprints
 from sshart.claims.plain import blanked, containers, line_start, plain_text, without_comment_lines
 from sshart.claims.putty import cached_keys
@@ -65,7 +65,7 @@ class FoundKey(NamedTuple):
     hosts: str = ""
 
 
-def find_keys(text: str) -> list[FoundKey]:
+def keys_outside_comments(text: str) -> list[FoundKey]:
     """In order, and without those that are commented out or inside a private key."""
     plain = without_comment_lines(plain_text(text))
     secret = [span for span in containers(plain) if "PRIVATE" in plain[span[0] : span[0] + 40]]
@@ -73,7 +73,7 @@ def find_keys(text: str) -> list[FoundKey]:
     for start, end, found in with_lines(plain, keys_in_text(blanked(plain, secret))):
         before = plain[line_start(plain, start, max(0, start - _REACH)) : start]
         marker, hosts = next(_HOST_FIELD.finditer(before)).groups("")
-        if isinstance(found, Doubt):
+        if isinstance(found, UnreadablePart):
             # One without a span only doubts the last row of the key before it.
             if start < end:
                 keys.append(FoundKey(found.line, None, str(found.error)))
@@ -111,10 +111,12 @@ def keys_in_text(plain: str) -> Iterator[Placed]:
         if start == at and not _HEAD.match(plain, at):
             continue
         key, done, ends_in_word = _read(plain, at)
-        yield Placed(start, done, Claimed.of(key) if isinstance(key, PublicKey) else Doubt(key))
+        yield Placed(
+            start, done, Claimed.of(key) if isinstance(key, PublicKey) else UnreadablePart(key)
+        )
         if ends_in_word and isinstance(key, PublicKey):
             cause = "the key is truncated, or wrapped over several lines with a word for its last"
-            yield Placed(done, done, Doubt(InputError(cause)))
+            yield Placed(done, done, UnreadablePart(InputError(cause)))
 
 
 def with_lines(plain: str, found: Iterable[Placed]) -> list[Placed]:
@@ -141,7 +143,7 @@ def _contained(plain: str, start: int, end: int) -> Iterator[Placed]:
         yield Placed(start, end, item)
     if not entries:
         cause = problems[0].cause if problems else Cause.DAMAGED.value
-        yield Placed(start, end, Doubt(InputError(cause)))
+        yield Placed(start, end, UnreadablePart(InputError(cause)))
 
 
 def _possible_starts(plain: str) -> Iterator[int]:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from heapq import merge
 from urllib.parse import unquote
 
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.claims.plain import line_end, line_start
 from sshart.claims.sshfp import short_record
-from sshart.claims.vocabulary import HASH, TYPE, types_named
+from sshart.claims.vocabulary import HASH, LISTED_TYPE, TYPE, types_named
 from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import HASH_PREFIX, Fingerprint, is_hex, parse_with_slips
 
@@ -69,8 +69,6 @@ _TYPE_BEFORE = re.compile(rf"(?i)(?<![a-z0-9.-]){TYPE}{_FILLER}\Z")
 _TYPE_AFTER = re.compile(rf"(?i){_FILLER}{TYPE}(?![a-z0-9.])")
 # In a table such as `DSA (deprecated) | MD5 | SHA256`, the first cell has the row's type.
 _TYPE_OF_ROW = re.compile(rf"(?i)[\s|]*+{TYPE}\b(?: \(\w+\))?\s*+\|")
-# `ssh-keygen -l` puts the key's comment between the two.
-_LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)(?=[\s\"',;\]]*+(?:[0-9]{{3,5}} )?\Z)")
 _LABEL = re.compile(rf"(?i)finger ?print|host.?key|(?<![a-z])(?:{TYPE}|{HASH})(?![a-z])")
 _HASH_BEFORE = re.compile(rf"(?i)({HASH})(?![0-9]){_FILLER}\Z")
 # Words before an identifier, a checksum or a secret. The last are a JSON Web Key's private fields.
@@ -95,11 +93,11 @@ def find_fingerprints(plain: str) -> Iterator[Placed]:
             after = line[match.end() : limit][: 4 * _REACH]
             above = plain[max(0, start + match.start() - 3 * _REACH) : start + match.start()]
             done = match.end()
-            found: Claimed | Doubt | None
+            found: Claimed | UnreadablePart | None
             try:
                 found = _fingerprint(match, before, after, above)
             except InputError as error:
-                found = Doubt(error.with_traceback(None))
+                found = UnreadablePart(error.with_traceback(None))
             if isinstance(found, Claimed):
                 found, used = _with_type(found, before, after)
                 done += used
@@ -140,7 +138,7 @@ def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> C
 def _with_type(item: Claimed, before: str, after: str) -> tuple[Claimed, int]:
     """The item with the type that stands beside it, and how much of `after` that took."""
     bits = _BITS.search(before)
-    if bits and (listed := _LISTED_TYPE.search(after)):
+    if bits and (listed := LISTED_TYPE.search(after)):
         title = f"{listed['label']} {bits[1]}"
         return item._replace(title=title, types=types_named(listed, bits[1])), listed.end()
     if word := _TYPE_BEFORE.search(before):

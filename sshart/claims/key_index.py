@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sshart.art.picture import Picture
-from sshart.base64 import b64decode
 from sshart.claims import ec2
 from sshart.claims.claim import Claim, Claimed
+from sshart.fast_base64 import b64decode
 from sshart.fingerprint import DIGEST_SIZES, HASHES, Fingerprint, HashName
 from sshart.keys.key import PublicKey
 from sshart.keys.types import RSA

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from sshart.art.read import find_pictures, has_broken_picture
-from sshart.art.styles import SYMBOLS
+from sshart.art.read import PICTURE_ROW, find_pictures, has_broken_picture
 from sshart.causes import Cause
-from sshart.claims.claim import Claim, Claimed, ClaimKind, Doubt, Origin
+from sshart.claims.claim import Claim, Claimed, ClaimKind, Origin, UnreadablePart
 from sshart.claims.finding import search
-from sshart.claims.hearsay import is_about_a_user, is_whole_report, without_servers_words
 from sshart.claims.key_index import KeyIndex, distinct
 from sshart.claims.plain import plain_text
 from sshart.claims.records import (
@@ -24,7 +22,8 @@ from sshart.claims.records import (
     read_rows,
     read_table,
 )
-from sshart.claims.vocabulary import TYPE, is_label, only_describes
+from sshart.claims.server_output import is_about_a_user, is_whole_report, without_servers_words
+from sshart.claims.vocabulary import LISTED_TYPE, is_label, only_describes
 from sshart.errors import InputError, MistypedError, ShortenedError
 from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
@@ -37,11 +36,7 @@ _HTML = re.compile(
 )
 # A mail's headers would pass for YAML, and so for an API's answer.
 _MAIL_HEADERS = re.compile(r"(?m)^From: "), re.compile(r"(?m)^(?:Subject|To): ")
-# A row of the picture that `ssh-keygen -lv` prints under each fingerprint.
-_PICTURE_ROW = re.compile(rf"\|[{re.escape(SYMBOLS.decode())}SE]{{17}}\|")
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
-# What `ssh-keygen -l` puts after the comment, and the size of the next key on the same line.
-_LISTED_TYPE = re.compile(rf"(?i)\({TYPE}\)[\s\"',\]]*+(?:[0-9]{{3,5}} )?\Z")
 # The comment of a key in the form of RFC 4716.
 _COMMENT = re.compile(r"\nComment:(.*)")
 # These can withhold a match, and can never grant one.
@@ -146,7 +141,9 @@ def _lines(plain: str) -> list[Line]:
     return lines
 
 
-def _doubting_comment(text: str, found: list[Claimed | Doubt]) -> list[Claimed | Doubt]:
+def _doubting_comment(
+    text: str, found: list[Claimed | UnreadablePart]
+) -> list[Claimed | UnreadablePart]:
     """Whoever makes a .pub file chooses its comment, and may put the expected fingerprint there."""
     if len(found) < 2 or not only_describes(text.partition(KEY)[0]):
         return found
@@ -154,11 +151,13 @@ def _doubting_comment(text: str, found: list[Claimed | Doubt]) -> list[Claimed |
     keys = KeyIndex(item for item in items if isinstance(item.value, PublicKey))
     if keys.items[:1] != found[:1]:
         return found
-    doubt = Doubt(
+    doubt = UnreadablePart(
         InputError("another key's fingerprint follows a key: give each a line of its own")
     )
     return [
-        each if isinstance(each, Doubt) or keys.naming(each) else doubt._replace(line=each.line)
+        each
+        if isinstance(each, UnreadablePart) or keys.naming(each)
+        else doubt._replace(line=each.line)
         for each in found
     ]
 
@@ -174,11 +173,12 @@ def _first_not_bare(lines: Sequence[Line]) -> Line | None:
     """
     comments = set()
     for line in lines:
-        before, *after = _PICTURE_ROW.sub("", line.text).split(KEY)
+        # `ssh-keygen -lv` prints a picture under each fingerprint.
+        before, *after = PICTURE_ROW.sub("", line.text).split(KEY)
         if not is_label(before) or any(each.hosts for each in line.found):
             return line
         for found, text in zip(line.found, after, strict=True):
-            comment = "" if is_label(text) else _LISTED_TYPE.sub("", text).strip(" \"',")
+            comment = "" if is_label(text) else LISTED_TYPE.sub("", text).strip(" \"',")
             if comment and not (may_be_comment(comment, found) or _USER_AT_HOST.fullmatch(comment)):
                 return line
             comments.add(comment)
@@ -190,7 +190,7 @@ def _first_not_bare(lines: Sequence[Line]) -> Line | None:
 def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
     """The lines in cloud-init's blocks, if they have every host key of a log, and one machine's."""
     blocks: list[list[Line]] = []
-    outside: list[Claimed | Doubt] = []
+    outside: list[Claimed | UnreadablePart] = []
     is_inside = False
     for line in lines:
         if edge := _BLOCK_EDGE.search(line.text):
@@ -213,7 +213,7 @@ def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
     # A log repeats its keys where ssh-keygen makes them. Its other digests in hex are checksums.
     index = KeyIndex(keys)
     for each in outside:
-        if isinstance(each, Doubt):
+        if isinstance(each, UnreadablePart):
             continue
         is_md5 = isinstance(each.value, Fingerprint) and each.value.hash == "md5"
         is_checksum = each.is_hex and not each.types and not is_md5
@@ -251,8 +251,8 @@ def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
             item._replace(is_labelled=True) if not item.hosts or "." in item.hosts else item
             for item in items
         ]
-    doubts: dict[str, Doubt] = {}
-    unread = (each for each in records.found if isinstance(each, Doubt))
+    doubts: dict[str, UnreadablePart] = {}
+    unread = (each for each in records.found if isinstance(each, UnreadablePart))
     for doubt in sorted(unread, key=lambda doubt: doubt.is_harmless):
         place = f"{name}:{doubt.line}" if "\n" in text else name
         error = InputError(f"{place}: {doubt.error}", doubt.error.hint)

@@ -33,7 +33,7 @@ MOST_LISTED = 20
 _MOST_CANDIDATES = 30
 
 
-class Held(NamedTuple):
+class MatchResult(NamedTuple):
     """The matcher's verdict."""
 
     verdict: Status
@@ -54,7 +54,7 @@ class Pair(NamedTuple):
     served: Claimed
 
 
-class Overlap:
+class ExpectedAndServed:
     """An expectation beside some keys. The work grows with those keys, not with the claim."""
 
     def __init__(self, expectation: Expectation, served: Sequence[Claimed]) -> None:
@@ -116,14 +116,14 @@ class Overlap:
         return None
 
 
-def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held:
+def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
     """The verdict on a host's keys. Any of several claims may match, unless another conflicts."""
-    overlaps = [Overlap(expectation, served) for expectation in expectations]
+    overlaps = [ExpectedAndServed(expectation, served) for expectation in expectations]
     for overlap in overlaps:
         if pair := overlap.wrong_type_number:
             cause = _wrong_number_cause(pair)
             shown = _shown(Status.MISMATCH, pair)._replace(note=cause, has_wrong_type_number=True)
-            return Held(Status.MISMATCH, cause, shown)
+            return MatchResult(Status.MISMATCH, cause, shown)
     met = _met(overlaps)
     pairs = [pair for overlap in met for pair in overlap.pairs]
     named = {pair.served.identity for pair in pairs}
@@ -133,19 +133,21 @@ def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held
     for expectation in expectations:
         if (drawn := agreeing_pictures(expectation.keys.pictures, served)) is not None:
             reason = "only the pictures agree, and different keys can draw one picture"
-            return Held(Status.PICTURES_AGREE, reason, drawn)
+            return MatchResult(Status.PICTURES_AGREE, reason, drawn)
     for overlap in overlaps:
         if overlap.pairs and not pairs:
-            return Held(Status.CANNOT_TELL, _why_untold(overlap.expectation), listing(overlap))
+            return MatchResult(
+                Status.CANNOT_TELL, _why_untold(overlap.expectation), listing(overlap)
+            )
     for expectation in expectations:
         if doubt := expectation.doubt or shortened(expectation.keys, served):
-            return Held(Status.CANNOT_TELL, str(doubt), doubt=doubt)
+            return MatchResult(Status.CANNOT_TELL, str(doubt), doubt=doubt)
     if conflicts:
         return _conflict(conflicts[0], pairs, expectations)
     return _no_key(expectations, served)
 
 
-def _met(overlaps: Sequence[Overlap]) -> list[Overlap]:
+def _met(overlaps: Sequence[ExpectedAndServed]) -> list[ExpectedAndServed]:
     has_all_shared = all(each.is_met for each in overlaps if each.expectation.is_shared)
     return [e for e in overlaps if e.is_met and (has_all_shared or not e.expectation.is_shared)]
 
@@ -169,7 +171,7 @@ def next_type(
 
     With `all_matches`, it is worth it to fetch any key that a claim may name.
     """
-    overlaps = [Overlap(expectation, served) for expectation in expectations]
+    overlaps = [ExpectedAndServed(expectation, served) for expectation in expectations]
     if any(overlap.wrong_type_number for overlap in overlaps):
         return None
     # One claim's conflict stands, unless another curve or an SSHFP record may yet resolve it.
@@ -215,12 +217,12 @@ def _likeliest(pairs: Iterable[Pair]) -> Pair:
     return max(pairs, key=lambda pair: (_label(pair.served) == "ED25519", is_strong(pair.claimed)))
 
 
-def _match(pairs: Sequence[Pair]) -> Held:
+def _match(pairs: Sequence[Pair]) -> MatchResult:
     matching = tuple({pair.served.identity: pair.served for pair in pairs}.values())
     *earlier, last = dict.fromkeys(map(_label, matching))
     labels = f"{', '.join(earlier)} and {last}" if earlier else last
     reason = f"the server holds the expected {labels} {'keys' if len(matching) > 1 else 'key'}"
-    return Held(Status.MATCH, reason, _shown(Status.MATCH, _likeliest(pairs)), matching)
+    return MatchResult(Status.MATCH, reason, _shown(Status.MATCH, _likeliest(pairs)), matching)
 
 
 def _wrong_number_cause(pair: Pair) -> str:
@@ -233,7 +235,9 @@ def _wrong_number_cause(pair: Pair) -> str:
     )
 
 
-def _conflict(conflict: Pair, pairs: Sequence[Pair], expectations: Sequence[Expectation]) -> Held:
+def _conflict(
+    conflict: Pair, pairs: Sequence[Pair], expectations: Sequence[Expectation]
+) -> MatchResult:
     # Of an old and a new key, the one to show is the one that was only mistyped.
     others = (Pair(item, conflict.served) for item in _first_items(expectations))
     conflict = next((pair for pair in others if slip_note(*pair)), conflict)
@@ -241,7 +245,7 @@ def _conflict(conflict: Pair, pairs: Sequence[Pair], expectations: Sequence[Expe
     reason = f"the server's {label} key is not the {label} key that the claim names"
     if pairs:
         reason += f", though its {_label(pairs[0].served)} key matches"
-    return Held(Status.MISMATCH, reason, _shown(Status.MISMATCH, conflict))
+    return MatchResult(Status.MISMATCH, reason, _shown(Status.MISMATCH, conflict))
 
 
 def _first_items(expectations: Sequence[Expectation]) -> list[Claimed]:
@@ -253,21 +257,23 @@ def _first_items(expectations: Sequence[Expectation]) -> list[Claimed]:
     ]
 
 
-def _no_key(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Held:
+def _no_key(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
     items = _first_items(expectations)
     if not any(expectation.keys.items for expectation in expectations):
-        return Held(Status.MISMATCH, expectations[0].why_empty)
+        return MatchResult(Status.MISMATCH, expectations[0].why_empty)
     reason = "none of the server's keys is the expected one"
     if not items:
-        return Held(Status.MISMATCH, f"{reason}, and nothing in the text is called a fingerprint")
+        return MatchResult(
+            Status.MISMATCH, f"{reason}, and nothing in the text is called a fingerprint"
+        )
     types = {name for item in items for name in item.types}
     if all(item.types for item in items) and not any(types & set(key.types) for key in served):
         reason += f": it has no such {' or '.join(dict.fromkeys(map(_label, items)))} key"
     if not served:
-        return Held(Status.MISMATCH, reason)
+        return MatchResult(Status.MISMATCH, reason)
     candidates = [Pair(item, key) for item in items for key in served[:_MOST_CANDIDATES]]
     closest = max(candidates, key=_closeness)
-    return Held(Status.MISMATCH, reason, _shown(Status.MISMATCH, closest))
+    return MatchResult(Status.MISMATCH, reason, _shown(Status.MISMATCH, closest))
 
 
 def _closeness(pair: Pair) -> tuple[bool, ...]:
@@ -282,7 +288,7 @@ def _closeness(pair: Pair) -> tuple[bool, ...]:
     )
 
 
-def listing(overlap: Overlap) -> Comparison:
+def listing(overlap: ExpectedAndServed) -> Comparison:
     """The "cannot tell" for a text of which some keys are held, with each key's line."""
     expectation = overlap.expectation
     held = {pair.claimed: pair.served for pair in overlap.pairs}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from sshart.causes import Cause
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.claims.vocabulary import host_name
 from sshart.errors import KeyFormatError
 from sshart.keys import types, wire
@@ -38,12 +38,12 @@ def cached_keys(plain: str) -> Iterator[Placed]:
     for entry in _ENTRY.finditer(plain):
         # The registry spells some characters of a name with a % escape.
         hosts = host_name(f"[{unquote(entry['host'])}]:{entry['port']}")
-        found: Claimed | Doubt
+        found: Claimed | UnreadablePart
         try:
             found = Claimed.of(_key(entry["type"], entry["numbers"].split(",")), hosts)
         except KeyFormatError as error:
             is_harmless = error.cause is Cause.UNKNOWN_TYPE
-            found = Doubt(error.with_traceback(None), hosts, is_harmless=is_harmless)
+            found = UnreadablePart(error.with_traceback(None), hosts, is_harmless=is_harmless)
         yield Placed(*entry.span(), found)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeAlias
 
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.claims.finding import search
 from sshart.claims.plain import plain_text
 from sshart.claims.vocabulary import (
@@ -62,13 +62,13 @@ class Line(NamedTuple):
 
     number: int
     text: str
-    found: Sequence[Claimed | Doubt]
+    found: Sequence[Claimed | UnreadablePart]
 
 
 class Records(NamedTuple):
     """The keys of a text in which each has a host."""
 
-    found: list[Claimed | Doubt]
+    found: list[Claimed | UnreadablePart]
     # Whether the text has anything else: a title, a comment, another column or field.
     has_extras: bool
     is_host_file: bool = False
@@ -118,7 +118,7 @@ def read_known_hosts(text: str) -> Records | None:
         return None
     revoked = {entry.key.blob for entry in entries if entry.marker == REVOKED}
     pins = (entry for entry in entries if not entry.marker and entry.key.blob not in revoked)
-    found: list[Claimed | Doubt] = [
+    found: list[Claimed | UnreadablePart] = [
         Claimed.of(pin.key, _without_port_22(pin.hosts), pin.line) for pin in pins
     ]
     return Records(found, any(comments), True)
@@ -140,7 +140,7 @@ def _is_host_field(hosts: str) -> bool:
 
 def read_rows(lines: Sequence[Line]) -> Records | None:
     """Read SSHFP records, PuTTY's entries, and lines of a host followed by its keys."""
-    found: list[Claimed | Doubt] = []
+    found: list[Claimed | UnreadablePart] = []
     has_extras = False
     for line in lines:
         if not line.found:
@@ -187,13 +187,15 @@ def _row(line: Line) -> Records | None:
     return Records([each._replace(hosts=",".join(names)) for each in line.found], has_comment)
 
 
-def may_be_comment(text: str, after: Claimed | Doubt) -> bool:
+def may_be_comment(text: str, after: Claimed | UnreadablePart) -> bool:
     """Whether these words may be the comment of a whole key, or of a line of `ssh-keygen -l`.
 
     Words after any other fingerprint make the line a sentence: `SHA256:... is the key of web2`.
     So do words that end with a full stop.
     """
-    has_comments = isinstance(after, Doubt) or isinstance(after.value, PublicKey) or after.title
+    has_comments = (
+        isinstance(after, UnreadablePart) or isinstance(after.value, PublicKey) or after.title
+    )
     return bool(has_comments) and not is_sentence(f" {text}")
 
 
@@ -213,7 +215,7 @@ def read_table(lines: Sequence[Line]) -> Records | None:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Records:
-    found: list[Claimed | Doubt] = []
+    found: list[Claimed | UnreadablePart] = []
     has_extras = False
     for row in rows:
         cells = _cells(row.text, delimiter)

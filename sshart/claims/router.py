@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.errors import KeyFormatError
 from sshart.keys.containers import read_der
 
@@ -46,11 +46,11 @@ def _encoded_size(digits: str) -> int:
     return end + int.from_bytes(head[2:end])
 
 
-def _decoded(der: bytes) -> Claimed | Doubt:
+def _decoded(der: bytes) -> Claimed | UnreadablePart:
     try:
         key = read_der(der)
     except KeyFormatError as error:
-        return Doubt(error.with_traceback(None))
+        return UnreadablePart(error.with_traceback(None))
     if key is None:
-        return Doubt(KeyFormatError("the key in groups of hex is damaged or cut short"))
+        return UnreadablePart(KeyFormatError("the key in groups of hex is damaged or cut short"))
     return Claimed.of(key)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sshart.claims.claim import Claimed, Doubt, Placed
+from sshart.claims.claim import Claimed, Placed, UnreadablePart
 from sshart.claims.plain import line_start
 from sshart.errors import ShortenedError
 from sshart.fingerprint import DIGEST_SIZES
@@ -36,7 +36,7 @@ class RecordSpan(NamedTuple):
 
     start: int
     end: int
-    found: Claimed | Doubt | None
+    found: Claimed | UnreadablePart | None
 
 
 def records(plain: str) -> Iterator[RecordSpan]:
@@ -81,7 +81,7 @@ def _hosts(owner: str, origin: str) -> str:
     return f"{owner}.{origin}" if origin and not owner.endswith(".") else owner.rstrip(".")
 
 
-def _claimed(record: re.Match[str], hosts: str) -> Claimed | Doubt:
+def _claimed(record: re.Match[str], hosts: str) -> Claimed | UnreadablePart:
     algorithm, hash_number = int(record["algorithm"]), int(record["hash"])
     hash, digits = SSHFP_HASHES[hash_number], ""
     for word in (record["rows"] or record["hex"] or "").split():
@@ -90,4 +90,4 @@ def _claimed(record: re.Match[str], hosts: str) -> Claimed | Doubt:
             whole = SshfpRecord(algorithm, hash_number, bytes.fromhex(digits))
             return Claimed.of_record(whole, hosts)
     cause = f"not a whole {hash.upper()} SSHFP record: it is shortened or mistyped"
-    return Doubt(ShortenedError(cause), hosts)
+    return UnreadablePart(ShortenedError(cause), hosts)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
-from sshart.claims.claim import Claim, Claimed, ClaimKind, Doubt
+from sshart.claims.claim import Claim, Claimed, ClaimKind, UnreadablePart
 from sshart.claims.comparison import Comparison, different_hashes, side_by_side
 from sshart.claims.expectation import Expectation, HostNames, KeysByHost
 from sshart.claims.key_index import KeyIndex
-from sshart.claims.matching import Overlap, hold, listing, shortened
+from sshart.claims.matching import ExpectedAndServed, hold, listing, shortened
 from sshart.errors import InputError, LimitError
 from sshart.fingerprint import Fingerprint, last_character_error
 from sshart.keys.key import PublicKey
@@ -36,7 +36,7 @@ def compare_claims(left: Claim, right: Claim) -> Comparison:
     # The side that is surer to be one host's keys takes the server's place.
     is_turned = _fitness(left) > _fitness(right)
     text, server = (right, left) if is_turned else (left, right)
-    overlap = Overlap(Expectation.of(text, text.items, needs_all=True), server.items)
+    overlap = ExpectedAndServed(Expectation.of(text, text.items, needs_all=True), server.items)
     if not _needs_a_person(text, server, overlap):
         warning = text.why_withheld if text.warning and overlap.pairs else ""
         return _as_lists(left, right).noting(warning)
@@ -58,7 +58,7 @@ def _fitness(claim: Claim) -> tuple[bool, bool, bool]:
     return claim.kind is ClaimKind.BARE, is_one_hosts(claim), claim.kind is ClaimKind.NAMED
 
 
-def _needs_a_person(text: Claim, server: Claim, overlap: Overlap) -> bool:
+def _needs_a_person(text: Claim, server: Claim, overlap: ExpectedAndServed) -> bool:
     """Whether some keys agree, but the text's form does not say that they are one host's."""
     if not overlap.pairs or overlap.wrong_type_number:
         return False
@@ -102,7 +102,7 @@ def _host_by_host(left: Claim, right: Claim) -> Comparison:
     note = f"only the first names {shown(first)}, and only the second {shown(second)}"
     # A name in a row, a table or JSON may be a mere label, such as `primary`. A person can tell.
     if result is None and not (left.is_host_file and right.is_host_file):
-        overlap = Overlap(Expectation.of(left, left.items, needs_all=True), right.items)
+        overlap = ExpectedAndServed(Expectation.of(left, left.items, needs_all=True), right.items)
         if overlap.pairs:
             return listing(overlap).noting(printable(note))
     pair = side_by_side(Status.MISMATCH, ours.items[first][0], theirs.items[second][0])
@@ -157,14 +157,14 @@ def _shared_hosts(
 
 def _for_one_host(ours: Expectation, theirs: Expectation) -> Comparison:
     sides = [
-        Claim(tuple(e.keys.items), doubts=(Doubt(e.doubt),) if e.doubt else ())
+        Claim(tuple(e.keys.items), doubts=(UnreadablePart(e.doubt),) if e.doubt else ())
         for e in (ours, theirs)
     ]
     if doubt := (not ours.keys.items and ours.doubt) or (not theirs.keys.items and theirs.doubt):
         raise doubt
     result = _as_lists(*sides)
     for one, other in ((ours, theirs), (theirs, ours)):
-        overlap = Overlap(one, other.keys.items)
+        overlap = ExpectedAndServed(one, other.keys.items)
         if result.ok and overlap.pairs and not overlap.is_met:
             untold = listing(overlap).noting(one.withheld)
             return untold if one is ours else untold.turned()

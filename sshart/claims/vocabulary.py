@@ -11,6 +11,9 @@ TYPE = (
     r"(?:[ _-]?(?:nist)?p?-?(?P<curve>256|384|512|521))?(?P<sk_after>-sk)?"
     r"(?:-cert)?(?:-v01)?(?:@openssh\.com)?"
 )
+# The `(ED25519)` that ends a line of `ssh-keygen -l`. If lines were joined, the size of the next
+# key follows it.
+LISTED_TYPE = re.compile(rf"(?i)\((?P<label>{TYPE})\)[\s\"',;\]]*+(?:[0-9]{{3,5}} )?\Z")
 HASH = r"md5|sha[ _-]?(?:1|256|384|512)"
 _SIZE = r"(?:25[56]|384|521|768|1024|1536|204[78]|3072|409[56]|6144|7680|8192|16384)(?:[ -]?bits?)?"
 # A type, a hash or a size that is no part of a dotted name.

@@ -10,7 +10,7 @@ from sshart.audit.rules import EXPIRING, RULES
 from sshart.cli import fleet, options
 from sshart.cli.console import Exit, paint_for, warn, write
 from sshart.operations.audit import audit_files
-from sshart.report.audits import format_audit
+from sshart.report.audit_formats import format_audit
 
 _LEVELS = [severity.value for severity in Severity]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from sshart.errors import InputError
-from sshart.secrets import may_be_secret
+from sshart.sensitive import may_be_secret
 from sshart.ssh_config.arguments import (
     SshArguments,
     SshOption,

@@ -144,7 +144,7 @@ def _settled(question: KeyQuestion, answer: KeyAnswer) -> KeyAnswer:
     failure, paint = answer.failure, paint_for(sys.stderr)
     if failure is None:
         if answer.is_verified:
-            write(report.answer_text(answer.held[0].check, paint_for()))
+            write(report.answer_text(answer.checks[0].check, paint_for()))
         return answer
     if answer.claim is None or failure.comparison is None or not failure.comparison.held_keys:
         write(report.answer_text(failure, paint_for()))

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sshart.edit.aim import Allowance, Goal, Refusal
+from sshart.edit.aim import AllowedChange, Goal, Refusal
+from sshart.edit.inputs import EditRequest, HostSetup
 from sshart.edit.key_changes import (
     add_lines,
     fallback_keys,
@@ -22,7 +23,7 @@ from sshart.edit.key_changes import (
     retire_addresses,
 )
 from sshart.edit.logins import updates_pins
-from sshart.edit.session import EditRequest, EditSession, HostSetup
+from sshart.edit.session import EditSession
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts, Statement
 from sshart.known_hosts.document import Document
@@ -34,7 +35,7 @@ from sshart.remedy import Remedy
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.view import HostFiles
 from sshart.text import plural
-from sshart.trust.effect import Grant, is_accepted, may_have_a_port, may_overlap
+from sshart.trust.effect import TrustedKey, is_accepted, may_have_a_port, may_overlap
 from sshart.trust.evidence import Identity
 from sshart.trust.judge import lines_for
 
@@ -77,11 +78,11 @@ class Addition(NamedTuple):
 
 def draft_add(session: EditSession, addition: Addition, old_keys: OldKeys) -> None:
     """Add the lines that known_hosts lacks. Other hosts stay as they are."""
-    session.source_notes = addition.notes
-    for path in session.named:
+    session.report.source_notes = addition.notes
+    for path in session.inputs.named_files:
         session.draft(path)
     for settings in addition.hosts:
-        session.add_host(settings)
+        session.inputs.add_host(settings)
     merge = _Merge(session, addition, old_keys)
     if old_keys is OldKeys.REPLACE:
         merge.remove_old_keys()
@@ -98,8 +99,10 @@ class _Merge:
         self._session = session
         self._addition = addition
         self._old_keys = old_keys
-        self._new = new = KnownHosts([addition.document], session.hashed_names)
-        self._hosts = session.hosts(name for entry in new.entries for name in new.patterns(entry))
+        self._new = new = KnownHosts([addition.document], session.inputs.hashed_names)
+        self._hosts = session.inputs.hosts(
+            name for entry in new.entries for name in new.patterns(entry)
+        )
         # The plain keys that the incoming lines give to each name or pattern.
         self._offered: dict[str, set[PublicKey]] = defaultdict(set)
         for entry in new.entries:
@@ -114,7 +117,9 @@ class _Merge:
     def remove_old_keys(self) -> None:
         """Leave each host that is given plain keys with those and no others."""
         session = self._session
-        for name, hosts in session.hosts([*self._offered, *self._under_new_wildcards()]).items():
+        for name, hosts in session.inputs.hosts(
+            [*self._offered, *self._under_new_wildcards()]
+        ).items():
             keys = {entry.key for entry in self._new.trusting(name) if not entry.marker}
             for host in hosts:
                 self._remove_other_keys(host, name, keys)
@@ -137,17 +142,17 @@ class _Merge:
         for (_, key), host in revoked.items():
             keep_from_hiding(session, host, key, _RULE)
         if present:
-            session.notes.append(f"{plural(present, 'line')} already there")
+            session.report.notes.append(f"{plural(present, 'line')} already there")
 
     def keep_fallback_keys(self) -> None:
         """A port's first line would end its trust in the keys of port 22, so they get lines too."""
         session = self._session
         for name in filter(is_host_name, self._offered):
             for host in self._hosts[name]:
-                for key in fallback_keys(session, host, name):
+                for key in fallback_keys(session.inputs, host, name):
                     if self._new.revoking(name, key):
                         continue
-                    session.goals.append(Goal(name, Grant(key)))
+                    session.require(Goal(name, TrustedKey(key)))
                     if key not in self._offered[name]:
                         line = f"{host_field(session, host, name)} {key}"
                         session.first_draft(host.files).append([line], _RULE)
@@ -157,27 +162,29 @@ class _Merge:
         session = self._session
         for name in filter(is_host_name, self._offered):
             for host in self._hosts[name]:
-                old_keys = {entry.key for entry in pinned_for(session, host, name)}
+                old_keys = {entry.key for entry in pinned_for(session.inputs, host, name)}
                 has_both = old_keys - self._offered[name] and self._offered[name] - old_keys
-                if has_both and updates_pins(session, host, name):
+                if has_both and updates_pins(session.inputs, host, name):
                     # A block for the name does nothing for an alias whose HostName that is.
-                    aliases = [each for _, each in session.view.directory.pairs_filed_as([name])]
-                    session.hosts_that_lose_pins += (each.target.host for each in aliases)
-                    session.hosts_that_lose_pins.append(split_name(name)[0])
+                    aliases = [
+                        each for _, each in session.inputs.view.directory.pairs_filed_as([name])
+                    ]
+                    session.report.hosts_that_lose_pins += (each.target.host for each in aliases)
+                    session.report.hosts_that_lose_pins.append(split_name(name)[0])
 
     def _under_new_wildcards(self) -> list[str]:
         """The hosts with lines of their own, to which an incoming wildcard gives a key."""
         if all(map(is_literal, self._offered)):
             return []
-        known = self._session.known(self._session.usual.files.read)
-        names = (name for entry in known.granting for name in known.names(entry))
+        known = self._session.inputs.known(self._session.inputs.default_host.files.read)
+        names = (name for entry in known.pins_and_authorities for name in known.names(entry))
         return [name for name in names if any(not entry.marker for entry in self._new.named(name))]
 
     def _remove_other_keys(self, host: HostSetup, name: str, keys: set[PublicKey]) -> None:
-        session, known = self._session, self._session.known(host.files.read)
+        session, known = self._session, self._session.inputs.known(host.files.read)
         stale = [
             entry
-            for entry in pinned_for(session, host, name)
+            for entry in pinned_for(session.inputs, host, name)
             if entry.key not in keys and not entry.key.certificate
             # A key can be revoked for one host, but not for just a part of a pattern.
             if is_host_name(name) or name in known.patterns(entry)
@@ -187,17 +194,17 @@ class _Merge:
             note = retire(session, host, name, entry, _REPLACING)
             # The diff shows well enough that a name has left a line of the user's own.
             if note and not (is_literal(entry.hosts) and session.own_draft(host.files, entry.file)):
-                session.notes.append(note)
-        session.notes += retire_addresses(session, host, name, stale, _REPLACING)
+                session.report.notes.append(note)
+        session.report.notes += retire_addresses(session, host, name, stale, _REPLACING)
 
     def _report_old_keys_that_may_stay(self, wildcard: str, keys: set[PublicKey]) -> None:
         """Another wildcard, or a hash, may give one of the wildcard's hosts an old key."""
-        known = self._session.known(self._session.usual.files.read)
-        for entry in known.granting:
+        known = self._session.inputs.known(self._session.inputs.default_host.files.read)
+        for entry in known.pins_and_authorities:
             if entry.marker or entry.key in keys or entry in self._stale[wildcard]:
                 continue
             if any(not is_host_name(p) and may_overlap(wildcard, p) for p in known.patterns(entry)):
-                self._session.shortfalls.append(
+                self._session.report.shortfalls.append(
                     f"{entry.place} may be for a host under {wildcard}, so an old key may stay "
                     "trusted; to replace it, give the host's plain name"
                 )
@@ -219,29 +226,29 @@ class _Merge:
                 by_file.setdefault(file, (host, []))[1].append(name)
                 if refusal := self._refusal(statement, host):
                     reason = f"{place}: {refusal.reason}" if place else refusal.reason
-                    session.refusals.append(refusal._replace(reason=reason))
+                    session.report.refusals.append(refusal._replace(reason=reason))
         return list(by_file.values())
 
     def _state_aim(self, entry: Entry, name: str, place: str) -> None:
         session = self._session
         if entry.marker == REVOKED:
             # Any host under a pattern that overlaps this one may lose the key.
-            session.allowances.append(Allowance("*", gains=False, key=entry.key.plain()))
+            session.allow(AllowedChange("*", gains=False, key=entry.key.plain()))
             return
-        session.goals.append(Goal(name, Grant.of(entry), place=place))
+        session.require(Goal(name, TrustedKey.of(entry), place=place))
         if may_have_a_port(name):
             # A port's first line ends its trust in the keys of port 22.
-            session.allowances.append(Allowance(name, gains=False))
+            session.allow(AllowedChange(name, gains=False))
 
     def _is_there(self, statement: Statement, host: HostSetup) -> bool:
-        known, (marker, key, name, _) = self._session.known(host.files.read), statement
+        known, (marker, key, name, _) = self._session.inputs.known(host.files.read), statement
         lines = known.revoking(name, key) if marker == REVOKED else known.trusting(name)
         same = (line for line in lines if line.marker == marker and line.key == key)
         return any(is_literal(name) or statement in known.statements(line) for line in same)
 
     def _refusal(self, statement: Statement, host: HostSetup) -> Refusal | None:
         """Why this new statement needs --replace or --keep, which the user has not given."""
-        known, (marker, key, name, _) = self._session.known(host.files.read), statement
+        known, (marker, key, name, _) = self._session.inputs.known(host.files.read), statement
         if self._old_keys is OldKeys.KEEP:
             return None
         if is_hashed(name) and known.entries:
@@ -252,7 +259,7 @@ class _Merge:
         # `*,!web` with this key seems to cover the wildcard `w*`, and yet web would gain the key.
         if not is_literal(name):
             reason = _known_under_wildcard(statement, known)
-        elif is_accepted(Grant(key), name, known):
+        elif is_accepted(TrustedKey(key), name, known):
             return None
         else:
             reason = _how_known(name, key, self._lines_of_host(host, name, key))
@@ -260,8 +267,8 @@ class _Merge:
 
     def _lines_of_host(self, host: HostSetup, name: str, key: PublicKey) -> list[Entry]:
         """The lines by which ssh knows the host today, port 22's and KnownHostsCommand's too."""
-        known = self._session.known(host.files.read)
-        evidence = self._session.evidence(host, name, key, known)
+        known = self._session.inputs.known(host.files.read)
+        evidence = self._session.inputs.evidence(host, name, key, known)
         lines = [line for each in Identity.named(name).names for line in lines_for(each, evidence)]
         # `[web]:2222` with only a CA's line falls back on the plain keys of `web`, so a new key
         # for `web` reaches that known host too.
@@ -302,13 +309,13 @@ def _how_known(name: str, key: PublicKey, lines: Sequence[Entry]) -> str:
 def _known_under_wildcard(wildcard: Statement, known: KnownHosts) -> str:
     """The first line whose host may gain the wildcard's key. Empty if there is none."""
     _, key, pattern, negated = wildcard
-    for entry in known.granting:
+    for entry in known.pins_and_authorities:
         for other in known.patterns(entry):
             # `*,!web` still covers `[web]:2222`.
             is_left_out = other in negated and not may_have_a_port(pattern)
             if is_left_out or not may_overlap(pattern, other):
                 continue
-            if not is_accepted(Grant(key), other, known):
+            if not is_accepted(TrustedKey(key), other, known):
                 return (
                     f"the {key.described} for {pattern} may be for a host that ssh knows: "
                     f"{shown(other)} ({entry.place})"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.lines import Entry
 from sshart.remedy import Remedy
-from sshart.trust.effect import Grant
+from sshart.trust.effect import TrustedKey
 
 
 class Goal(NamedTuple):
@@ -13,13 +13,13 @@ class Goal(NamedTuple):
 
     # As ssh looks it up; or a pattern; or a hashed field whose name is not known.
     name: str
-    grant: Grant
+    trusted_key: TrustedKey
     is_accepted: bool = True
     # Where the key came from, as `file:line`, if it came from a file.
     place: str = ""
 
 
-class Allowance(NamedTuple):
+class AllowedChange(NamedTuple):
     """A change of trust that may come with the edit, for a name and for the hosts under it."""
 
     name: str
@@ -32,13 +32,15 @@ class Aim(NamedTuple):
     """An empty aim lets no trust move at all."""
 
     goals: tuple[Goal, ...] = ()
-    allowances: tuple[Allowance, ...] = ()
+    allowed_changes: tuple[AllowedChange, ...] = ()
 
     @property
-    def permitted(self) -> list[Allowance]:
+    def permitted(self) -> list[AllowedChange]:
         """Every change that it may make: those of its goals too."""
-        of_goals = (Allowance(goal.name, goal.is_accepted, goal.grant.key) for goal in self.goals)
-        return [*of_goals, *self.allowances]
+        of_goals = (
+            AllowedChange(goal.name, goal.is_accepted, goal.trusted_key.key) for goal in self.goals
+        )
+        return [*of_goals, *self.allowed_changes]
 
 
 class Refusal(NamedTuple):

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
+from sshart.audit.audited_files import AuditedFiles
 from sshart.audit.bad_keys import is_leaked
 from sshart.audit.contents import Contents
 from sshart.audit.findings import Repair
 from sshart.audit.restoring import restorations
 from sshart.audit.rules import RULES
-from sshart.audit.survey import Survey
-from sshart.edit.aim import Allowance
+from sshart.edit.aim import AllowedChange
+from sshart.edit.inputs import EditRequest
 from sshart.edit.plan import Edit, Plan
-from sshart.edit.session import EditRequest, EditSession, refuse_other_files
+from sshart.edit.session import EditSession, refuse_other_files
 from sshart.errors import EditError
 from sshart.known_hosts.document import Document, plain_line
 from sshart.known_hosts.draft import Change, Draft
@@ -30,11 +31,11 @@ class _RuleRepair(NamedTuple):
     slug: str
 
 
-def plan_fix(survey: Survey, view: SshView) -> Plan:
+def plan_fix(audited: AuditedFiles, view: SshView) -> Plan:
     """The safe fixes. Raises EditError if no file may be edited, or if other trust would move."""
-    files = [document.name for document in survey.hosts_files]
-    request = EditRequest(files, "audit --fix", hashed_names=survey.context.hashed_names)
-    plan = Edit(view, request, partial(draft_fix, audited=survey)).plan
+    files = [document.name for document in audited.hosts_files]
+    request = EditRequest(files, "audit --fix", hashed_names=audited.context.hashed_names)
+    plan = Edit(view, request, partial(draft_fix, audited=audited)).plan
     if plan.refusals:
         raise EditError(
             f"nothing is fixed, since {plan.refusals[0]}",
@@ -43,41 +44,41 @@ def plan_fix(survey: Survey, view: SshView) -> Plan:
     return plan
 
 
-def draft_fix(session: EditSession, audited: Survey) -> None:
+def draft_fix(session: EditSession, audited: AuditedFiles) -> None:
     """Draft the repairs. Only a leaked key may lose trust, and only an unknown host gain it."""
-    survey = _editable_survey(session, audited)
-    for document in survey.hosts_files:
-        restoration = restorations(survey)[document.name]
+    audited = _editable_files(session, audited)
+    for document in audited.hosts_files:
+        restoration = restorations(audited)[document.name]
         # A file whose encoding is to stay as it is cannot be edited line by line.
         keeps_bad_encoding = (
             document.recoding and document.recoding.is_whole and not restoration.lines
         )
-        if survey.kinds[document.name] is Kind.KNOWN_HOSTS and not keeps_bad_encoding:
+        if audited.kinds[document.name] is Kind.KNOWN_HOSTS and not keeps_bad_encoding:
             session.drafts[document.name] = draft = Draft(document, recode=restoration.recodes)
             for number, (lines, rules) in restoration.lines.items():
                 draft.replace(number, lines, *rules)
     kept: set[tuple[str, str, str]] = set()
-    while _repair_one_stage(survey, session.drafts, kept):
+    while _repair_one_stage(audited, session.drafts, kept):
         pass
 
-    _state_aim(session, survey)
+    _state_aim(session, audited)
 
 
-def _state_aim(session: EditSession, survey: Survey) -> None:
+def _state_aim(session: EditSession, audited: AuditedFiles) -> None:
     if not any(draft.has_changes for draft in session.drafts.values()):
         return
     effect = session.effect(list(session.drafts))
     for marker, key, name, _ in (*effect.removed, *effect.added):
         if is_leaked(key):
-            session.allowances.append(Allowance("*", gains=False, key=key.plain()))
-        if marker != REVOKED and not any(map(survey.as_read.trusting, Identity.named(name).names)):
-            session.allowances.append(Allowance(name, gains=True, key=key.plain()))
+            session.allow(AllowedChange("*", gains=False, key=key.plain()))
+        if marker != REVOKED and not any(map(audited.as_read.trusting, Identity.named(name).names)):
+            session.allow(AllowedChange(name, gains=True, key=key.plain()))
 
 
-def _editable_survey(session: EditSession, audited: Survey) -> Survey:
+def _editable_files(session: EditSession, audited: AuditedFiles) -> AuditedFiles:
     """The files as the session has them. Those that may not be edited are marked as unsure."""
     documents = [
-        session.document(each.name) if each.name in session.named else each
+        session.inputs.document(each.name) if each.name in session.inputs.named_files else each
         for each in audited.documents
     ]
     kinds, errors = dict(audited.kinds), []
@@ -93,11 +94,11 @@ def _editable_survey(session: EditSession, audited: Survey) -> Survey:
     if documents == list(audited.documents) and kinds == audited.kinds:
         return audited
     contents = Contents(documents, kinds, audited.context.is_service)
-    return Survey(contents, audited.context)
+    return AuditedFiles(contents, audited.context)
 
 
 def _repair_one_stage(
-    original: Survey, drafts: Mapping[str, Draft], kept: set[tuple[str, str, str]]
+    original: AuditedFiles, drafts: Mapping[str, Draft], kept: set[tuple[str, str, str]]
 ) -> bool:
     """Apply the first stage that has any repair. False if none has.
 
@@ -106,24 +107,24 @@ def _repair_one_stage(
     """
     documents = [_as_drafted(document, drafts) for document in original.hosts_files]
     contents = Contents(documents, original.kinds, original.context.is_service)
-    survey = Survey(contents, original.context, as_meant=False)
+    audited = AuditedFiles(contents, original.context, as_meant=False)
     # A repair on the way must not make a withheld line seem settled.
-    survey.has_withheld = any(
+    audited.has_withheld = any(
         restoration.withheld for restoration in restorations(original).values()
     )
     for stage in _STAGES:
         repairs: dict[str, dict[int, _RuleRepair]] = defaultdict(dict)
         for rule in RULES.values():
-            if rule.stage != stage or not rule.repair or rule.slug in survey.context.ignored:
+            if rule.stage != stage or not rule.repair or rule.slug in audited.context.ignored:
                 continue
-            for finding in rule.check(survey):
-                record = survey.record(finding.file, finding.line)
+            for finding in rule.check(audited):
+                record = audited.record(finding.file, finding.line)
                 if finding.file not in drafts or not record:
                     continue
-                text = survey.text(record)
+                text = audited.text(record)
                 # A line that still has its bad encoding was withheld, and must stay as it is.
                 is_open = _is_plain(text) and (finding.file, text, rule.slug) not in kept
-                if is_open and (repair := rule.repair(survey, record)):
+                if is_open and (repair := rule.repair(audited, record)):
                     repairs[finding.file][finding.line] = _RuleRepair(repair, rule.slug)
                     if text in (*repair.lines, *repair.last):
                         kept.add((finding.file, text, rule.slug))

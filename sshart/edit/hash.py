@@ -19,7 +19,7 @@ _RULE = "hash"
 def draft_hash(session: EditSession) -> None:
     """Hash the plain names in the user's files. The aim is empty, so no trust may move."""
     session.require_named_files()
-    for draft in dict.fromkeys(map(session.draft, session.all_files.own)):
+    for draft in dict.fromkeys(map(session.draft, session.inputs.all_files.own)):
         document, left = draft.original, len(draft.original.skipped)
         for entry in document.entries:
             if names := _names_to_hash(entry):
@@ -30,11 +30,13 @@ def draft_hash(session: EditSession) -> None:
                 left += 1
         if left:
             lines_left = f"{plural(left, 'line')} with a pattern, a marker or a fault"
-            session.notes.append(f"{document.name}: not hashed: {lines_left}")
+            session.report.notes.append(f"{document.name}: not hashed: {lines_left}")
         # ssh and ssh-keygen leave this copy whenever they rewrite the file.
         ssh_copy = f"{document.name}.old"
         if os.path.isfile(ssh_copy) and shows_names(ssh_copy):
-            session.notes.append(f"ssh's own backup, {ssh_copy}, still shows names; delete it")
+            session.report.notes.append(
+                f"ssh's own backup, {ssh_copy}, still shows names; delete it"
+            )
 
 
 def _names_to_hash(entry: Entry) -> list[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from sshart.edit.aim import Allowance, Goal
-from sshart.edit.session import EditSession, HostSetup
+from sshart.edit.aim import AllowedChange, Goal
+from sshart.edit.inputs import EditInputs, HostSetup
+from sshart.edit.session import EditSession
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.draft import Draft
@@ -22,20 +23,20 @@ from sshart.known_hosts.names import (
 from sshart.ssh_config.directory import as_filed
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, is_host
-from sshart.trust.effect import Grant, accepted, hidden_by_revoking, may_have_a_port
+from sshart.trust.effect import TrustedKey, accepted, hidden_by_revoking, may_have_a_port
 
 
-def pinned_for(session: EditSession, host: HostSetup, name: str) -> list[Entry]:
+def pinned_for(inputs: EditInputs, host: HostSetup, name: str) -> list[Entry]:
     """The lines that give the name a plain key today, by a wildcard too."""
-    return [entry for entry in session.known(host.files.read).trusting(name) if not entry.marker]
+    return [entry for entry in inputs.known(host.files.read).trusting(name) if not entry.marker]
 
 
-def fallback_keys(session: EditSession, host: HostSetup, name: str) -> list[PublicKey]:
+def fallback_keys(inputs: EditInputs, host: HostSetup, name: str) -> list[PublicKey]:
     """The keys of port 22 that ssh accepts for `[host]:port`, until that has a line of its own."""
-    if split_name(name)[0] == name or pinned_for(session, host, name):
+    if split_name(name)[0] == name or pinned_for(inputs, host, name):
         return []
-    grants = accepted(name, session.known(host.files.read))
-    return [grant.key for grant in grants if not grant.is_authority]
+    trusted_keys = accepted(name, inputs.known(host.files.read))
+    return [trusted_key.key for trusted_key in trusted_keys if not trusted_key.is_authority]
 
 
 def hashes_names(session: EditSession, host: HostSetup) -> bool:
@@ -68,14 +69,14 @@ def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule:
     The name leaves the line. Where the line must stay, as a wildcard's or a global file's
     does, the key is revoked for that name alone.
     """
-    known, key = session.known(host.files.read), entry.key
-    session.goals.append(Goal(name, Grant(key), is_accepted=False))
+    known, key = session.inputs.known(host.files.read), entry.key
+    session.require(Goal(name, TrustedKey(key), is_accepted=False))
     draft = session.own_draft(host.files, entry.file)
     if draft and is_own_line(known, entry, name):
         draft.remove_names(entry, [name], rule)
-        session.allowances += [
-            Allowance(each, gains=False, key=key) for each in _going(known, entry, [name])
-        ]
+        session.allow(
+            *(AllowedChange(each, gains=False, key=key) for each in _going(known, entry, [name]))
+        )
         staying = (wildcard for wildcard in known.wildcards(entry) if wildcard != name)
         if not any(matches_pattern(name, wildcard) for wildcard in staying):
             return f"removed the old {key.label} key of {name} from {entry.place}"
@@ -100,13 +101,13 @@ def retire_addresses(
     """
     if not old or not host.settings.is_on("checkhostip") or not is_host_name(name):
         return []
-    known, keys, notes = session.known(host.files.read), {entry.key for entry in old}, []
+    known, keys, notes = session.inputs.known(host.files.read), {entry.key for entry in old}, []
     # An address is often on the host's own line, as ssh writes it without HashKnownHosts.
     own = {entry: _own_addresses(entry) for entry in old}
     names = [each for addresses in own.values() for each in addresses or ()]
     holders = (entry for key in keys for entry in known.holders(key) if not entry.marker)
     if any(own.get(entry) is None and _may_be_an_address(known, entry) for entry in holders):
-        for settings in real_settings(session, host, name):
+        for settings in real_settings(session.inputs, host, name):
             addresses = [address] if address else _addresses_of(settings, session)
             names += [lookup_name(each, settings.identity.port) for each in addresses]
     for each in dict.fromkeys(names):
@@ -117,7 +118,7 @@ def retire_addresses(
             if entry.marker or entry.key not in keys or not is_own_line(known, entry, each):
                 continue
             if draft is None:
-                session.shortfalls.append(
+                session.report.shortfalls.append(
                     f"under CheckHostIP, ssh refuses a new key for {name} while {entry.place} "
                     f"gives {each} the old one"
                 )
@@ -143,10 +144,10 @@ def remove_names(
     """Remove names from a line, and allow what follows from that."""
     draft.remove_names(entry, names, rule)
     for name in _going(known, entry, names):
-        session.allowances.append(Allowance(name, gains=False, key=entry.key.plain()))
+        session.allow(AllowedChange(name, gains=False, key=entry.key.plain()))
         if may_have_a_port(name):
             # A port that loses its last line falls back on the keys of port 22.
-            session.allowances.append(Allowance(name, gains=True))
+            session.allow(AllowedChange(name, gains=True))
 
 
 def _going(known: KnownHosts, entry: Entry, names: Collection[str]) -> Collection[str]:
@@ -183,7 +184,7 @@ def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule
     asking for a type of key if the host's first key of that type is revoked. If NEW is in another
     file, moving OLD does not help, so the user gets a note.
     """
-    known = session.known(host.files.read)
+    known = session.inputs.known(host.files.read)
     for entry in known.holders(key):
         hidden = list(hidden_by_revoking(entry, known))
         draft = session.own_draft(host.files, entry.file)
@@ -191,19 +192,19 @@ def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule
             draft.append(draft.lines_at(entry.line), rule)
             draft.replace(entry.line, [], rule)
         if other := next((other for other in hidden if other.file != entry.file), None):
-            session.notes.append(
+            session.report.notes.append(
                 f"while {entry.place} stays, ssh may not ask for the key at {other.place}"
             )
 
 
-def real_settings(session: EditSession, host: HostSetup, name: str) -> list[Settings]:
+def real_settings(inputs: EditInputs, host: HostSetup, name: str) -> list[Settings]:
     """The host's own HostName and proxy, which the settings that all hosts share lack."""
     if host.settings.identity.name == name:
         return [host.settings]
-    if found := [settings for _, settings in session.view.directory.pairs_filed_as([name])]:
+    if found := [settings for _, settings in inputs.view.directory.pairs_filed_as([name])]:
         return found
     target = Target(*split_name(name))
-    return [as_filed(session.view.ssh, target)] if is_host(target.host) else []
+    return [as_filed(inputs.view.ssh, target)] if is_host(target.host) else []
 
 
 def _addresses_of(settings: Settings, session: EditSession) -> list[str]:
@@ -211,10 +212,12 @@ def _addresses_of(settings: Settings, session: EditSession) -> list[str]:
     from sshart.remote.connection import Deadline, Unreachable
     from sshart.remote.routes import Address, routes
 
-    ssh = session.view.ssh
+    ssh = session.inputs.view.ssh
     try:
         found = routes(settings, ssh, Deadline(ssh.seconds, ssh.seconds))
     except Unreachable as error:
-        session.notes.append(f"any line for the address of {settings.hostname} stays: {error}")
+        session.report.notes.append(
+            f"any line for the address of {settings.hostname} stays: {error}"
+        )
         return []
     return [route.ip for route in found if isinstance(route, Address)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from sshart.edit.session import EditSession, HostSetup
+from sshart.edit.inputs import EditInputs, HostSetup
 from sshart.known_hosts.names import is_literal
 from sshart.remedy import Remedy
 
 
-def updates_pins(session: EditSession, host: HostSetup, name: str) -> bool:
+def updates_pins(inputs: EditInputs, host: HostSetup, name: str) -> bool:
     """Whether ssh deletes the host's pins that its server does not list.
 
     It leaves them alone if a line with a marker or a wildcard matches the host (hostkeys_find).
@@ -15,8 +15,8 @@ def updates_pins(session: EditSession, host: HostSetup, name: str) -> bool:
     is_on = host.settings.options.get("updatehostkeys") in ("true", "yes", "ask")
     if not is_on or not host.files.is_read_by_ssh:
         return False
-    own_files = {session.document(path).name for path in host.files.own}
-    lines = [line for line in session.known(host.files.read).lookup(name) if line.file in own_files]
+    own_files = {inputs.document(path).name for path in host.files.own}
+    lines = [line for line in inputs.known(host.files.read).lookup(name) if line.file in own_files]
     return not any(line.marker or not is_literal(line.hosts) for line in lines)
 
 

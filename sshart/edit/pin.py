@@ -1,11 +1,12 @@
-"""Pinning the proved keys that match a claim, and dropping the stale ones."""
+"""Drafting the pins of the proved keys that match a claim, and the removal of the stale ones."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sshart.audit.actions import remove_command
-from sshart.edit.aim import Allowance, Goal, Refusal
+from sshart.edit.aim import AllowedChange, Goal, Refusal
+from sshart.edit.inputs import EditRequest, HostSetup
 from sshart.edit.key_changes import (
     add_lines,
     fallback_keys,
@@ -15,21 +16,17 @@ from sshart.edit.key_changes import (
     retire_addresses,
 )
 from sshart.edit.logins import how_to_keep_pins, updates_pins
-from sshart.edit.plan import Edit
-from sshart.edit.session import EditRequest, EditSession, HostSetup
-from sshart.errors import EditError, SshartError
+from sshart.edit.session import EditSession
+from sshart.errors import SshartError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import lookup_name
 from sshart.remedy import Remedy
 from sshart.remote.results import HostKey
-from sshart.ssh_config.ssh import Ssh
 from sshart.ssh_config.targets import Target
-from sshart.ssh_config.view import SshView
-from sshart.status import Status
 from sshart.system.threads import Watch
-from sshart.trust.effect import Grant
+from sshart.trust.effect import TrustedKey
 from sshart.trust.pinning import Node, stale_keys
 from sshart.verify.advice import MAX_OTHER_NAMES
 from sshart.verify.verdict import ClaimCheck, HostCheck, ask_as_ssh
@@ -37,112 +34,163 @@ from sshart.verify.verdict import ClaimCheck, HostCheck, ask_as_ssh
 _RULE = "pin"
 
 
-class _PinnedHost(NamedTuple):
-    held: ClaimCheck
+@dataclass
+class HostPins:
+    """What the drafted pins do for one host, in words for its report."""
+
+    # For each change, the file and a note. The note is shown only once that file is written.
+    written: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Why the host's file cannot be edited.
+    error: SshartError | None = None
+    # A note, if a key that the host loses stays trusted under other names.
+    other_names: str = ""
+    remedy: Remedy | None = None
+
+
+@dataclass
+class _PinnedHost:
+    """A host whose server has proved an expected key, and whose file may be edited."""
+
+    claim_check: ClaimCheck
     setup: HostSetup
+    pins: HostPins
+    # The keys that it had, and that the edit takes away.
+    stale_keys: set[PublicKey] = field(default_factory=set)
 
     @property
     def name(self) -> str:
         """The name under which ssh files it."""
-        return self.held.check.scan.name
+        return self.claim_check.check.scan.name
+
+
+def draft_pins(
+    session: EditSession, checks: Sequence[ClaimCheck], watch: Watch, jobs: int, *, keep: bool
+) -> dict[Target, HostPins]:
+    """Draft the pins of each host that matched, and return what that does for each.
+
+    `checks` has every server of the run, since one that is down may share a name with one that
+    matched. With `keep`, no old key is removed. The second and the last step contact the servers.
+    """
+    results = {each.check.target: HostPins() for each in checks}
+    hosts = _hosts_to_pin(session, checks, results)
+    if not keep:
+        watch.each(lambda target: _fetch_pinned_types(session, hosts[target]), list(hosts), jobs)
+    servers = _servers_by_name(checks)
+    draft = PinDraft(session, keep=keep)
+    for host in hosts.values():
+        draft.add_host(host, servers[host.name])
+    if not session.report.refusals:
+        _confirm_as_ssh(session, hosts, watch, jobs)
+    return results
+
+
+def _hosts_to_pin(
+    session: EditSession, checks: Sequence[ClaimCheck], results: Mapping[Target, HostPins]
+) -> dict[Target, _PinnedHost]:
+    """Return the hosts that matched. One whose file cannot be edited gets an error instead."""
+    hosts = {}
+    for each in checks:
+        if not each.keys or each.check.scan.name in session.left_out:
+            continue
+        target = each.check.target
+        try:
+            setup = session.inputs.add_host(each.scanner.settings)
+            session.first_draft(setup.files)
+        except SshartError as error:
+            results[target].error = error
+        else:
+            hosts[target] = _PinnedHost(each, setup, results[target])
+    return hosts
+
+
+def _fetch_pinned_types(session: EditSession, host: _PinnedHost) -> None:
+    """Ask the server for its key of each pinned type, to learn whether those pins are stale.
+
+    A claim often gives only the Ed25519 key, while known_hosts has an old RSA key too.
+    """
+    scanner = host.claim_check.scanner
+    pinned = [entry.key for entry in pinned_for(session.inputs, host.setup, host.name)]
+    for key in pinned:
+        scan = scanner.scan
+        is_served = any(k.type is key.type and k in pinned for k in scan.proved_keys)
+        if (
+            is_served
+            or key.certificate
+            or host.claim_check.is_claimed(key)
+            or scan.has_dropped(key)
+        ):
+            continue
+        # A certificate may be for a second key of the type, so the plain key comes first.
+        algorithms = sorted(scan.algorithms_for(key.name), key=lambda name: "-cert-" in name)
+        served = scanner.ask(algorithms)
+        if not isinstance(served, HostKey) or not served.proved:
+            cause = served.doubt if isinstance(served, HostKey) else served
+            reason = f"whether its pinned {key.label} key is stale cannot be told: {cause}"
+            hint = "try again, or add --keep to leave the old keys as they are"
+            session.report.refusals.append(Refusal(host.name, reason, Remedy(hint)))
+
+
+def _servers_by_name(checks: Sequence[ClaimCheck]) -> dict[str, list[Node]]:
+    """Return what each server has shown, by its name. Several servers may have one HostKeyAlias."""
+    servers = defaultdict(list)
+    for each in checks:
+        scan = each.scanner.scan
+        servers[scan.name].append(Node(scan.proved_keys, each.is_claimed, scan.has_dropped))
+    return servers
 
 
 class PinDraft:
-    """One drafting of a run's pins, and what it does for each host."""
+    """Changes the drafts for one host after another. Hosts that share a name share its lines."""
 
-    def __init__(
-        self, session: EditSession, held: Sequence[ClaimCheck], watch: Watch, jobs: int, keep: bool
-    ) -> None:
-        """`held` is every server of the run, since one that is down may share another's name."""
-        # By host: what is written, as pairs of a file and a note; and other things to say.
-        self.written: dict[Target, list[tuple[str, str]]] = defaultdict(list)
-        self.notes: dict[Target, list[str]] = defaultdict(list)
-        # Why a host's file cannot be edited.
-        self.errors: dict[Target, SshartError] = {}
-        # For a host whose old key stays trusted under other names: a note, and how to remove it.
-        self.other_names: dict[Target, str] = {}
-        self.remedies: dict[Target, Remedy] = {}
-        self._dropped: dict[Target, set[PublicKey]] = {}
+    def __init__(self, session: EditSession, *, keep: bool) -> None:
         self._session = session
-        self._watch = watch
-        self._jobs = jobs
         self._keep = keep
         self._added: set[tuple[str, str, PublicKey]] = set()
         self._retired: set[tuple[str, Entry]] = set()
-        self._hosts = {h.check.target: host for h in held if (host := self._take_in(h))}
-        if not keep:
-            watch.each(self._fetch_pinned_types, list(self._hosts), jobs)
-        nodes = defaultdict(list)
-        for each in held:
-            scan = each.scanner.scan
-            nodes[scan.name].append(Node(scan.proved_keys, each.is_claimed, scan.has_dropped))
-        for target, host in self._hosts.items():
-            self._draft_host(target, host, nodes[host.name])
-        if not session.refusals:
-            self._judge_the_result()
 
-    def _take_in(self, held: ClaimCheck) -> _PinnedHost | None:
-        if not held.keys or held.check.scan.name in self._session.left_out:
-            return None
-        try:
-            setup = self._session.add_host(held.scanner.settings)
-            self._session.first_draft(setup.files)
-        except SshartError as error:
-            self.errors[held.check.target] = error
-            return None
-        return _PinnedHost(held, setup)
-
-    def _fetch_pinned_types(self, target: Target) -> None:
-        """Ask for the server's key of each type whose pins may be stale."""
-        host = self._hosts[target]
-        scanner = host.held.scanner
-        pinned = [entry.key for entry in pinned_for(self._session, host.setup, host.name)]
-        for key in pinned:
-            scan = scanner.scan
-            is_served = any(k.type is key.type and k in pinned for k in scan.proved_keys)
-            if is_served or key.certificate or host.held.is_claimed(key) or scan.has_dropped(key):
-                continue
-            # A certificate may be for a second key of the type, so the plain key comes first.
-            algorithms = sorted(scan.algorithms_for(key.name), key=lambda name: "-cert-" in name)
-            served = scanner.ask(algorithms)
-            if not isinstance(served, HostKey) or not served.proved:
-                cause = served.doubt if isinstance(served, HostKey) else served
-                reason = f"whether its pinned {key.label} key is stale cannot be told: {cause}"
-                hint = "try again, or add --keep to leave the old keys as they are"
-                self._session.refusals.append(Refusal(host.name, reason, Remedy(hint)))
-
-    def _draft_host(self, target: Target, host: _PinnedHost, nodes: Sequence[Node]) -> None:
-        session, name, setup = self._session, host.name, host.setup
-        entries = pinned_for(session, setup, name)
+    def add_host(self, host: _PinnedHost, servers: Sequence[Node]) -> None:
+        """Pin the host's expected keys, and retire its stale ones. `servers` all have its name."""
+        session, expected = self._session, host.claim_check.keys
+        entries = pinned_for(session.inputs, host.setup, host.name)
         pinned = {entry.key for entry in entries}
-        stale_set = set() if self._keep else stale_keys(pinned, host.held.keys, nodes)
-        stale = [entry for entry in entries if entry.key in stale_set]
-        new = [key for key in host.held.keys if key not in pinned]
-        session.goals += [Goal(name, Grant(key)) for key in host.held.keys]
-        for key in fallback_keys(session, setup, name):
-            # The port's own line hides the keys of port 22, the next of a rotation too.
+        if not self._keep:
+            host.stale_keys = stale_keys(pinned, expected, servers)
+        stale = [entry for entry in entries if entry.key in host.stale_keys]
+        session.require(*(Goal(host.name, TrustedKey(key)) for key in expected))
+        new = [key for key in expected if key not in pinned]
+        new += self._keys_to_copy_from_port_22(host, new)
+        self._add_keys(host, new, stale)
+        self._retire_keys(host, stale)
+        if self._keep:
+            self._warn_if_a_login_deletes(host, pinned)
+        if not new and not stale:
+            host.pins.notes.append("already pinned")
+
+    def _keys_to_copy_from_port_22(
+        self, host: _PinnedHost, new: Sequence[PublicKey]
+    ) -> list[PublicKey]:
+        """Return the keys of port 22 that the host is to go on trusting, and note the others.
+
+        ssh uses the lines of `web` for `[web]:2222` only until that has a line of its own. So its
+        first pin would hide the next key of a rotation, unless that key is copied.
+        """
+        session, copied = self._session, []
+        for key in fallback_keys(session.inputs, host.setup, host.name):
             if key in new:
                 continue
-            if self._keep or host.held.is_claimed(key):
-                new.append(key)
-                session.goals.append(Goal(name, Grant(key)))
+            if self._keep or host.claim_check.is_claimed(key):
+                copied.append(key)
+                session.require(Goal(host.name, TrustedKey(key)))
             else:
-                session.allowances.append(Allowance(name, gains=False, key=key))
-                note = f"ssh no longer falls back on port 22's {key.described}"
-                self.notes[target].append(note)
-        self._add_keys(target, host, new, stale)
-        self._retire_keys(target, host, stale)
-        self._dropped[target] = stale_set
-        unproved = pinned.difference(host.held.scanner.scan.proved_keys)
-        if self._keep and _may_be_unlisted(unproved, host) and updates_pins(session, setup, name):
-            session.hosts_that_lose_pins.append(target.host)
-            self.remedies[target] = how_to_keep_pins([target.host])
-        if not new and not stale:
-            self.notes[target].append("already pinned")
+                session.allow(AllowedChange(host.name, gains=False, key=key))
+                host.pins.notes.append(f"ssh no longer falls back on port 22's {key.described}")
+        return copied
 
     def _add_keys(
-        self, target: Target, host: _PinnedHost, keys: Sequence[PublicKey], stale: Sequence[Entry]
+        self, host: _PinnedHost, keys: Sequence[PublicKey], stale: Sequence[Entry]
     ) -> None:
+        """Give each key a line in the host's first file, unless another host of its name has."""
         session, draft = self._session, self._session.first_draft(host.setup.files)
         file = draft.original.name
         for key in keys:
@@ -150,10 +198,11 @@ class PinDraft:
                 self._added.add((file, host.name, key))
                 line = f"{host_field(session, host.setup, host.name)} {key}"
                 add_lines(draft, [line], stale, _RULE)
-            self.written[target].append((file, f"pinned the {key.label} key in {file}"))
+            host.pins.written.append((file, f"pinned the {key.label} key in {file}"))
 
-    def _retire_keys(self, target: Target, host: _PinnedHost, stale: Sequence[Entry]) -> None:
-        session, setup, scan = self._session, host.setup, host.held.scanner.scan
+    def _retire_keys(self, host: _PinnedHost, stale: Sequence[Entry]) -> None:
+        """Take the stale keys from the host's name and, under CheckHostIP, from its address."""
+        session, setup, scan = self._session, host.setup, host.claim_check.scanner.scan
         first_file = session.first_draft(setup.files).original.name
         for entry in stale:
             if (host.name, entry) not in self._retired:
@@ -161,65 +210,76 @@ class PinDraft:
                 note = retire(session, setup, host.name, entry, _RULE)
                 is_own = session.own_draft(setup.files, entry.file)
                 if note:
-                    self.written[target].append((entry.file if is_own else first_file, note))
+                    host.pins.written.append((entry.file if is_own else first_file, note))
         if setup.settings.is_on("checkhostip") and scan.address:
             notes = retire_addresses(session, setup, host.name, stale, _RULE, scan.address)
-            self.written[target] += [(first_file, note) for note in notes]
+            host.pins.written += [(first_file, note) for note in notes]
 
-    def _judge_the_result(self) -> None:
-        """Get ssh's own verdict on each server, with the files as they would be."""
-        session = self._session
-        after = {
-            files: session.effect(files).after
-            for files in {host.setup.files.read for host in self._hosts.values()}
-        }
+    def _warn_if_a_login_deletes(self, host: _PinnedHost, kept: set[PublicKey]) -> None:
+        """Advise `UpdateHostKeys no` if ssh would delete a kept pin that the server does not list.
 
-        def ask(target: Target) -> HostCheck:
-            held, (settings, files) = self._hosts[target]
-            return ask_as_ssh(
-                held.scanner, session.view.evidence(settings, files, after[files.read])
-            )
-
-        for target, verdict in self._watch.each(ask, list(self._hosts), self._jobs).items():
-            host = self._hosts[target]
-            if not verdict.ok:
-                session.refusals.append(_refusal(verdict, host.held))
-            self._report_other_names(target, after[host.setup.files.read])
-
-    def _report_other_names(self, target: Target, after: KnownHosts) -> None:
-        """Say which other names, such as the host's address, still have a key that it dropped."""
-        # A fleet of clones may share one key, and each of them would list all the others.
-        holders = [
-            (name, entry)
-            for key in self._dropped[target]
-            for entry in after.holders(key)[:MAX_OTHER_NAMES]
-            for name in after.names(entry)[:MAX_OTHER_NAMES]
-            if not entry.marker and not after.revoking(name, key)
-        ]
-        if not holders:
-            return
-        names = list(dict.fromkeys(name for name, _ in holders))
-        files = list(dict.fromkeys(entry.file for _, entry in holders))
-        keys = " ".join(sorted({str(entry.key.fingerprint()) for _, entry in holders}))
-        self.other_names[target] = f"the old key stays trusted for {self._session.described(names)}"
-        self.remedies[target] = Remedy(
-            "if those are names of this server, remove the old key there too:",
-            remove_command(files, names, keys),
-        )
+        A pin may be unlisted if the server shows another key of its type, or lacks the type.
+        """
+        scan, target = host.claim_check.scanner.scan, host.claim_check.check.target
+        shown_types = {key.type for key in scan.proved_keys}
+        unproved = kept.difference(scan.proved_keys)
+        may_be_unlisted = any(key.type in shown_types or scan.has_dropped(key) for key in unproved)
+        if may_be_unlisted and updates_pins(self._session.inputs, host.setup, host.name):
+            self._session.report.hosts_that_lose_pins.append(target.host)
+            host.pins.remedy = how_to_keep_pins([target.host])
 
 
-def _may_be_unlisted(keys: Iterable[PublicKey], host: _PinnedHost) -> bool:
-    """Whether the server shows another key in the place of one of these, or lacks its type."""
-    scan = host.held.scanner.scan
-    shown_types = {key.type for key in scan.proved_keys}
-    return any(key.type in shown_types or scan.has_dropped(key) for key in keys)
+def _confirm_as_ssh(
+    session: EditSession, hosts: Mapping[Target, _PinnedHost], watch: Watch, jobs: int
+) -> None:
+    """Refuse each host that ssh would still not accept, with the files as the drafts have them.
+
+    ssh may ask for another type of key than the one that was pinned, so the server is asked as ssh
+    would ask it.
+    """
+    file_sets = {host.setup.files.read for host in hosts.values()}
+    after = {files: session.effect(files).after for files in file_sets}
+
+    def ask(target: Target) -> HostCheck:
+        settings, files = hosts[target].setup
+        evidence = session.inputs.view.evidence(settings, files, after[files.read])
+        return ask_as_ssh(hosts[target].claim_check.scanner, evidence)
+
+    for target, verdict in watch.each(ask, list(hosts), jobs).items():
+        host = hosts[target]
+        if not verdict.ok:
+            session.report.refusals.append(_refusal(verdict, host.claim_check))
+        _note_other_names(session, host, after[host.setup.files.read])
 
 
-def _refusal(verdict: HostCheck, held: ClaimCheck) -> Refusal:
+def _note_other_names(session: EditSession, host: _PinnedHost, after: KnownHosts) -> None:
+    """Say which other names, such as the host's address, still have a key that it has lost."""
+    # A fleet of clones may share one key, and each of them would list all the others.
+    holders = [
+        (name, entry)
+        for key in host.stale_keys
+        for entry in after.holders(key)[:MAX_OTHER_NAMES]
+        for name in after.names(entry)[:MAX_OTHER_NAMES]
+        if not entry.marker and not after.revoking(name, key)
+    ]
+    if not holders:
+        return
+    names = list(dict.fromkeys(name for name, _ in holders))
+    files = list(dict.fromkeys(entry.file for _, entry in holders))
+    keys = " ".join(sorted({str(entry.key.fingerprint()) for _, entry in holders}))
+    host.pins.other_names = f"the old key stays trusted for {session.described(names)}"
+    host.pins.remedy = Remedy(
+        "if those are names of this server, remove the old key there too:",
+        remove_command(files, names, keys),
+    )
+
+
+def _refusal(verdict: HostCheck, claim_check: ClaimCheck) -> Refusal:
+    """Return why a host is not pinned, given ssh's verdict on it with the new pins."""
     place = f" ({verdict.entry.place})" if verdict.entry and verdict.entry.line else ""
     verb = "might" if verdict.is_undecided else "would"
     remedy = verdict.remedy
-    if verdict.key in held.keys and not verdict.is_undecided:
+    if verdict.key in claim_check.keys and not verdict.is_undecided:
         remedy = Remedy("ssh is shown the expected key, so mend the line that stands against it")
     elif verdict.key and not verdict.is_undecided:
         label = verdict.key.type.label
@@ -228,103 +288,9 @@ def _refusal(verdict: HostCheck, held: ClaimCheck) -> Refusal:
     return Refusal(verdict.scan.name, reason, remedy)
 
 
-def pin_request(held: Sequence[ClaimCheck], files: Sequence[str], command: str) -> EditRequest:
-    """The edit is about each host's name, and about the address that answered for it."""
-    identities = [each.scanner.scan.identity for each in held]
+def pin_request(checks: Sequence[ClaimCheck], files: Sequence[str], command: str) -> EditRequest:
+    """Return the request for a pin. It is about each host's name, and the address that answered."""
+    identities = [each.scanner.scan.identity for each in checks]
     names = [identity.name for identity in identities]
     names += [lookup_name(each.address, each.port) for each in identities if each.address]
     return EditRequest(files, command, names)
-
-
-class Pinner:
-    """Plans all the hosts first, and writes each file once. A host that fails stops no other."""
-
-    def __init__(self, ssh: Ssh, files: Sequence[str], watch: Watch, *, keep: bool) -> None:
-        """Raises an error if the named file is unfit, so that nothing connects in vain."""
-        self._view = SshView(ssh, workers=watch.workers)
-        self._files = files
-        self._watch = watch
-        self._keep = keep
-        # The hosts for which a file could not be written.
-        self._errors: dict[Target, SshartError] = {}
-        # What was written for each host.
-        self._notes: dict[Target, list[str]] = defaultdict(list)
-        for file in files[:1]:
-            EditSession(self._view, EditRequest(files)).draft(file)
-
-    def pin(
-        self, held: Sequence[ClaimCheck], jobs: int, *, is_alone: bool
-    ) -> dict[Target, HostCheck]:
-        """Pin those that matched. For a lone target, a file that cannot be edited is an error."""
-
-        def draft_pins(session: EditSession) -> None:
-            hosts = [h._replace(keys=()) if h.check.target in self._errors else h for h in held]
-            self._draft = PinDraft(session, hosts, self._watch, jobs, self._keep)
-
-        watch, edit = self._watch, None
-        if not watch.interrupted:
-            with watch.catching():
-                request = pin_request(held, self._files, "check --pin")
-                edit = Edit(self._view, request, draft_pins, is_previewed=False, is_per_host=True)
-        if edit is None or watch.interrupted:
-            return {each.check.target: _interrupted(each) for each in held}
-        with watch.shielding():
-            self._write(edit)
-        self._errors |= self._draft.errors
-        if is_alone and self._errors and not self._notes:
-            raise next(iter(self._errors.values()))
-        return {each.check.target: self._result(each, edit) for each in held}
-
-    def _write(self, edit: Edit) -> None:
-        tried: set[str] = set()
-        while fix := next((fix for fix in edit.plan.fixes if fix.file not in tried), None):
-            tried.add(fix.file)
-            try:
-                backup = fix.apply()
-            except EditError as error:
-                # A host whose new key cannot be added must lose no key in another file.
-                self._errors |= dict.fromkeys(self._notes_for(fix.file), error)
-                edit.plan_again()
-                continue
-            for target, notes in self._notes_for(fix.file).items():
-                self._notes[target] += notes
-                if backup:
-                    self._notes[target].append(f"the file as it was is in {backup}")
-
-    def _notes_for(self, file: str) -> dict[Target, list[str]]:
-        notes = defaultdict(list)
-        for target, written in self._draft.written.items():
-            for each, note in written:
-                if each == file:
-                    notes[target].append(note)
-        return notes
-
-    def _result(self, held: ClaimCheck, edit: Edit) -> HostCheck:
-        target = held.check.target
-        result = held.check._replace(scan=held.scanner.scan).noting(*self._notes.get(target, ()))
-        if not held.keys:
-            return result
-        if error := self._errors.get(target):
-            return _not_pinned(result, str(error), error.remedy)
-        if refusal := edit.session.left_out.get(result.scan.name):
-            result = _not_pinned(result, refusal.reason, refusal.remedy)
-            if refusal.revoked_key:
-                key, entry = refusal.revoked_key, refusal.entry
-                return result._replace(status=Status.REVOKED, key=key, entry=entry)
-            return result
-        if edit.plan.refusals:
-            return _not_pinned(result, edit.plan.refusals[0], edit.plan.remedy)
-        result = result.noting(*self._draft.notes.get(target, ()))
-        if other_names := self._draft.other_names.get(target):
-            result = result.noting(other_names)
-        return result._replace(remedy=self._draft.remedies.get(target, result.remedy))
-
-
-def _not_pinned(result: HostCheck, cause: str, remedy: Remedy) -> HostCheck:
-    return result._replace(
-        status=Status.NOT_PINNED, reason=f"{result.reason}, but {cause}", remedy=remedy
-    )
-
-
-def _interrupted(held: ClaimCheck) -> HostCheck:
-    return _not_pinned(held.check, "the run was interrupted", Remedy()) if held.keys else held.check

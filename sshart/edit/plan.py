@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from sshart.edit.aim import Aim, Refusal
 from sshart.edit.check import check_edit
+from sshart.edit.inputs import EditInputs, EditRequest
 from sshart.edit.logins import how_to_keep_pins
-from sshart.edit.session import EditRequest, EditSession
+from sshart.edit.session import EditSession
 from sshart.errors import EditError
 from sshart.known_hosts.draft import Change, Draft
 from sshart.known_hosts.lines import Entry
@@ -16,7 +17,7 @@ from sshart.remedy import Remedy
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup, edit_file, refuse_if_unwritable
 from sshart.system.history import EditRecord, History
-from sshart.trust.effect import Shift
+from sshart.trust.effect import TrustChange
 
 
 class Fix(NamedTuple):
@@ -29,7 +30,7 @@ class Fix(NamedTuple):
     # The whole file is saved anew.
     recoded: bool
     # Who gains and who loses trust by the whole edit.
-    shifts: Sequence[Shift]
+    shifts: Sequence[TrustChange]
     # The name behind each hashed host field that could be told.
     revealed: Mapping[str, str]
     write: Callable[[], str | None]
@@ -47,7 +48,7 @@ class Plan(NamedTuple):
 
     fixes: Sequence[Fix] = ()
     # Who gains and who loses trust.
-    shifts: Sequence[Shift] = ()
+    shifts: Sequence[TrustChange] = ()
     notes: Sequence[str] = ()
     # Why the whole edit is refused; then there are no fixes.
     refusals: Sequence[str] = ()
@@ -105,7 +106,7 @@ class Edit:
         `is_per_host` goes on without the hosts that are refused: see `EditSession.left_out`.
         An undo gives the time of the edit that it takes back.
         """
-        self._new_session = partial(EditSession, view, request)
+        self._read_inputs = partial(EditInputs, view, request)
         self._draft_changes = draft_changes
         self._texts = dict(texts or {})
         self._is_previewed = is_previewed
@@ -120,7 +121,7 @@ class Edit:
         """Draft and check it afresh, into `session` and `plan`."""
         left_out: dict[str, Refusal] = {}
         while True:
-            self.session: EditSession = self._new_session(self._texts, left_out)
+            self.session: EditSession = EditSession(self._read_inputs(self._texts), left_out)
             self._draft_changes(self.session)
             shifts, refusals, notes = check_edit(self.session)
             newly_refused = {r.name: r for r in reversed(refusals) if r.name not in left_out}
@@ -131,12 +132,14 @@ class Edit:
 
     def _refused(self, refusals: Sequence[Refusal]) -> Plan:
         reasons = tuple(dict.fromkeys(refusal.reason for refusal in refusals))
-        return Plan(notes=self.session.source_notes, refusals=reasons, remedy=refusals[0].remedy)
+        return Plan(
+            notes=self.session.report.source_notes, refusals=reasons, remedy=refusals[0].remedy
+        )
 
-    def _passed(self, shifts: Sequence[Shift], notes: Sequence[str]) -> Plan:
+    def _passed(self, shifts: Sequence[TrustChange], notes: Sequence[str]) -> Plan:
         session, revealed, fixes = self.session, self.session.revealed, []
-        shifts = list(dict.fromkeys([*shifts, *session.certified_shifts]))
-        shifts = [s for s in shifts if s.gains or s.name not in session.unchecked_hosts]
+        shifts = list(dict.fromkeys([*shifts, *session.report.changes_by_certificate]))
+        shifts = [s for s in shifts if s.gains or s.name not in session.report.unchecked_hosts]
         for file, draft in session.drafts.items():
             before, after = draft.original.text, draft.text if draft.has_changes else None
             # An undo that changes nothing must still step back in the history.
@@ -154,16 +157,16 @@ class Edit:
                 fixes.append(fix)
         # Files that only grow come first: if one cannot be written, no old key has gone yet.
         fixes.sort(key=lambda fix: all(change.line for change in fix.changes))
-        notes = tuple(dict.fromkeys([*session.source_notes, *session.notes, *notes]))
-        shortfalls = tuple(dict.fromkeys(session.shortfalls))
+        notes = tuple(dict.fromkeys([*session.report.source_notes, *session.report.notes, *notes]))
+        shortfalls = tuple(dict.fromkeys(session.report.shortfalls))
         return Plan(
             fixes,
             shifts,
             notes,
-            remedy=how_to_keep_pins(session.hosts_that_lose_pins),
+            remedy=how_to_keep_pins(session.report.hosts_that_lose_pins),
             shortfalls=shortfalls,
             aim=session.aim,
-            later_lines=tuple(session.later_lines),
+            later_lines=tuple(session.report.later_lines),
         )
 
     def _write(self, file: str) -> str | None:
@@ -182,14 +185,14 @@ class Edit:
             if latest is None or latest.time != self._undone_time:
                 hint = "run the command again"
                 raise EditError("another edit or undo was made meanwhile, so this one stops", hint)
-        if text != self.session.document(file).text:
+        if text != self.session.inputs.document(file).text:
             self._texts[file] = text
             self.plan_again()
         if self.plan.refusals:
             raise EditError(f"{file} changed meanwhile: {self.plan.refusals[0]}", self.plan.remedy)
         if self._is_previewed and _does_more(self.plan, self._preview):
             raise EditError(f"{file}: it changed after it was read", "run the command again")
-        name = self.session.document(file).name
+        name = self.session.inputs.document(file).name
         return next((fix.after for fix in self.plan.fixes if fix.file == name), text)
 
 
@@ -211,16 +214,16 @@ def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
 
     Only the first part may save a whole file anew.
     """
-    texts = {file: session.document(file).text for file in session.all_files.own}
+    texts = {file: session.inputs.document(file).text for file in session.inputs.all_files.own}
     for part in parts:
-        plan = Edit(session.view, *part, texts=texts).plan
-        session.refusals += [Refusal("", reason, plan.remedy) for reason in plan.refusals]
-        session.allowances += plan.aim.permitted
+        plan = Edit(session.inputs.view, *part, texts=texts).plan
+        session.report.refusals += [Refusal("", reason, plan.remedy) for reason in plan.refusals]
+        session.allow(*plan.aim.permitted)
         for fix in plan.fixes:
-            document = session.document(fix.file)
+            document = session.inputs.document(fix.file)
             draft = session.drafts.setdefault(document.name, Draft(document, recode=fix.recoded))
             draft.change_again(fix.changes)
             texts[fix.file] = draft.text
             session.learn(fix.revealed)
-        session.notes += plan.notes
-        session.shortfalls += plan.shortfalls
+        session.report.notes += plan.notes
+        session.report.shortfalls += plan.shortfalls

@@ -7,8 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from sshart.audit.actions import Action
+from sshart.edit.inputs import HostSetup
 from sshart.edit.key_changes import is_own_line, remove_names, retire_addresses
-from sshart.edit.session import EditSession, HostSetup
+from sshart.edit.session import EditSession
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
@@ -20,7 +21,7 @@ from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, parse_targets
 from sshart.ssh_config.view import HostFiles, SshView
 from sshart.text import ascii_lower, tidy
-from sshart.trust.effect import Effect, Grant, accepted
+from sshart.trust.effect import Effect, TrustedKey, accepted
 from sshart.trust.evidence import Identity
 
 _RULE = "remove"
@@ -78,39 +79,39 @@ def draft_remove(
     hosts = []
     for word, targets in removal.words.items():
         if literal := _as_written(session, word, is_target=bool(targets)):
-            _remove_name(session, session.usual, literal, is_meant)
+            _remove_name(session, session.inputs.default_host, literal, is_meant)
             continue
-        for host in map(session.add_host, targets):
+        for host in map(session.inputs.add_host, targets):
             _remove_name(session, host, _filed_name(session, host), is_meant)
             hosts.append(host)
     effects = cache(session.effect)
     for host in hosts:
         name = host.settings.identity.name
-        session.notes += _still_trusted(name, effects(host.files.read), is_meant)
+        session.report.notes += _still_trusted(name, effects(host.files.read), is_meant)
 
 
 def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]) -> None:
     """Remove a key from every line that has it, in each file that any host reads."""
     session.require_named_files()
-    files = session.all_files
-    known = session.known(files.read)
-    entries = [entry for entry in known.granting if is_meant(entry.key)]
+    files = session.inputs.all_files
+    known = session.inputs.known(files.read)
+    entries = [entry for entry in known.pins_and_authorities if is_meant(entry.key)]
     if not entries:
-        session.notes.append("no line has that key")
+        session.report.notes.append("no line has that key")
     for entry in entries:
         _remove_from_line(session, files, entry, known.patterns(entry))
 
 
 def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
     """Carry out removals that an audit's findings propose. Names are as the files have them."""
-    hosts = session.hosts(name for action in actions for name in action.names)
+    hosts = session.inputs.hosts(name for action in actions for name in action.names)
     for action in actions:
         for name in action.names:
             is_meant = action.key.__eq__ if action.key else None
             _remove_name(
                 session,
                 hosts[name][0],
-                session.hashed_names.names.get(name, name),
+                session.inputs.hashed_names.names.get(name, name),
                 is_meant,
                 quietly=True,
             )
@@ -121,9 +122,9 @@ def _remove_from_line(
 ) -> None:
     """Remove names from one line, or record that its file is not the user's to edit."""
     if draft := session.own_draft(files, entry.file):
-        remove_names(session, draft, session.known(files.read), entry, names, _RULE)
-    elif not session.named:
-        session.shortfalls.append(
+        remove_names(session, draft, session.inputs.known(files.read), entry, names, _RULE)
+    elif not session.inputs.named_files:
+        session.report.shortfalls.append(
             f"{entry.place} is not in a file of yours that can be edited, so it stays; to edit "
             "that file, name it with --known-hosts"
         )
@@ -137,21 +138,21 @@ def _remove_name(
     *,
     quietly: bool = False,
 ) -> None:
-    known = session.known(host.files.read)
+    known = session.inputs.known(host.files.read)
     for path in host.files.own[:1]:
-        if session.document(path).text:
+        if session.inputs.document(path).text:
             session.draft(path)  # It raises if the file is unfit, as one in UTF-16 is.
     lines = [e for e in _own_lines(name, known) if is_meant is None or is_meant(e.key)]
     for entry in lines:
         _remove_from_line(session, host.files, entry, [name])
     pins = [entry for entry in lines if not entry.marker]
-    session.notes += retire_addresses(session, host, name, pins, _RULE)
+    session.report.notes += retire_addresses(session, host, name, pins, _RULE)
     if not lines and not quietly:
         subject = "that hashed name" if is_hashed(name) else name
         which = " with that key" if is_meant else ""
-        session.notes.append(f"{subject} has no line of its own{which}")
-        session.notes += known.misread(name)
-        session.notes += [
+        session.report.notes.append(f"{subject} has no line of its own{which}")
+        session.report.notes += known.misread(name)
+        session.report.notes += [
             f"{entry.place} is for {entry.hosts}; to remove that, name it with its port"
             for entry in known.for_ports_of(name)
             if is_literal(entry.hosts)
@@ -165,10 +166,12 @@ def _own_lines(name: str, known: KnownHosts) -> list[Entry]:
 def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | None:
     """The word as a line has it, if it is no target, or is a name that ssh would never look up."""
     literal = word if is_hashed(word) else ascii_lower(word)
-    literal = session.hashed_names.names.get(literal, literal)
+    literal = session.inputs.hashed_names.names.get(literal, literal)
     if is_target and not why_never(literal):
         return None
-    is_written = bool(_own_lines(literal, session.known(session.usual.files.read)))
+    is_written = bool(
+        _own_lines(literal, session.inputs.known(session.inputs.default_host.files.read))
+    )
     if not is_target and not is_written and is_host_name(literal):
         parse_targets([word])  # It raises an error that says what is wrong with the word.
     return literal if is_written or not is_target else None
@@ -176,17 +179,17 @@ def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | No
 
 def _filed_name(session: EditSession, host: HostSetup) -> str:
     """The name that ssh looks up or, if only that has lines, the name without ssh_config."""
-    known, names = session.known(host.files.read), _names_of(host.settings)
+    known, names = session.inputs.known(host.files.read), _names_of(host.settings)
     return next((name for name in names if _own_lines(name, known)), names[0])
 
 
 def _still_trusted(
     name: str, effect: Effect, is_meant: Callable[[PublicKey], bool] | None
 ) -> Iterable[str]:
-    grants = {g for g in accepted(name, effect.after) if is_meant is None or is_meant(g.key)}
-    for each in Identity.named(name).names if grants else ():
+    trusted_keys = {g for g in accepted(name, effect.after) if is_meant is None or is_meant(g.key)}
+    for each in Identity.named(name).names if trusted_keys else ():
         for entry in effect.after.trusting(each):
-            if Grant.of(entry) not in grants:
+            if TrustedKey.of(entry) not in trusted_keys:
                 continue
             hosts = described(list(effect.before.patterns(entry)), [entry])
             what = f"{entry.key.label} {'CA' if entry.marker else 'key'} for {hosts}"
@@ -228,7 +231,7 @@ def _remove_line(
         raise InputError(f"{file}:{number}: no key is pinned on this line", hint)
     if is_meant and not is_meant(entry.key):
         raise InputError(f"{file}:{number}: this line has another key")
-    known = session.known([file])
+    known = session.inputs.known([file])
     # By its text, so that a line whose names are all negated or dead goes too.
     names = {*known.patterns(entry), *ascii_lower(entry.hosts).split(",")}
     remove_names(session, draft, known, entry, names, _RULE)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from sshart.claims.claim import Claim
 from sshart.claims.key_index import naming
-from sshart.edit.aim import Allowance
+from sshart.edit.aim import AllowedChange
+from sshart.edit.inputs import HostSetup
 from sshart.edit.key_changes import keep_from_hiding
-from sshart.edit.session import EditSession, HostSetup
+from sshart.edit.session import EditSession
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
@@ -17,7 +18,7 @@ from sshart.known_hosts.lines import REVOKED
 from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, shown
 from sshart.ssh_config.targets import Target
 from sshart.ssh_config.view import HostFiles
-from sshart.trust.effect import READS_ALL, Grant, Shift, is_accepted, may_overlap
+from sshart.trust.effect import READS_ALL, TrustChange, TrustedKey, is_accepted, may_overlap
 from sshart.trust.evidence import Evidence, Identity
 from sshart.trust.judge import judge
 
@@ -29,7 +30,9 @@ _GOES_ON = "under `StrictHostKeyChecking no` it goes on even with a revoked key"
 
 def draft_revoke(session: EditSession, claim: Claim) -> None:
     """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
-    everything = KnownHosts(map(session.document, session.all_files.read), session.hashed_names)
+    everything = KnownHosts(
+        map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
+    )
     is_meant = naming(claim)
     given = [item.value for item in claim.items if isinstance(item.value, PublicKey)]
     pinned = [entry.key for entry in everything.entries if is_meant(entry.key)]
@@ -39,24 +42,24 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
             "no key in known_hosts has that fingerprint, and ssh revokes only whole keys",
             "give the key itself",
         )
-    session.allowances += [Allowance("*", gains=False, key=key) for key in keys]
+    session.allow(*(AllowedChange("*", gains=False, key=key) for key in keys))
     hosts = _one_host_for_each_file(session)
     for key in keys:
         were_added = [_revoke_for(session, host, key) for host in hosts]
         if not any(were_added):
-            session.notes.append(f"the {key.described} is revoked already")
+            session.report.notes.append(f"the {key.described} is revoked already")
     if changed := [name for name, draft in session.drafts.items() if draft.has_changes]:
-        authorities = {entry.key for entry in everything.granting if entry.marker}
+        authorities = {entry.key for entry in everything.pins_and_authorities if entry.marker}
         if authorities and set(keys) - authorities:
-            session.notes.append(
+            session.report.notes.append(
                 "any host that shows a certificate for a revoked key loses trust too"
             )
         if any(not entry.marker for key in keys for entry in everything.holders(key)):
-            session.notes.append(
+            session.report.notes.append(
                 "a server has several keys, and ssh still accepts any that you do not revoke; "
                 "if its disk or image has leaked, revoke them all"
             )
-        session.notes.append(
+        session.report.notes.append(
             f"`@revoked *` turns off ssh's UpdateHostKeys for every host that reads "
             f"{' or '.join(changed)}: ssh will no longer learn a server's next key by itself"
         )
@@ -66,23 +69,23 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
 
 def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
     """Set-ups whose first files are to get the revocation, so that every host reads one."""
-    usual = session.usual
-    if session.named:
+    usual = session.inputs.default_host
+    if session.inputs.named_files:
         return [
-            usual._replace(files=usual.files._replace(own=(path, *session.named)))
-            for path in session.named
+            usual._replace(files=usual.files._replace(own=(path, *session.inputs.named_files)))
+            for path in session.inputs.named_files
         ]
-    hosts, configured = [usual], session.view.configured_files
-    chosen = {session.document(path).name for path in usual.files.own[:1]}
+    hosts, configured = [usual], session.inputs.view.configured_files
+    chosen = {session.inputs.document(path).name for path in usual.files.own[:1]}
     for files in configured.user:
         usable = [file for file in files if file not in configured.with_tokens and _can_hold(file)]
         # A file that is there already is better than a new one.
         usable.sort(key=lambda file: not os.path.exists(file))
-        if usable and chosen.isdisjoint(session.document(file).name for file in usable):
-            chosen.add(session.document(usable[0]).name)
+        if usable and chosen.isdisjoint(session.inputs.document(file).name for file in usable):
+            chosen.add(session.inputs.document(usable[0]).name)
             hosts.append(usual._replace(files=HostFiles(tuple(usable), tuple(files), True)))
         elif not usable and files and not _reads_no_file(files):
-            session.shortfalls.append(
+            session.report.shortfalls.append(
                 f"not revoked for the hosts whose UserKnownHostsFile is {files[0]}: "
                 "run this again with --known-hosts for each file that it stands for"
             )
@@ -92,10 +95,10 @@ def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
 def _revoke_for(session: EditSession, host: HostSetup, key: PublicKey) -> bool:
     """Add the line. False if the host's files have it already."""
     draft = session.first_draft(host.files)
-    lines = session.known(host.files.read).revoking("*", key)
+    lines = session.inputs.known(host.files.read).revoking("*", key)
     files = {entry.file for entry in lines if entry.hosts == "*"}
     # A named file may well be used on its own, so each needs the line itself.
-    if draft.original.name in files or (files and not session.named):
+    if draft.original.name in files or (files and not session.inputs.named_files):
         return False
     draft.append([f"{REVOKED} * {key}"], _RULE)
     keep_from_hiding(session, host, key, _RULE)
@@ -106,14 +109,16 @@ def _report_certified_hosts(session: EditSession, given: Sequence[PublicKey]) ->
     """No line names a host that is trusted by its certificate, but the certificate does."""
     for key in given:
         names = key.certificate.principals if key.certificate else ()
-        for name, hosts in session.hosts(names).items():
+        for name, hosts in session.inputs.hosts(names).items():
             effect = session.effect(hosts[0].files.read)
             was_ok, is_ok = (
                 judge(key, Identity(name), Evidence(sources, time.time(), READS_ALL)).ok
                 for sources in (effect.before, effect.after)
             )
             if was_ok and not is_ok:
-                session.certified_shifts.append(Shift(name, key.plain(), False, False))
+                session.report.changes_by_certificate.append(
+                    TrustChange(name, key.plain(), False, False)
+                )
 
 
 def _report_hosts_that_go_on(
@@ -121,22 +126,33 @@ def _report_hosts_that_go_on(
 ) -> None:
     """Record each host to which ssh would still connect if it showed one of the keys."""
     holders = [entry for key in keys for entry in everything.holders(key)]
-    hosts = session.hosts(name for entry in holders for name in everything.patterns(entry))
-    effects = {files: session.effect(files) for files in session.file_sets}
-    has_fileless_hosts = any(map(_reads_no_file, session.view.configured_files.user))
+    hosts = session.inputs.hosts(name for entry in holders for name in everything.patterns(entry))
+    effects = {files: session.effect(files) for files in session.inputs.file_sets}
+    has_fileless_hosts = any(map(_reads_no_file, session.inputs.view.configured_files.user))
     for entry in holders:
         for name in everything.patterns(entry):
             for host in hosts[name]:
                 if _never_refuses(host):
-                    session.unchecked_hosts.add(name)
+                    session.report.unchecked_hosts.add(name)
                     if is_host_name(name):
-                        session.shortfalls.append(f"ssh still connects to {name}: {_GOES_ON}")
-                elif is_accepted(Grant.of(entry), name, effects[host.files.read].after):
-                    session.shortfalls.append(_still_trusted(name, entry.place, "still trusts"))
-            is_global = entry.file in session.view.configured_files.system
-            if has_fileless_hosts and is_global and not is_host_name(name) and not session.named:
-                session.shortfalls.append(_still_trusted(name, entry.place, "may still trust"))
-    if session.usual.files.is_read_by_ssh:
+                        session.report.shortfalls.append(
+                            f"ssh still connects to {name}: {_GOES_ON}"
+                        )
+                elif is_accepted(TrustedKey.of(entry), name, effects[host.files.read].after):
+                    session.report.shortfalls.append(
+                        _still_trusted(name, entry.place, "still trusts")
+                    )
+            is_global = entry.file in session.inputs.view.configured_files.system
+            if (
+                has_fileless_hosts
+                and is_global
+                and not is_host_name(name)
+                and not session.inputs.named_files
+            ):
+                session.report.shortfalls.append(
+                    _still_trusted(name, entry.place, "may still trust")
+                )
+    if session.inputs.default_host.files.is_read_by_ssh:
         _report_lenient_blocks(session, [name for name in hosts if not is_host_name(name)])
 
 
@@ -145,12 +161,12 @@ def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
 
     ssh can be asked only about a host whose name is known, so these are judged by their blocks.
     """
-    for line in session.view.directory.outline.lines("stricthostkeychecking"):
+    for line in session.inputs.view.directory.outline.lines("stricthostkeychecking"):
         if line.words[0].lower() not in _NEVER_STRICT:
             continue
         covered = _may_be_covered(session, line.patterns, names)
         if covered:
-            session.shortfalls.append(
+            session.report.shortfalls.append(
                 f"ssh may still connect to {session.described(covered)}, by `{line.block}` "
                 f"({line.place}): {_GOES_ON}"
             )
@@ -167,7 +183,9 @@ def _may_be_covered(
     hashes = list(filter(is_hashed, names))
     tries = len(hashes) * len(host_patterns) * len(_PORTS)
     if all(map(is_literal, host_patterns)) and 0 < tries <= LARGE_BUDGET:
-        hosts = [session.view.ssh.settings(Target(each)).identity.host for each in host_patterns]
+        hosts = [
+            session.inputs.view.ssh.settings(Target(each)).identity.host for each in host_patterns
+        ]
         candidates = [Identity(host, port).name for host in hosts for port in _PORTS]
         hashes = list(names_behind(hashes, candidates))
     wildcards = [name for name in names if not is_hashed(name)]

@@ -4,16 +4,17 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sshart.edit.aim import Allowance, Goal
+from sshart.edit.aim import AllowedChange, Goal
+from sshart.edit.inputs import EditRequest
 from sshart.edit.key_changes import remove_names
 from sshart.edit.plan import Edit
-from sshart.edit.session import EditRequest, EditSession, refuse_other_encodings, refuse_other_files
+from sshart.edit.session import EditSession, refuse_other_encodings, refuse_other_files
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.draft import Draft
 from sshart.known_hosts.lines import REVOKED, Entry
 from sshart.ssh_config.view import SshView
 from sshart.system.editor import Backup
-from sshart.trust.effect import Grant
+from sshart.trust.effect import TrustedKey
 
 _RULE = "save"
 _LONGEST_PLACEHOLDER = 200
@@ -41,7 +42,7 @@ def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
 
 
 def _draft_save(session: EditSession, path: str, changes: Callable[[Document], KeyChanges]) -> None:
-    known, document = session.known([path]), session.document(path)
+    known, document = session.inputs.known([path]), session.inputs.document(path)
     if not _is_placeholder(document):
         refuse_other_files(document)
     refuse_other_encodings(document)
@@ -50,17 +51,17 @@ def _draft_save(session: EditSession, path: str, changes: Callable[[Document], K
     for entry, names in removed:
         remove_names(session, draft, known, entry, names, _RULE)
         if entry.marker == REVOKED or any(name.startswith("!") for name in names):
-            session.allowances.append(Allowance("*", gains=True, key=entry.key.plain()))
+            session.allow(AllowedChange("*", gains=True, key=entry.key.plain()))
     for entry in added:
         draft.append([f"{entry.marker} {entry.hosts} {entry.key} {entry.comment}".strip()], _RULE)
         for name in known.patterns(entry):
             # A port's first line ends its trust in the keys of port 22.
-            session.allowances.append(Allowance(name, gains=False))
+            session.allow(AllowedChange(name, gains=False))
             if not entry.line and entry.marker != REVOKED:
-                session.goals.append(Goal(name, Grant.of(entry)))
+                session.require(Goal(name, TrustedKey.of(entry)))
         # A line from another file brings no new key, and a revocation only moves its own key.
         if entry.line or entry.marker == REVOKED:
-            session.allowances.append(Allowance("*", entry.marker != REVOKED, entry.key.plain()))
+            session.allow(AllowedChange("*", entry.marker != REVOKED, entry.key.plain()))
 
 
 def _is_placeholder(document: Document) -> bool:

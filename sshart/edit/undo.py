@@ -8,8 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from sshart.audit.bad_keys import is_leaked
-from sshart.edit.aim import Allowance, Refusal
-from sshart.edit.session import EditRequest, EditSession, refuse_private_key
+from sshart.edit.aim import AllowedChange, Refusal
+from sshart.edit.inputs import EditRequest
+from sshart.edit.session import EditSession, refuse_private_key
 from sshart.errors import EditError
 from sshart.known_hosts.document import Document, entries_in
 from sshart.known_hosts.draft import Rewrite
@@ -67,13 +68,13 @@ def draft_undo(
 ) -> None:
     """Take an edit back in every file that it changed. `drop` has later lines that go too."""
     for file, edit in edits.items():
-        session.source_notes = [f"this reverses {_described(edit)}"]
-        document = session.document(file)
+        session.report.source_notes = [f"this reverses {_described(edit)}"]
+        document = session.inputs.document(file)
         refuse_private_key(document)
         text = edit.taken_back(document.text)
         if text is None:
-            session.source_notes = ()
-            session.refusals.append(_refusal(file, edit))
+            session.report.source_notes = ()
+            session.report.refusals.append(_refusal(file, edit))
             continue
         session.drafts[document.name] = Rewrite(document, text, _RULE)
         effect = session.effect([file])
@@ -124,9 +125,9 @@ def _report_later_lines(session: EditSession, document: Document, lines: Sequenc
     """Record that these lines stay, so that ssh may still trust the host."""
     wanted = {(entry.hosts, entry.key) for entry in lines}
     now = [entry for entry in document.entries if (entry.hosts, entry.key) in wanted]
-    session.later_lines += now
+    session.report.later_lines += now
     after = [e for e in session.drafts[document.name].entries if (e.hosts, e.key) in wanted]
-    session.shortfalls.append(
+    session.report.shortfalls.append(
         "ssh may still trust the host by keys that were added later. After the undo they are at "
         f"{places(after)}. If they are that host's, remove them with `sshart hosts remove HOST` or "
         "`sshart hosts remove FILE:LINE`"
@@ -138,11 +139,13 @@ def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
     for marker, key, name, negated in (*effect.removed, *effect.added):
         for gains in (True, False):
             if marker == REVOKED:
-                session.allowances.append(Allowance("*", gains, key.plain()))
+                session.allow(AllowedChange("*", gains, key.plain()))
             else:
-                session.allowances += [Allowance(each, gains) for each in (name, *negated)]
+                session.allow(*(AllowedChange(each, gains) for each in (name, *negated)))
         if is_leaked(key):
-            session.notes.append("this edit dealt with a leaked key; `sshart audit` reports it")
+            session.report.notes.append(
+                "this edit dealt with a leaked key; `sshart audit` reports it"
+            )
 
 
 def _described(edit: PastEdit) -> str:

@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from sshart.base64 import b64encode_as_string
+from sshart.fast_base64 import b64encode_as_string
 from sshart.keys import types
 from sshart.keys.key import FOREVER
 from sshart.keys.types import KeyType, certificate_name

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from sshart.base64 import b64decode
 from sshart.errors import KeyFormatError
+from sshart.fast_base64 import b64decode
 from sshart.keys.decode import decode_key
 from sshart.keys.entries import only_key, parse_keys
 from sshart.keys.key import PublicKey

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sshart.art.picture import Picture, draw_fingerprint
 from sshart.art.styles import StyleName, style_named
-from sshart.base64 import b64encode_as_string
+from sshart.fast_base64 import b64encode_as_string
 from sshart.fingerprint import AnyHashName, Fingerprint
 from sshart.keys.types import KeyType, certificate_name
 from sshart.keys.wire import Reader

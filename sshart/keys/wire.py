@@ -2,8 +2,8 @@
 
 from struct import Struct
 
-from sshart.base64 import b64decode, b64encode_as_string
 from sshart.errors import KeyFormatError
+from sshart.fast_base64 import b64decode, b64encode_as_string
 
 MAX_BITS = 16384
 CUT_SHORT = "the key is cut short (truncated, or wrapped over several lines)"

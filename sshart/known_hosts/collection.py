@@ -152,12 +152,12 @@ class KnownHosts:
     def trusting(self, name: str) -> Sequence[Entry]:
         """The keys and CAs for the name, in order."""
         if name not in self._trusting:
-            self._trusting[name] = self._granting.lookup(name)
+            self._trusting[name] = self._pins_and_authorities.lookup(name)
         return self._trusting[name]
 
     def named(self, name: str) -> list[Entry]:
         """The same, less the hashed lines without a name. It is quick enough for every name."""
-        return self._granting.named(name)
+        return self._pins_and_authorities.named(name)
 
     def revoking(self, name: str, key: PublicKey) -> list[Entry]:
         """The lines that revoke this key for the name, without a file's repeats."""
@@ -188,7 +188,9 @@ class KnownHosts:
         """
         if (key_type, name) not in self._runs:
             by_file: dict[str, dict[object, Entry]] = defaultdict(dict)
-            for entry in reversed(self.granting if name is None else self.trusting(name)):
+            for entry in reversed(
+                self.pins_and_authorities if name is None else self.trusting(name)
+            ):
                 if not entry.marker and entry.key.type is key_type:
                     hosts = entry.hosts if name is None else name
                     by_file[entry.file].setdefault((hosts, entry.key), entry)
@@ -263,10 +265,10 @@ class KnownHosts:
     @cached_property
     def by_key(self) -> Mapping[bytes, Sequence[Entry]]:
         """The keys and CAs, by the key's blob."""
-        return _by_key(self.granting)
+        return _by_key(self.pins_and_authorities)
 
     @cached_property
-    def granting(self) -> list[Entry]:
+    def pins_and_authorities(self) -> list[Entry]:
         """All but the revocations."""
         return [entry for entry in self.entries if entry.marker != REVOKED]
 
@@ -289,14 +291,14 @@ class KnownHosts:
     def _ports(self) -> "HostIndex[_PortLine]":
         return HostIndex(
             _PortLine(in_brackets(pattern), entry._replace(hosts=pattern))
-            for entry in self.granting
+            for entry in self.pins_and_authorities
             for pattern in self.patterns(entry)
             if pattern.startswith("[")
         )
 
     @cached_property
-    def _granting(self) -> HostIndex[Entry]:
-        return HostIndex(self.granting, self.hashed_names)
+    def _pins_and_authorities(self) -> HostIndex[Entry]:
+        return HostIndex(self.pins_and_authorities, self.hashed_names)
 
     @cached_property
     def _all(self) -> HostIndex[Entry]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.hmac import HMAC
 
-from sshart.base64 import b64encode_as_string
+from sshart.fast_base64 import b64encode_as_string
 from sshart.keys.key import from_fields
 from sshart.text import ascii_lower, to_bytes
 

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from sshart.audit.actions import Action, ActionKind, Route, file_options, target_word
+from sshart.audit.audited_files import AuditedFiles, Context, Neighbours, Wanted, at_real_line
 from sshart.audit.contents import Contents
 from sshart.audit.findings import Audit, Finding
 from sshart.audit.joined import joined_entries
 from sshart.audit.rules import RULES
-from sshart.audit.survey import Context, Neighbours, Survey, Wanted, at_real_line
 from sshart.errors import InputError
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.document import Document
@@ -78,10 +78,10 @@ def run_audit(
     timeout: float = DEFAULT_TIMEOUT,
     jobs: int = DEFAULT_JOBS,
     expires_within: float | None = None,
-) -> tuple[Audit, Survey]:
+) -> tuple[Audit, AuditedFiles]:
     """An audit within the caller's view, and the survey on which its findings rest."""
-    survey = read_survey(files, inventory, ignore, view, expires_within)
-    if live and files and not survey.hosts_files:
+    audited = read_audited_files(files, inventory, ignore, view, expires_within)
+    if live and files and not audited.hosts_files:
         raise InputError(
             "--live has no server to ask: none of the files is in the form of known_hosts",
             "put the entries in a file of their own, or pipe them to `sshart audit --live -`",
@@ -89,52 +89,52 @@ def run_audit(
     if live:
         from sshart.verify.live_audit import ask_servers
 
-        survey.live_results = ask_servers(survey, view, timeout, jobs, watch)
+        audited.live_results = ask_servers(audited, view, timeout, jobs, watch)
     rules = [rule for slug, rule in RULES.items() if slug not in ignore]
-    findings = [finding for rule in rules for finding in rule.findings(survey)]
-    kinds = {document.name: survey.kinds[document.name] for document in survey.documents}
+    findings = [finding for rule in rules for finding in rule.findings(audited)]
+    kinds = {document.name: audited.kinds[document.name] for document in audited.documents}
     ranks = {file: rank for rank, file in enumerate(kinds)}
-    entries = [at_real_line(survey, e) for e in (*survey.entries, *survey.contents.loose_keys)]
+    entries = [at_real_line(audited, e) for e in (*audited.entries, *audited.contents.loose_keys)]
     # The sort is stable, so a line's findings stay in the order of the rules.
     findings.sort(key=lambda finding: (ranks.get(finding.file, len(ranks)), finding.line))
     audit = Audit(
         files=list(kinds),
         entries=sorted(entries, key=lambda entry: (ranks[entry.file], entry.line)),
         findings=findings,
-        revealed=survey.known.revealed,
-        unnamed=sum(map(survey.known.is_unnamed, survey.entries)),
-        servers=None if survey.live_results is None else len(survey.live_results),
+        revealed=audited.known.revealed,
+        unnamed=sum(map(audited.known.is_unnamed, audited.entries)),
+        servers=None if audited.live_results is None else len(audited.live_results),
         ignored=tuple(slug for slug in RULES if slug in ignore),
-        made=survey.context.now,
+        made=audited.context.now,
         kinds=kinds,
         interrupted=watch.interrupted,
-        aliases=HostAliases(view.directory, survey.known),
-        tidy=_tidy_remedy(survey, findings),
-        left_out=tuple(survey.context.left_out),
+        aliases=HostAliases(view.directory, audited.known),
+        tidy=_tidy_remedy(audited, findings),
+        left_out=tuple(audited.context.left_out),
     )
-    return audit, survey
+    return audit, audited
 
 
-def _tidy_remedy(survey: Survey, findings: Sequence[Finding]) -> Remedy:
+def _tidy_remedy(audited: AuditedFiles, findings: Sequence[Finding]) -> Remedy:
     """It is offered where the remedies would take more than one command."""
     edits = [finding for finding in findings if finding.action.kind is not ActionKind.NONE]
-    if len({finding.next_step.command for finding in edits}) < 2 or STDIN in survey.kinds:
+    if len({finding.next_step.command for finding in edits}) < 2 or STDIN in audited.kinds:
         return Remedy()
-    words = ["sshart", "hosts", "tidy", *survey.context.options]
-    if survey.live_results is not None:
+    words = ["sshart", "hosts", "tidy", *audited.context.options]
+    if audited.live_results is not None:
         words.append("--live")
-    if survey.context.named_files:
-        words += file_options(filter(survey.is_editable, survey.kinds))
+    if audited.context.named_files:
+        words += file_options(filter(audited.is_editable, audited.kinds))
     return Remedy("to go through the hosts one by one, and write once, run:", tuple(words))
 
 
-def read_survey(
+def read_audited_files(
     files: Sequence[Source],
     inventory: HostList,
     ignore: Collection[str],
     view: SshView,
     expires_within: float | None = None,
-) -> Survey:
+) -> AuditedFiles:
     """Read the files, by default those that ssh reads, and name their hashed entries."""
     if unknown := set(ignore) - set(RULES):
         raise InputError(f"unknown rule {min(unknown)!r}", f"choose from {', '.join(RULES)}")
@@ -172,7 +172,7 @@ def read_survey(
         is_service=_is_service,
         left_out=left_out,
     )
-    return Survey(contents, context)
+    return AuditedFiles(contents, context)
 
 
 def _hashed_names(contents: Contents, view: SshView) -> HashedNames:

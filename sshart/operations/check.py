@@ -56,7 +56,7 @@ def check(
     if not expected:
         done = against_files(parsed, files, scanner, jobs, watch, expires_within)
     else:
-        from sshart.edit.pin import Pinner
+        from sshart.edit.pinner import Pinner
         from sshart.verify.against_claim import against_claim
 
         # An unfit file is refused here, before anything connects.
@@ -141,8 +141,10 @@ def every_host(
     filed = {settings.identity.name for settings in view.directory.resolve(targets)}
     # Without its port spelt out, a bare name would take that of `Host *`.
     default_port = DEFAULT_PORT if view.directory.outline.values("port") else None
-    for name in dict.fromkeys(name for entry in known.granting for name in known.names(entry)):
+    for name in dict.fromkeys(
+        name for entry in known.pins_and_authorities for name in known.names(entry)
+    ):
         host, port = split_name(name)
         if name not in filed and is_host(host) and can_match(name):
             targets.append(Target(host, default_port if port == DEFAULT_PORT else port))
-    return EveryHost(limited(targets), list(filter(known.is_unnamed, known.granting)))
+    return EveryHost(limited(targets), list(filter(known.is_unnamed, known.pins_and_authorities)))

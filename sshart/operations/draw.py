@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from sshart.art.picture import Picture, draw_fingerprint
 from sshart.art.styles import StyleName, style_named
+from sshart.errors import InputError
 from sshart.fingerprint import DIGEST_SIZES, Fingerprint
 
 if TYPE_CHECKING:
@@ -21,10 +22,13 @@ def draw(
         len(fingerprint) < _SHORTEST_KEY or len(fingerprint) in DIGEST_SIZES.values()
     ):
         fingerprint = Fingerprint.from_digest(fingerprint)
-    elif (
-        isinstance(fingerprint, str) and " AAAA" not in fingerprint and "BEGIN " not in fingerprint
-    ):
-        fingerprint = Fingerprint.parse(fingerprint)
+    elif isinstance(fingerprint, str):
+        try:
+            fingerprint = Fingerprint.parse(fingerprint)
+        except InputError:
+            # If the text may be a key, the reader of keys has the better message.
+            if "AAAA" not in str(fingerprint) and "BEGIN " not in str(fingerprint):
+                raise
     if isinstance(fingerprint, Fingerprint):
         return draw_fingerprint(fingerprint, title, style)
     # Drawing a fingerprint does not wait for the code that reads keys.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sshart.errors import InputError, os_cause
+from sshart.known_hosts.kind import has_ssh_own_name
 from sshart.system.files import GZIP_MAGIC, Source, read_blocks
 from sshart.text import MEBIBYTE, is_binary, to_bytes
 
@@ -15,7 +16,6 @@ _SIGN_OF_KEY = re.compile(
     rb"AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX])|[GWm2]VjZH)"
     rb"|BEGIN [A-Z0-9 ]{0,40}KEY|PuTTY-User-Key-File-| ssh2: [A-Z]"
 )
-_KEY_FILE_NAME = re.compile("((ssh_)?known_hosts|authorized_keys)2?")
 # Such as `auth.2.bz2`, `logs.tar.gz`, and the journal's own binary files. Other archives are not
 # named, since nearly every home has some.
 _PACKED_LOG = re.compile(
@@ -85,7 +85,8 @@ def _is_file(path: str) -> bool:
 
 def _is_named_for_keys(path: str) -> bool:
     """Such a file counts even if its only key is too damaged to be recognised."""
-    return bool(_KEY_FILE_NAME.fullmatch(os.path.basename(path))) and os.path.getsize(path) > 0
+    is_authorized_keys = os.path.basename(path) in ("authorized_keys", "authorized_keys2")
+    return (is_authorized_keys or has_ssh_own_name(path)) and os.path.getsize(path) > 0
 
 
 def _has_sign_of_key(path: str, with_logs: bool) -> bool:

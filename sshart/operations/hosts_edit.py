@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sshart.claims.reading import parse_claim
+from sshart.edit.inputs import EditRequest
 from sshart.edit.plan import Edit, Fix, Plan
-from sshart.edit.session import EditRequest
 from sshart.errors import InputError
 from sshart.known_hosts.lines import Entry
 from sshart.ssh_config.file_cache import each_once
@@ -208,8 +208,8 @@ def plan_fixes(
     Files that are not surely known_hosts are left out; if all are, that is an EditError.
     """
     from sshart.edit.fix import plan_fix
-    from sshart.operations.audit import read_survey
+    from sshart.operations.audit import read_audited_files
 
     inventory = as_host_list(names, guess)
     view = SshView(Ssh(config), inventory=inventory, workers=(watch or Watch()).workers)
-    return list(plan_fix(read_survey(several(files), inventory, ignore, view), view).fixes)
+    return list(plan_fix(read_audited_files(several(files), inventory, ignore, view), view).fixes)

@@ -10,15 +10,15 @@ from sshart.audit.ranking import worst_first
 from sshart.edit.add import OldKeys, draft_add
 from sshart.edit.fix import draft_fix
 from sshart.edit.incoming import from_published
+from sshart.edit.inputs import EditRequest
 from sshart.edit.plan import Edit, EditPart, Plan, draft_in_turn
 from sshart.edit.remove import draft_actions
-from sshart.edit.session import EditRequest
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import is_hashed, matches_pattern
-from sshart.operations.audit import read_survey, run_audit
+from sshart.operations.audit import read_audited_files, run_audit
 from sshart.operations.trust import KeyQuestion
 from sshart.ssh_config.file_cache import each_once
 from sshart.ssh_config.host_list import HostList
@@ -60,12 +60,12 @@ class Tidy:
         self.files = each_once(known_hosts or self._view.default_files.own)
         if not self.files:
             raise InputError("there is no known_hosts file to tidy", "name one with --known-hosts")
-        survey = read_survey(self.files, inventory, (), self._view)
-        names = survey.context.hashed_names
+        audited = read_audited_files(self.files, inventory, (), self._view)
+        names = audited.context.hashed_names
         # Without --known-hosts, each host is judged by the files that ssh reads for it.
         self._request = EditRequest(known_hosts, "hosts tidy", hashed_names=names)
         on_files = self._request._replace(files=self.files)
-        self._fixing = EditPart(on_files, partial(draft_fix, audited=survey))
+        self._fixing = EditPart(on_files, partial(draft_fix, audited=audited))
         self._pins: list[EditPart] = []
         self._removals: list[Action] = []
         self._removed_keys: set[tuple[str, PublicKey | None]] = set()

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from sshart.claims.claim import Claim, Claimed
 from sshart.claims.comparison import ListedKey
-from sshart.edit.pin import PinDraft, pin_request
+from sshart.edit.inputs import EditInputs, EditRequest
+from sshart.edit.pin import draft_pins, pin_request
 from sshart.edit.plan import Edit, EditPart, Plan
-from sshart.edit.session import EditRequest, EditSession
+from sshart.edit.session import EditSession
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.published import forge_for
@@ -29,7 +30,7 @@ _UNVERIFIED = "the key was not verified: it is pinned on your word that the mach
 class KeyAnswer(NamedTuple):
     """The server's names, each held against the key that the person expects."""
 
-    held: Sequence[ClaimCheck]
+    checks: Sequence[ClaimCheck]
     # The text that they gave, unless they named a source.
     claim: Claim | None = None
     is_verified: bool = True
@@ -37,7 +38,7 @@ class KeyAnswer(NamedTuple):
     @property
     def failure(self) -> HostCheck | None:
         """The first result that is no match."""
-        return next((each.check for each in self.held if not each.check.ok), None)
+        return next((each.check for each in self.checks if not each.check.ok), None)
 
 
 class KeyQuestion:
@@ -54,7 +55,9 @@ class KeyQuestion:
         self._scanner = Scanner(ssh, timeout)
         self._view = SshView(ssh)
         for file in files[:1]:
-            EditSession(self._view, EditRequest(files)).draft(file)  # It raises for an unfit file.
+            EditSession(EditInputs(self._view, EditRequest(files))).draft(
+                file
+            )  # It raises for an unfit file.
         # A named file need not exist before its first pin.
         read = [file if os.path.exists(file) else os.devnull for file in files]
         done = against_files(list(targets), read, self._scanner, DEFAULT_JOBS, Watch())
@@ -70,10 +73,10 @@ class KeyQuestion:
     def answer(self, expected: Sequence[Claim | str]) -> KeyAnswer:
         """Hold the server against claims, or against the sources that strings name."""
         claims = [opened(each, None, self._scanner.timeout) for each in expected]
-        held = self._hold(self._targets, claims)
-        listed = (key.file for each in held for key in _listed_keys(each.check))
+        checks = self._hold(self._targets, claims)
+        listed = (key.file for each in checks for key in _listed_keys(each.check))
         texts = {claim.name: claim for claim in claims if isinstance(claim, Claim)}
-        return KeyAnswer(held, texts.get(next(listed, "")))
+        return KeyAnswer(checks, texts.get(next(listed, "")))
 
     def answer_keys(self, keys: Sequence[PublicKey]) -> KeyAnswer:
         """For keys that the person has picked out of a text."""
@@ -93,30 +96,33 @@ class KeyQuestion:
         """
 
         def draft(session: EditSession) -> None:
-            pins = PinDraft(session, answer.held, Watch(), DEFAULT_JOBS, keep)
-            for error in pins.errors.values():
-                raise error
-            session.notes += (note for notes in pins.notes.values() for note in notes)
+            hosts = draft_pins(session, answer.checks, Watch(), DEFAULT_JOBS, keep=keep).values()
+            for pins in hosts:
+                if pins.error:
+                    raise pins.error
+                session.report.notes += pins.notes
             if is_alone:
-                session.notes += pins.other_names.values()
+                session.report.notes += (pins.other_names for pins in hosts if pins.other_names)
             if not answer.is_verified:
-                session.notes.append(_UNVERIFIED)
+                session.report.notes.append(_UNVERIFIED)
 
-        return EditPart(pin_request(answer.held, self._files, "trust"), draft)
+        return EditPart(pin_request(answer.checks, self._files, "trust"), draft)
 
     def plan(self, answer: KeyAnswer, *, keep: bool = False) -> Plan:
         """That edit, for the server's other names too."""
         edit = Edit(self._view, *self.edit(answer, keep=keep))
         if edit.plan.refusals or not (others := self._other_names(answer, edit)):
             return edit.plan
-        wider = Edit(self._view, *self.edit(answer._replace(held=[*answer.held, *others])))
+        wider = Edit(self._view, *self.edit(answer._replace(checks=[*answer.checks, *others])))
         return edit.plan if wider.plan.refusals else wider.plan
 
     def _other_names(self, answer: KeyAnswer, edit: Edit) -> list[ClaimCheck]:
         """The names that keep a key which the edit drops, and whose servers prove the new keys."""
-        session, own = edit.session, {each.check.scan.name for each in answer.held}
-        known = KnownHosts(map(session.document, session.all_files.read), session.hashed_names)
-        dropped = (goal.grant.key for goal in edit.plan.aim.goals if not goal.is_accepted)
+        session, own = edit.session, {each.check.scan.name for each in answer.checks}
+        known = KnownHosts(
+            map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
+        )
+        dropped = (goal.trusted_key.key for goal in edit.plan.aim.goals if not goal.is_accepted)
         lines = (entry for key in dropped for entry in known.holders(key) if not entry.marker)
         names = dict.fromkeys(name for entry in lines for name in known.names(entry))
         wanted = [name for name in names if name not in own and not forge_for(name)]
@@ -125,16 +131,16 @@ class KeyQuestion:
             wanted = [name for name in wanted if not any(e.marker for e in known.trusting(name))]
         hosts = self._view.directory.filed_as(wanted[:MAX_OTHER_NAMES])
         targets = [host.target for host in hosts if host.identity.name in wanted]
-        held = self._hold(targets, [_claim_of(answer.held[0].keys)])
-        return [each for each in held if each.check.ok]
+        checks = self._hold(targets, [_claim_of(answer.checks[0].keys)])
+        return [each for each in checks if each.check.ok]
 
     def _hold(
         self, targets: Sequence[Target], claims: Sequence[Claim | ClaimSource]
     ) -> list[ClaimCheck]:
-        held = against_claim(
+        checks = against_claim(
             targets, claims, self._scanner, DEFAULT_JOBS, Watch(), for_pinning=True
         )
-        return [held[target] for target in targets]
+        return [checks[target] for target in targets]
 
 
 def _claim_of(keys: Iterable[PublicKey]) -> Claim:

@@ -20,8 +20,8 @@ from urllib.request import (
 
 import truststore
 
-from sshart.base64 import b64encode_as_string
 from sshart.errors import InputError, LimitError, os_cause
+from sshart.fast_base64 import b64encode_as_string
 from sshart.text import MEBIBYTE, encoding_of, printable
 
 MAX_PAGE = 16 * MEBIBYTE

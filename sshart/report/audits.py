@@ -1,15 +1,13 @@
-"""The result of `audit`, as text and JSON. The heavier formats are imported only when asked for."""
+"""The result of `audit`, as text and JSON."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from sshart.audit.actions import ActionKind, remedy_for
 from sshart.audit.findings import Audit, Finding, Shown
 from sshart.audit.ranking import HostFindings, by_host, worst_first
-from sshart.errors import InputError
 from sshart.known_hosts.hashed_names import HOW_TO_NAME
 from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.names import is_hashed, is_literal
@@ -34,31 +32,6 @@ _TREATMENT = {
 # With more rows than these, the worst finding may have scrolled out of sight.
 _LONG_REPORT = 16
 _MAX_COMMANDS = 3
-
-
-def format_audit(
-    audit: Audit,
-    format: str = "text",
-    *,
-    colour: bool = False,
-    art: bool = True,
-    width: int | None = None,
-) -> str:
-    """The report as `text`, `json`, `sarif` or `html`. Text wraps at `width`, if one is given."""
-    match format:
-        case "text":
-            return audit_text(audit, Paint(colour, width), art=art)
-        case "json":
-            return audit_json(audit)
-        case "sarif":
-            from sshart.report.sarif import audit_sarif
-
-            return audit_sarif(audit, Path.cwd())
-        case "html":
-            from sshart.report.page import audit_page
-
-            return audit_page(audit)
-    raise InputError(f"unknown format {format!r}", "choose from text, json, sarif, html")
 
 
 def summary(audit: Audit) -> list[str]:

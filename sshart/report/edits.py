@@ -10,7 +10,7 @@ from sshart.known_hosts.lines import AUTHORITY, REVOKED, Entry, Skipped, parse_l
 from sshart.known_hosts.names import Patterns, is_hashed, is_literal, matches_pattern, split_name
 from sshart.report.terminal import Message, Paint, Row, lay_out, nested
 from sshart.text import plural
-from sshart.trust.effect import Shift
+from sshart.trust.effect import TrustChange
 
 # Hashing changes every line alike and moves no trust, so a few lines show what it does.
 _HASHED_LINES_SHOWN = 5
@@ -23,9 +23,9 @@ def edits_text(plan: Plan, paint: Paint) -> str:
     """Return what is shown before the user is asked."""
     rows = [row for fix in plan.fixes for row in _diff(fix, paint)]
     if plan.shifts:
-        rows += _shift_rows(plan, paint)
+        rows += _trust_change_rows(plan, paint)
     else:
-        rows.append(Message(_without_shifts(plan.fixes, plan.shortfalls)))
+        rows.append(Message(_without_trust_changes(plan.fixes, plan.shortfalls)))
     rows += [Message(paint(f"note: {note}")) for note in plan.notes]
     if plan.remedy:
         rows.append(Message.of("note:", plan.remedy, paint))
@@ -54,7 +54,7 @@ def outcome_text(plan: Plan, paint: Paint) -> str:
     return lay_out([*notes, *ending], paint)
 
 
-def _without_shifts(fixes: Sequence[Fix], shortfalls: Sequence[str]) -> str:
+def _without_trust_changes(fixes: Sequence[Fix], shortfalls: Sequence[str]) -> str:
     """A new revocation may hit hosts that no line names, such as those under a CA."""
     added = (line for fix in fixes for change in fix.changes for line in change.new)
     if not shortfalls and any(line.startswith(REVOKED) for line in added):
@@ -163,18 +163,18 @@ def _in_short(line: str, revealed: Mapping[str, str]) -> str:
     return line.removesuffix(text) + " ".join(filter(None, words))
 
 
-def _shift_rows(plan: Plan, paint: Paint) -> list[Row]:
+def _trust_change_rows(plan: Plan, paint: Paint) -> list[Row]:
     """Return a row for each key that moves, with all the names for which it does.
 
     A terminal is told only what the diff does not show, such as whom a revocation affects.
     A script may look for one host's sentence, so a pipe gets a row for each host and key.
     """
     in_the_diff = _shown_by_the_diff(plan.fixes) if paint.is_terminal else set()
-    keys_in_the_diff = {shift.key for shift in in_the_diff}
+    keys_in_the_diff = {trust_change.key for trust_change in in_the_diff}
     names_by_move = defaultdict(list)
-    for shift in plan.shifts:
-        if shift not in in_the_diff:
-            names_by_move[shift._replace(name="")].append(shift.name)
+    for trust_change in plan.shifts:
+        if trust_change not in in_the_diff:
+            names_by_move[trust_change._replace(name="")].append(trust_change.name)
     rows: list[Row] = []
     for move, names in names_by_move.items():
         noun = "CA" if move.is_authority else "key"
@@ -191,7 +191,7 @@ def _shift_rows(plan: Plan, paint: Paint) -> list[Row]:
     return rows
 
 
-def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[Shift]:
+def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[TrustChange]:
     """Return the changes of trust that a reader sees in the added and removed lines themselves.
 
     A revocation's line shows the key, but not the hosts that had it, so its shift has no name.
@@ -207,7 +207,9 @@ def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[Shift]:
             if entry.marker == REVOKED:
                 names = [""]
             is_authority = entry.marker == AUTHORITY
-            shifts |= {Shift(name, entry.key, is_authority, gains=sign == "+") for name in names}
+            shifts |= {
+                TrustChange(name, entry.key, is_authority, gains=sign == "+") for name in names
+            }
     return shifts
 
 

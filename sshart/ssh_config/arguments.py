@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sshart.errors import InputError
 from sshart.remedy import Placeholder
-from sshart.secrets import may_be_secret
+from sshart.sensitive import may_be_secret
 
 # The letters of ssh's options, as main() in ssh.c gives them to getopt.
 _WITHOUT_VALUE = frozenset("1246ACGKMNTVXYZafgknqstvxy")

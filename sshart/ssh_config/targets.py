@@ -7,7 +7,7 @@ from itertools import islice
 
 from sshart.errors import InputError, LimitError
 from sshart.known_hosts.names import as_address, lookup_name
-from sshart.secrets import NOT_SHOWN, may_be_secret
+from sshart.sensitive import NOT_SHOWN, may_be_secret
 from sshart.ssh_config.arguments import SshOption
 from sshart.text import ascii_lower, printable, tidy
 from sshart.value import Value

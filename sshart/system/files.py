@@ -11,7 +11,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from sshart.errors import InputError, LimitError, os_cause
-from sshart.secrets import NOT_SHOWN, may_be_secret
+from sshart.sensitive import NOT_SHOWN, may_be_secret
 from sshart.text import MEBIBYTE, STDIN, Block, encoding_of, is_binary
 
 Source: TypeAlias = str | os.PathLike[str]

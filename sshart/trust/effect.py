@@ -20,19 +20,19 @@ READS_LEAST = Policy(key_types=READS_ALL.key_types - {DSA.name, MLDSA44_ED25519.
 MAX_KEYS_FOR_A_NAME = 1000
 
 
-class Grant(NamedTuple):
+class TrustedKey(NamedTuple):
     """A key that ssh accepts from a host, or a CA whose certificates it accepts."""
 
     key: PublicKey
     is_authority: bool = False
 
     @classmethod
-    def of(cls, entry: Entry) -> "Grant":
+    def of(cls, entry: Entry) -> "TrustedKey":
         """What the line grants."""
         return cls(entry.key.plain(), entry.marker == AUTHORITY)
 
 
-class Shift(NamedTuple):
+class TrustChange(NamedTuple):
     """One change of trust."""
 
     # A name as ssh looks it up, a pattern, or a hashed field whose name is not known.
@@ -42,24 +42,32 @@ class Shift(NamedTuple):
     gains: bool
 
 
-def accepted(name: str, known: KnownHosts, policy: Policy = READS_ALL) -> list[Grant]:
+# The library also exports it under this name.
+Shift = TrustChange
+
+
+def accepted(name: str, known: KnownHosts, policy: Policy = READS_ALL) -> list[TrustedKey]:
     """All that ssh accepts for the name."""
     lines = (entry for each in Identity.named(name).names for entry in known.trusting(each))
-    grants = dict.fromkeys(map(Grant.of, lines))
-    if len(grants) > MAX_KEYS_FOR_A_NAME:
+    trusted_keys = dict.fromkeys(map(TrustedKey.of, lines))
+    if len(trusted_keys) > MAX_KEYS_FOR_A_NAME:
         raise LimitError(
             f"{shown(name)} has more than the limit of {MAX_KEYS_FOR_A_NAME:,} keys",
             "delete its lines with `ssh-keygen -R`, or in an editor",
         )
-    return [grant for grant in grants if is_accepted(grant, name, known, policy)]
+    return [
+        trusted_key for trusted_key in trusted_keys if is_accepted(trusted_key, name, known, policy)
+    ]
 
 
-def is_accepted(grant: Grant, name: str, known: KnownHosts, policy: Policy = READS_ALL) -> bool:
+def is_accepted(
+    trusted_key: TrustedKey, name: str, known: KnownHosts, policy: Policy = READS_ALL
+) -> bool:
     """Whether ssh accepts this key or CA for the name."""
     identity, evidence = Identity.named(name), Evidence(known, 0, policy)
-    if grant.is_authority:
-        return vouches(grant.key, identity, evidence)
-    return judge(grant.key, identity, evidence).ok
+    if trusted_key.is_authority:
+        return vouches(trusted_key.key, identity, evidence)
+    return judge(trusted_key.key, identity, evidence).ok
 
 
 class Effect:
@@ -94,13 +102,19 @@ class Effect:
                     names.append(name)
         return list(dict.fromkeys(names))
 
-    def shifts_for(self, name: str, policy: Policy = READS_ALL) -> list[Shift]:
+    def changes_for(self, name: str, policy: Policy = READS_ALL) -> list[TrustChange]:
         """What the name loses, and then what it gains."""
         old, new = (dict.fromkeys(accepted(name, s, policy)) for s in (self.before, self.after))
         lost = [
-            Shift(name, key, is_ca, gains=False) for key, is_ca in old if (key, is_ca) not in new
+            TrustChange(name, key, is_ca, gains=False)
+            for key, is_ca in old
+            if (key, is_ca) not in new
         ]
-        won = [Shift(name, key, is_ca, gains=True) for key, is_ca in new if (key, is_ca) not in old]
+        won = [
+            TrustChange(name, key, is_ca, gains=True)
+            for key, is_ca in new
+            if (key, is_ca) not in old
+        ]
         return lost + won
 
 

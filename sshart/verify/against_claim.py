@@ -9,7 +9,7 @@ from sshart.claims.claim import Claim, Claimed
 from sshart.claims.comparison import Comparison
 from sshart.claims.expectation import Expectation, HostNames, expectations, refuse_servers_word
 from sshart.claims.key_index import KeyIndex
-from sshart.claims.matching import Held, hold, next_type
+from sshart.claims.matching import MatchResult, hold, next_type
 from sshart.errors import InputError, SshartError
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, key_name
@@ -210,7 +210,7 @@ def _proved(scan: HostScan) -> list[Claimed]:
     return list(map(Claimed.of, scan.proved_keys))
 
 
-def _decided(scan: HostScan, held: Held, expected: Sequence[Expectation]) -> HostCheck:
+def _decided(scan: HostScan, held: MatchResult, expected: Sequence[Expectation]) -> HostCheck:
     key = held.comparison.right.key if held.comparison is not None else None
     result = HostCheck(scan, held.verdict, held.reason, key, comparison=held.comparison)
     missing = _types(_left(scan, set()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sshart.claims.claim import Claim, Claimed
 from sshart.claims.expectation import Expectation
 from sshart.claims.key_index import KeyIndex
-from sshart.claims.matching import Overlap
+from sshart.claims.matching import ExpectedAndServed
 from sshart.errors import InputError
 from sshart.keys.dns_record import SshfpRecord
 from sshart.keys.key import PublicKey
@@ -71,7 +71,9 @@ class DnsSource:
 
 
 def _is_for(record: SshfpRecord, key: PublicKey) -> bool:
-    overlap = Overlap(Expectation(KeyIndex([Claimed.of_record(record)])), [Claimed.of(key)])
+    overlap = ExpectedAndServed(
+        Expectation(KeyIndex([Claimed.of_record(record)])), [Claimed.of(key)]
+    )
     return bool(overlap.pairs) and not overlap.wrong_type_number
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from sshart.audit.survey import LiveResult, Survey
+from sshart.audit.audited_files import AuditedFiles, LiveResult
 from sshart.errors import LimitError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
@@ -57,14 +57,14 @@ class _KeyOfType(NamedTuple):
 
 
 def ask_servers(
-    survey: Survey, view: SshView, timeout: float, jobs: int, watch: Watch
+    audited: AuditedFiles, view: SshView, timeout: float, jobs: int, watch: Watch
 ) -> list[LiveResult]:
     """A result for each server that the audited files name, unless the run is interrupted."""
-    servers = _servers_to_ask(survey, view)
+    servers = _servers_to_ask(audited, view)
     if len(servers) > MAX_TARGETS:
         raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
     view.ssh.expect([server.target for server in servers])
-    audit = _LiveAudit(survey, view, Scanner(view.ssh, timeout))
+    audit = _LiveAudit(audited, view, Scanner(view.ssh, timeout))
     first = watch.each(audit.ask_as_ssh, servers, jobs)
     # Other pinned keys are looked for only now, when it is known which ones are proved already.
     done = watch.each(lambda server: audit.result(server, first[server]), list(first), jobs)
@@ -73,37 +73,37 @@ def ask_servers(
     return [done[server] for server in servers if server in done]
 
 
-def _servers_to_ask(survey: Survey, view: SshView) -> list[_ServerToAsk]:
+def _servers_to_ask(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
     """Each host of the user's that a line applies to, and each other name in the files."""
-    configured = _configured_servers(survey, view)
+    configured = _configured_servers(audited, view)
     covered = {server.name for server in configured}
     others = {}
-    for entry in survey.known.granting:
-        for name in survey.known.names(entry):
+    for entry in audited.known.pins_and_authorities:
+        for name in audited.known.names(entry):
             if name in covered or is_hashed(name):
                 continue
             host, port = split_name(name)
             if is_host(host) and not why_never(name):
                 others[name] = _ServerToAsk(name, Target(host, port), is_configured=False)
     view.ssh.expect([server.target for server in others.values()])
-    return [*configured, *(_in_its_own_files(server, survey, view) for server in others.values())]
+    return [*configured, *(_in_its_own_files(server, audited, view) for server in others.values())]
 
 
-def _in_its_own_files(server: _ServerToAsk, survey: Survey, view: SshView) -> _ServerToAsk:
+def _in_its_own_files(server: _ServerToAsk, audited: AuditedFiles, view: SshView) -> _ServerToAsk:
     """A name in several files is held to those that ssh reads for it, if it is in any of them."""
-    if len(survey.hosts_files) == 1:
+    if len(audited.hosts_files) == 1:
         return server
-    unread_files = _unread_files(survey, view, view.ssh.settings(server.target))
+    unread_files = _unread_files(audited, view, view.ssh.settings(server.target))
     narrowed = server._replace(unread_files=unread_files)
-    return narrowed if narrowed.entries(survey.known) else server
+    return narrowed if narrowed.entries(audited.known) else server
 
 
-def _configured_servers(survey: Survey, view: SshView) -> list[_ServerToAsk]:
-    known, directory = survey.known, view.directory
+def _configured_servers(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
+    known, directory = audited.known, view.directory
     likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
     servers: dict[Hashable, _ServerToAsk] = {}
     for settings in (*directory.inventory, *directory.resolve(likely)):
-        unread_files = _unread_files(survey, view, settings)
+        unread_files = _unread_files(audited, view, settings)
         for name in settings.identity.names:
             server = _ServerToAsk(name, settings.target, True, unread_files)
             if server.entries(known):
@@ -115,13 +115,13 @@ def _configured_servers(survey: Survey, view: SshView) -> list[_ServerToAsk]:
     return list(servers.values())
 
 
-def _unread_files(survey: Survey, view: SshView, settings: Settings) -> frozenset[str]:
+def _unread_files(audited: AuditedFiles, view: SshView, settings: Settings) -> frozenset[str]:
     if settings.failure:
         return frozenset()
     read_for_some_host = set(map(file_identity, view.default_files.read))
     return frozenset(
         document.name
-        for document in survey.hosts_files
+        for document in audited.hosts_files
         if file_identity(document.name) in read_for_some_host
         and not view.files_for(settings, [document.name]).is_read_by_ssh
     )
@@ -130,11 +130,11 @@ def _unread_files(survey: Survey, view: SshView, settings: Settings) -> frozense
 class _LiveAudit:
     """The connections of one audit. Threads share it."""
 
-    def __init__(self, survey: Survey, view: SshView, scanner: Scanner) -> None:
-        self._survey = survey
+    def __init__(self, audited: AuditedFiles, view: SshView, scanner: Scanner) -> None:
+        self._audited = audited
         self._view = view
         self._scanner = scanner
-        self._audited = KnownHosts(survey.hosts_files, survey.context.hashed_names)
+        self._audited_entries = KnownHosts(audited.hosts_files, audited.context.hashed_names)
         self._known: Once[tuple[str, ...], KnownHosts] = Once()
         self._locks: dict[PublicKey, threading.Lock] = defaultdict(threading.Lock)
         self._locks_lock = threading.Lock()
@@ -150,13 +150,15 @@ class _LiveAudit:
             settings = ssh.settings(server.target)
         else:
             settings = as_filed(ssh, server.target)
-        named = [file for file in self._audited.documents if file not in server.unread_files]
+        named = [
+            file for file in self._audited_entries.documents if file not in server.unread_files
+        ]
         files = self._view.files_for(settings, named)
         # Where ssh reads the audited files, its verdict rests on whatever else it reads too.
-        names = self._audited.hashed_names
+        names = self._audited_entries.hashed_names
         known = self._known.get(files.read, lambda: self._view.known(files.read, names))
         if not files.is_read_by_ssh and not server.unread_files:
-            known = self._audited
+            known = self._audited_entries
         evidence = self._view.evidence(settings, files, known)
         scanner = HostScanner(self._scanner, settings, as_ssh=True)
         check = ask_as_ssh(scanner, evidence)
@@ -167,7 +169,7 @@ class _LiveAudit:
         self, server: _ServerToAsk, first: _FirstConnection, *, may_connect: bool = True
     ) -> LiveResult:
         """Find out which of the server's pinned keys it no longer shows."""
-        entries, check = server.entries(self._survey.known), first.check
+        entries, check = server.entries(self._audited.known), first.check
         unseen: dict[PublicKey, PublicKey | None] = {}
         asked_instead: dict[PublicKey, str] = {}
         trouble = Failure(check.reason, _in_one_line(check.remedy)) if check.is_undecided else None

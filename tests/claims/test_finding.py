@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from sshart.claims.finding import find_keys
+from sshart.claims.finding import keys_outside_comments
 from sshart.keys.types import KEY_TYPES
 from tests.support import FIXTURES, fixture_key, fresh_key
 
@@ -11,7 +11,7 @@ ONE, TWO = fresh_key(1), fresh_key(2)
 
 
 def found(text):
-    return [(key.line, str(key.key)) for key in find_keys(text)]
+    return [(key.line, str(key.key)) for key in keys_outside_comments(text)]
 
 
 @pytest.mark.parametrize("key_type", KEY_TYPES, ids=lambda key_type: key_type.name)
@@ -35,7 +35,7 @@ def test_lines_are_those_of_the_file():
 
 def test_markers_and_hosts():
     text = f'- "@revoked * {ONE}"\n@cert-authority *.a,b {TWO}\nweb {ONE}\n{ONE}'
-    assert [(key.marker, key.hosts) for key in find_keys(text)] == [
+    assert [(key.marker, key.hosts) for key in keys_outside_comments(text)] == [
         ("@revoked", "*"),
         ("@cert-authority", "*.a,b"),
         ("", "web"),
@@ -44,7 +44,7 @@ def test_markers_and_hosts():
 
 
 def test_a_truncated_key_is_not_mended_with_the_next_host():
-    first, second = find_keys(f"a {ONE[:-3]}\nweb {TWO}\n")
+    first, second = keys_outside_comments(f"a {ONE[:-3]}\nweb {TWO}\n")
     assert (first.key, str(second.key)) == (None, TWO)
     assert "truncated" in first.problem
     assert ONE[-20:-10] not in first.problem
@@ -52,13 +52,16 @@ def test_a_truncated_key_is_not_mended_with_the_next_host():
 
 def test_a_short_key_keeps_its_cause_when_wrapped():
     short = "AAAAB3NzaC1yc2EAAAABAwAAAEB/" + "/" * 84
-    assert find_keys(short)[0].problem == find_keys(f"{short[:60]}\n{short[60:]}")[0].problem
-    assert "511 bits" in find_keys(short)[0].problem
+    assert (
+        keys_outside_comments(short)[0].problem
+        == keys_outside_comments(f"{short[:60]}\n{short[60:]}")[0].problem
+    )
+    assert "511 bits" in keys_outside_comments(short)[0].problem
 
 
 @pytest.mark.parametrize(("name", "first"), [("hosts.nix", 3), ("config-map.yaml", 7)])
 def test_configuration_files(name, first):
-    keys = find_keys((FIXTURES / "claims" / name).read_text())
+    keys = keys_outside_comments((FIXTURES / "claims" / name).read_text())
     assert [(key.line - first, key.key.title) for key in keys] == [
         (0, "ED25519 256"),
         (1, "ECDSA 256"),

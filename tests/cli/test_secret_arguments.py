@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import sshart
 from sshart.cli.main import sshart as command
-from sshart.secrets import may_be_secret
+from sshart.sensitive import may_be_secret
 from tests.support import fresh_key, write
 
 SECRET = object()

@@ -7,8 +7,8 @@ import pytest
 
 from sshart import EditError, check, parse_key, plan_add, plan_fixes, plan_remove, plan_revoke
 from sshart.edit import fix, key_changes
+from sshart.edit.inputs import EditRequest
 from sshart.edit.plan import Edit
-from sshart.edit.session import EditRequest
 from sshart.keys import types
 from sshart.known_hosts.names import HashedName
 from sshart.ssh_config.view import SshView
@@ -291,7 +291,7 @@ def test_adding_a_ca_takes_few_lines_to_show(known):
 )
 def test_the_check_refuses_what_the_aim_does_not_ask_for(known, lines, drafted):
     def draft_changes(session):
-        session.first_draft(session.usual.files).replace(1, drafted, "test")
+        session.first_draft(session.inputs.default_host.files).replace(1, drafted, "test")
 
     plan = Edit(SshView.without_ssh(), EditRequest([str(write(known, *lines))]), draft_changes).plan
     assert ("not asked for" in plan.refusals[0], plan.fixes) == (True, ())

@@ -228,11 +228,13 @@ def add(world, **how):
             # A hashed line for another port of a known host cannot be recognised.
             is_new_port = name != bare(name) and any(field[0] == "|" for _, field, _ in lines)
             # Nor can a port that only a hashed CA's line knows.
-            granting = [line for line in old_lines[name] if line[0] != REVOKED]
+            pins_and_authorities = [line for line in old_lines[name] if line[0] != REVOKED]
             is_new_port |= (
                 name != bare(name)
                 and bare(name) not in known
-                and all(marker == CA and field[0] == "|" for marker, field, _ in granting)
+                and all(
+                    marker == CA and field[0] == "|" for marker, field, _ in pins_and_authorities
+                )
             )
             is_hosts_key = any(line[::2] == ("", key) for line in old_lines[bare(name)])
             assert how or key == world.authority or name not in known or is_new_port or is_hosts_key

@@ -3,11 +3,11 @@
 import pytest
 
 from sshart import EditError, parse_key, plan_add, plan_remove
-from sshart.edit.aim import Allowance, Goal, Refusal
+from sshart.edit.aim import AllowedChange, Goal, Refusal
+from sshart.edit.inputs import EditRequest
 from sshart.edit.plan import Edit
-from sshart.edit.session import EditRequest
 from sshart.ssh_config.view import SshView
-from sshart.trust.effect import Grant
+from sshart.trust.effect import TrustedKey
 from tests.support import LEAKED, fresh_key, program, write
 
 A, B, C = map(fresh_key, (1, 2, 3))
@@ -21,12 +21,13 @@ def known(tmp_path):
 
 def refusals(known, *, add=(), drop=(), **aim):
     def draft_changes(session):
-        session.known([str(known)])
+        session.inputs.known([str(known)])
         draft = session.draft(str(known))
         draft.append(add, "test")
         for number in drop:
             draft.replace(number, [], "test")
-        vars(session).update(aim)
+        session.require(*aim.get("goals", ()))
+        session.allow(*aim.get("allowed_changes", ()))
 
     return " ".join(
         Edit(SshView.without_ssh(), EditRequest([str(known)]), draft_changes).plan.refusals
@@ -34,11 +35,11 @@ def refusals(known, *, add=(), drop=(), **aim):
 
 
 def accepts(name, key, is_accepted=True):
-    return [Goal(name, Grant(parse_key(key)), is_accepted)]
+    return [Goal(name, TrustedKey(parse_key(key)), is_accepted)]
 
 
 def loses(name, key=None):
-    return [Allowance(name, False, key and parse_key(key))]
+    return [AllowedChange(name, False, key and parse_key(key))]
 
 
 @pytest.mark.parametrize(
@@ -58,8 +59,8 @@ def loses(name, key=None):
         ({"drop": [2], "allowances": loses("a")}, "b would lose"),
         ({"drop": [2], "allowances": loses("?")}, ""),
         ({"drop": [3], "allowances": loses(PORT)}, f"{PORT} would gain"),
-        ({"drop": [3], "allowances": [*loses("a"), Allowance("a", gains=True)]}, ""),
-        ({"add": [f"[b]:2222 {C}"], "allowances": [Allowance("a", gains=True)]}, "would gain"),
+        ({"drop": [3], "allowances": [*loses("a"), AllowedChange("a", gains=True)]}, ""),
+        ({"add": [f"[b]:2222 {C}"], "allowances": [AllowedChange("a", gains=True)]}, "would gain"),
         ({"drop": [1], "allowances": loses("*", A)}, ""),
         ({"drop": [2], "allowances": loses("*", A)}, "b would lose"),
         ({"refusals": [Refusal("a", "the server says no")]}, "says no"),
@@ -161,7 +162,7 @@ def test_an_edit_stops_if_it_would_now_need_a_file_that_it_did_not_show(known):
     files = [str(known), str(known.with_name("second"))]
 
     def draft_changes(session):
-        for file in files if "#" in session.document(files[0]).text else files[:1]:
+        for file in files if "#" in session.inputs.document(files[0]).text else files[:1]:
             session.draft(file).append(["# a comment"], "test")
 
     plan = Edit(SshView.without_ssh(), EditRequest(files), draft_changes).plan

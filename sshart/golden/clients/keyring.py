@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from sshart.base64 import b64decode, b64encode_as_string
 from sshart.errors import InputError, LimitError
+from sshart.fast_base64 import b64decode, b64encode_as_string
 from sshart.golden.clients.fields import KEY_NAMES
 from sshart.golden.clients.scenarios import CertificatePlan, Scenario
 from sshart.keys.types import certificate_name, curve_of

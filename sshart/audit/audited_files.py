@@ -102,7 +102,7 @@ class Context(NamedTuple):
     left_out: Sequence[str] = ()
 
 
-class Survey:
+class AuditedFiles:
     """The files of one audit."""
 
     def __init__(
@@ -213,38 +213,38 @@ class Survey:
         return ("sshart", "audit", *self.context.options, *ignoring, option, *files)
 
 
-def per_survey(work: Callable[[Survey], Result]) -> Callable[[Survey], Result]:
+def once_per_audit(work: Callable[[AuditedFiles], Result]) -> Callable[[AuditedFiles], Result]:
     """Work that several rules share is done once."""
 
     @wraps(work)
-    def once(survey: Survey) -> Result:
-        if work not in survey.worked_out:
-            survey.worked_out[work] = work(survey)
-        result: Result = survey.worked_out[work]
+    def once(audited: AuditedFiles) -> Result:
+        if work not in audited.worked_out:
+            audited.worked_out[work] = work(audited)
+        result: Result = audited.worked_out[work]
         return result
 
     return once
 
 
-def at_real_line(survey: Survey, placed: AtLine) -> AtLine:
+def at_real_line(audited: AuditedFiles, placed: AtLine) -> AtLine:
     """Whatever lies inside a value is placed in the file that holds the value."""
-    origin = survey.contents.origins.get(placed.file)
+    origin = audited.contents.origins.get(placed.file)
     if origin is None:
         return placed
     return placed._replace(file=origin.file, line=origin.real_line(placed.line))
 
 
-def in_real_file(survey: Survey, finding: Finding) -> Finding:
+def in_real_file(audited: AuditedFiles, finding: Finding) -> Finding:
     """The finding at its real line, without an action on a file that sshart does not edit."""
-    if finding.action.file in survey.kinds and not survey.is_editable(finding.action.file):
+    if finding.action.file in audited.kinds and not audited.is_editable(finding.action.file):
         finding = finding._replace(action=NO_ACTION)
-    if not survey.contents.origins:
+    if not audited.contents.origins:
         return finding
-    finding = finding._replace(related=tuple(at_real_line(survey, r) for r in finding.related))
+    finding = finding._replace(related=tuple(at_real_line(audited, r) for r in finding.related))
     if finding.pair:
-        left, right = (at_real_line(survey, shown) for shown in finding.pair)
+        left, right = (at_real_line(audited, shown) for shown in finding.pair)
         finding = finding._replace(pair=(left, right))
-    origin = survey.contents.origins.get(finding.file)
+    origin = audited.contents.origins.get(finding.file)
     if origin is None:
         return finding
     where = f"on line {finding.line} of the {origin.noun}, "
@@ -254,4 +254,4 @@ def in_real_file(survey: Survey, finding: Finding) -> Finding:
         where = ""
     # A command of its own would name the value, which is no file.
     finding = finding._replace(message=where + finding.message, next_step=Remedy(finding.advice))
-    return at_real_line(survey, finding)._replace(is_about_file=False)
+    return at_real_line(audited, finding)._replace(is_about_file=False)

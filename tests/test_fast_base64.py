@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import sshart.base64
+import sshart.fast_base64
 
 
 @pytest.fixture(scope="module")
 def plain():
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "pybase64", None)
-        return runpy.run_path(sshart.base64.__file__)
+        return runpy.run_path(sshart.fast_base64.__file__)
 
 
 def decoded(decode, text):
@@ -27,7 +27,7 @@ def decoded(decode, text):
 
 
 def test_pybase64_is_chosen_only_where_it_is_installed(plain):
-    assert sshart.base64.b64decode is pybase64.b64decode
+    assert sshart.fast_base64.b64decode is pybase64.b64decode
     assert plain["b64decode"] is not pybase64.b64decode
 
 
