@@ -8,7 +8,7 @@ import os
 import sys
 from importlib import import_module
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 
 def _modules_by_name() -> dict[str, str]:

@@ -264,3 +264,15 @@ def test_the_images_show_what_sshart_prints_today(tmp_path):
         for folder in (tmp_path, ROOT / "docs/images")
     )
     assert fresh == kept, "run scripts/make_images.py"
+
+
+def test_the_library_page_gives_only_fields_that_the_results_have():
+    page = (ROOT / "docs/library.md").read_text("utf-8")
+    table = page.partition("## The fields of the results")[2].partition("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (`.*?) \| (.*) \|$", table)
+    examples = {"ssh-ed25519", "ED25519", "expect", "Status"}
+    for names, text in rows:
+        types = [getattr(sshart, name) for name in re.findall(r"`(\w+)`", names)]
+        for field in set(re.findall(r"`([^`]+)`", text)) - examples:
+            assert any(hasattr(each, field) for each in types), (names, field)
+    assert len(rows) > 10

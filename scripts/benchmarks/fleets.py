@@ -55,6 +55,7 @@ def check(bench):
             require(bench.output(peer, merge=True).count(sign) == HOSTS, work)
             work = f"`check`, {HOSTS} hosts, {LINES:,} lines, {work}"
             bench.race(work, ours, "ssh under `xargs -P8`", peer, target, min(bench.runs, 3))
+            bench.compare_cpu("ssh")
             if not hashed:
                 peer[2] = SSH.replace("-o KexAlgorithms=curve25519-sha256", "")
                 bench.race(work, ours, "the same, with its default key exchange", peer, runs=1)

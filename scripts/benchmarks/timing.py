@@ -1,5 +1,6 @@
 """Timing whole processes, and printing rows."""
 
+import os
 import subprocess
 import sys
 import time
@@ -17,6 +18,12 @@ def duration(seconds):
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.2f} s"
 
 
+def children_cpu():
+    """The CPU time of the children that have ended. A running server is not among them."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def require(condition, problem):
     if not condition:
         raise SystemExit(f"the answers differ: {problem}")
@@ -27,6 +34,8 @@ class Bench:
         self.earlier_sshart = earlier_sshart
         self.folder = folder
         self.runs = runs
+        # For each command of the latest `time`, the median CPU time of it and all that it started.
+        self.cpu_times = []
         self.random = Random()
 
     def file(self, name, lines):
@@ -42,14 +51,20 @@ class Bench:
 
     def time(self, *commands, runs=None, before=lambda: None):
         """Each command's median. They take turns, so that a slow spell hits all alike."""
-        times = [[] for _ in commands]
+        times, cpu_times = [[] for _ in commands], [[] for _ in commands]
         for _ in range(runs or self.runs):
-            for command, taken in zip(commands, times, strict=True):
+            for command, taken, used in zip(commands, times, cpu_times, strict=True):
                 before()
-                start = time.perf_counter()
+                start, cpu_start = time.perf_counter(), children_cpu()
                 subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                 taken.append(time.perf_counter() - start)
+                used.append(children_cpu() - cpu_start)
+        self.cpu_times = list(map(median, cpu_times))
         return list(map(median, times))
+
+    def compare_cpu(self, peer_name):
+        """Print the CPU times of the latest race. The servers' own is no part of them."""
+        self.compare("the same, the clients' own CPU time", peer_name, *self.cpu_times)
 
     def race(self, work, ours, peer_name, peer, target=None, runs=None):
         self.compare(work, peer_name, *self.time(ours, peer, runs=runs), target)

@@ -19,7 +19,7 @@ _LEVELS = [severity.value for severity in Severity]
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE|DIR]...")
 @fleet.names
 @fleet.guess
-@click.option("--live", is_flag=True, help="Also hold each entry against its server.")
+@click.option("--live", is_flag=True, help="Also compare each entry with its server.")
 @click.option("--fix", is_flag=True, help="Show a diff of the safe fixes, and ask to apply it.")
 @options.yes
 @click.option(

@@ -25,7 +25,9 @@ from sshart.verify.verdict import HostCheck
 @click.command(cls=ssh_line.SshCommand, epilog=ssh_line.HELP)
 @click.argument("arguments", nargs=-1, metavar="[TARGET]...")
 @fleet.hosts
-@click.option("--all", "every", is_flag=True, help="Every host of ssh_config and known_hosts.")
+@click.option(
+    "--all", "every", is_flag=True, help="Check every host of ssh_config and known_hosts."
+)
 @fleet.guess
 @fleet.known_hosts
 @click.option(
@@ -72,7 +74,9 @@ def check(
     jobs: int,
     format: str,
 ) -> Exit:
-    """Tell whether ssh would trust each TARGET, why, and what to do next. It never asks.
+    """Tell whether ssh would trust each TARGET, why, and what to do next.
+
+    It asks no questions, so it suits scripts. Targets may also come on stdin.
 
     \b
     Examples:

@@ -17,7 +17,7 @@ from sshart.operations.compare import read_claim
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="FINGERPRINT|-")
 @options.style()
-@click.option("--title", metavar="TEXT", help="For the top edge, such as 'ED25519 256'.")
+@click.option("--title", metavar="TEXT", help="Put this on the top edge, such as 'ED25519 256'.")
 @click.option("--steps", is_flag=True, help="Explain each move, and mark the wall slides.")
 @options.output_format("svg")
 @options.color

@@ -31,14 +31,20 @@ _CONNECTING = (
         default=DEFAULT_JOBS,
         metavar="N",
         show_default=True,
-        help="How many hosts at once.",
+        help="How many hosts to ask at once.",
     ),
 )
 hosts = click.option(
-    "--hosts", type=options.PATH, metavar="FILE", help="One target a line, or Ansible's JSON."
+    "--hosts",
+    type=options.PATH,
+    metavar="FILE",
+    help="Read targets from a list, or from the JSON of ansible-inventory --list.",
 )
 names = click.option(
-    "--names", type=options.PATH, metavar="FILE", help="Your hosts, to name hashed entries."
+    "--names",
+    type=options.PATH,
+    metavar="FILE",
+    help="Name hashed lines from this list of your hosts.",
 )
 guess = click.option(
     "--guess",
@@ -55,7 +61,9 @@ known_hosts = click.option(
     metavar="FILE",
     help="Use this instead of all the default files. Repeatable.",
 )
-no_art = click.option("--no-art", is_flag=True, help="One line each, and no pictures.")
+no_art = click.option(
+    "--no-art", is_flag=True, help="Print one line for each result, and no pictures."
+)
 
 
 def connecting(command: Callable[..., Any]) -> Callable[..., Any]:

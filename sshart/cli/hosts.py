@@ -25,7 +25,8 @@ _MAX_SKIPPED_SHOWN = 5
 def hosts() -> None:
     """List, compare and edit known_hosts, host by host.
 
-    Each edit shows its diff and who gains or loses trust, asks, and can be undone.
+    Each edit shows its diff and who gains or loses trust, and asks before it writes.
+    `sshart hosts undo` takes it back.
 
     \b
     Examples:
@@ -56,7 +57,7 @@ def list_(
     config: str | None,
     format: str,
 ) -> Exit:
-    """One row a host, with its keys and their places. Exit 1 if no host fits a PATTERN."""
+    """List each host with its keys and their lines. Exit 1 if no host fits a PATTERN."""
     from sshart.report import hosts as report
 
     _one_stdin(*known_hosts, names, *guess)
@@ -88,7 +89,7 @@ def diff(
     no_art: bool,
     format: str,
 ) -> Exit:
-    """The hosts and keys added, removed and changed. Exit 1 on a difference."""
+    """List the hosts and keys that were added, removed or changed. Exit 1 on a difference."""
     from sshart.report import hosts as report
 
     _one_stdin(old, new, names, *guess)
@@ -111,7 +112,7 @@ def diff(
     "host_names",
     multiple=True,
     metavar="NAME",
-    help="Whose keys FILE holds, if it is a .pub or another claim. Repeatable.",
+    help="Name the host whose keys FILE holds, as for a .pub file. Repeatable.",
 )
 @click.option(
     "--published", multiple=True, metavar="HOST", help="Add the keys that this forge publishes."
@@ -158,7 +159,7 @@ def add(
 
 @hosts.command()
 @click.argument("names", nargs=-1, metavar="[NAME|FILE:LINE]...")
-@click.option("--key", type=options.PATH, metavar="CLAIM", help="Only off the lines with this key.")
+@click.option("--key", type=options.PATH, metavar="CLAIM", help="Remove only this key.")
 @fleet.hosts
 @_editing
 def remove(
@@ -169,7 +170,11 @@ def remove(
     config: str | None,
     yes: bool,
 ) -> Exit:
-    """Remove hosts, hashed ones too; a line, as ssh names it; or with --key alone, a key."""
+    """Remove hosts, a line or a key.
+
+    A NAME is removed from hashed lines too. FILE:LINE is the line as ssh's warning gives it. With
+    --key and no NAME, that key is removed from every host.
+    """
     from sshart.cli import confirm
     from sshart.operations import hosts_edit
 
@@ -204,7 +209,7 @@ def revoke(claim: str, known_hosts: Sequence[str], config: str | None, yes: bool
 @click.option(
     "--delete-backups/--keep-backups",
     default=None,
-    help="Delete the backups that show the names, or leave them so. By default they are hashed.",
+    help="Delete the backups that show names, or keep them. By default they are hashed.",
 )
 @_editing
 def hash_(
@@ -243,7 +248,7 @@ def hash_(
 @hosts.command()
 @_editing
 def undo(known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
-    """Take back the latest edit, and then the one before.
+    """Take back the latest edit. Repeat it to take back earlier ones.
 
     After a login, ssh adds the server's other keys. Those go with the pin that is undone. If a
     hashed line may be another host's, undo asks, and --yes keeps it. Other new lines stay.
@@ -264,7 +269,7 @@ def undo(known_hosts: Sequence[str], config: str | None, yes: bool) -> Exit:
 
 
 @hosts.command()
-@click.option("--live", is_flag=True, help="Ask the servers first.")
+@click.option("--live", is_flag=True, help="Also compare each entry with its server.")
 @fleet.names
 @fleet.guess
 @fleet.known_hosts

@@ -27,7 +27,7 @@ color = click.option(
     type=click.Choice(["auto", "always", "never"]),
     expose_value=False,
     callback=_remember_colour,
-    help="By default, only on a terminal and without NO_COLOR.",
+    help="By default, use colour only on a terminal and without NO_COLOR.",
 )
 
 

@@ -11,8 +11,13 @@ from sshart.golden.record import record as record_files
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
-@click.option("--into", required=True, type=options.PATH, metavar="DIR", help="The set's folder.")
-@click.option("--keygen", type=options.PATH, metavar="PATH", help="Default: the one on PATH.")
+@click.option("--into", required=True, type=options.PATH, metavar="DIR", help="Store the set here.")
+@click.option(
+    "--keygen",
+    type=options.PATH,
+    metavar="PATH",
+    help="Use this ssh-keygen, and not the one on PATH.",
+)
 @options.color
 def record(files: Sequence[str], into: str, keygen: str | None) -> Exit:
     """Record what a real ssh-keygen prints for each FILE, for `sshart regress DIR`.

@@ -79,7 +79,11 @@ class _RegressOptions(NamedTuple):
 @click.option("--against", metavar="COMMAND", help="Test this program instead of sshart.")
 @click.option("--fingerprints", is_flag=True, help="Compare only the fingerprints that it prints.")
 @click.option("--client", metavar="COMMAND", help="Test this SSH client's host-key checks.")
-@click.option("--by-exit", is_flag=True, help="Go by its exit status, since it never logs in.")
+@click.option(
+    "--by-exit",
+    is_flag=True,
+    help="For a client that does not log in: take exit status 0 as acceptance.",
+)
 @click.option(
     "--baseline",
     type=options.PATH,
@@ -87,16 +91,21 @@ class _RegressOptions(NamedTuple):
     help="Fail only on differences that this earlier JSON result lacks.",
 )
 @click.option("--release", metavar="RELEASE", help="Expect this OpenSSH's answers: 9.2 or 10.5.")
-@options.style("Whose rules the program under test follows.")
+@options.style("The style of picture that the program under test draws.")
 @options.hash_choice("Run only the cases in this hash.")
 @click.option("--only", multiple=True, metavar="PATTERN", help="Run only these cases. Repeatable.")
 @click.option(
     "--skip", multiple=True, metavar="PATTERN", help="Leave out cases such as '*/dsa*'. Repeatable."
 )
-@options.timeout(DEFAULT_TIMEOUT, "For each run of the program under test.")
+@options.timeout(DEFAULT_TIMEOUT, "The deadline for each run of the program under test.")
 @click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="How many runs at once.")
 @click.option("--keygen", type=options.PATH, metavar="PATH", help="Compare with this ssh-keygen.")
-@click.option("--random", type=click.IntRange(1, _MAX_RANDOM), metavar="N", help="On N fresh keys.")
+@click.option(
+    "--random",
+    type=click.IntRange(1, _MAX_RANDOM),
+    metavar="N",
+    help="Compare sshart with ssh-keygen on N fresh keys.",
+)
 @click.option("--seed", type=int, help="Repeat the keys of an earlier --random run.")
 @options.output_format("json", "junit")
 @options.color

@@ -38,7 +38,7 @@ def scan(
     """Fetch every host key of each TARGET, and have the server prove that it holds them.
 
     A TARGET is host, host:port, [host]:port, user@host, an ssh:// or git address, an alias from
-    ssh_config, or a CIDR range. It never logs in.
+    ssh_config, or a CIDR range. Targets may also come on stdin. It logs in only to jump hosts.
 
     \b
     Examples:

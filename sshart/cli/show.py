@@ -29,7 +29,11 @@ if TYPE_CHECKING:
 @click.option("-L", "certificates", is_flag=True, help="Print certificates, like ssh-keygen -L.")
 @options.style()
 @click.option("--host", metavar="NAME", help="Show this host's known_hosts entries.")
-@click.option("--find", metavar="CLAIM", help="Say where a fingerprint's or a log's keys are.")
+@click.option(
+    "--find",
+    metavar="CLAIM",
+    help="Find the lines and logins that have this key, or this text's keys.",
+)
 @click.option("--no-art", is_flag=True, help="Leave out the pictures, like ssh-keygen -l.")
 @click.option("--exact", is_flag=True, help="Omit what ssh-keygen omits, and exit as it does.")
 @options.output_format("json", "svg")
