@@ -26,12 +26,13 @@ from sshart.system.files import Source
 
 _Method: TypeAlias = Callable[..., Any]
 
-# A program may have put another class under paramiko's name, such as sshart's.
+# paramiko's real classes. `paramiko.SSHClient` may be another by now, as when a program has set it
+# to sshart's.
 _PARAMIKO_CLIENT: Any = SSHClient.__base__
 _PARAMIKO_TRANSPORT: Any = CheckedTransport.__base__
 # paramiko's own methods by their class and name, while they are replaced.
 _originals: dict[tuple[type, str], Callable[..., Any]] = {}
-# The clients that were made meanwhile, by id.
+# The clients that were made while the methods were replaced, by id().
 _clients: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
@@ -47,15 +48,18 @@ def inject_into_paramiko(
     files = KnownHostsFiles(known_hosts)
 
     def connect(original: _Method, client: Any, /, *arguments: Any, **options: Any) -> Any:
+        """Run paramiko's SSHClient.connect(), with the server verified against the files too."""
         with checked_connect(client, files, refuses_unknown=not use_policy) as proxy:
             return original(proxy, *arguments, **options)
 
     def start_client(original: _Method, transport: Any, *arguments: Any, **options: Any) -> Any:
+        """Run paramiko's Transport.start_client(), adding checks to a transport that has none."""
         # sshart's own scans judge a key themselves, and never log in.
         is_own = type(transport).__module__.startswith("sshart.remote.")
         if is_own or isinstance(transport, CheckedTransport):
             return original(transport, *arguments, **options)
-        return _checked(transport, files, use_policy).start_client(*arguments, **options)
+        checked = _check_bare_transport(transport, files, use_policy)
+        return checked.start_client(*arguments, **options)
 
     _replace(_PARAMIKO_CLIENT, "__init__", _initialize)
     _replace(_PARAMIKO_CLIENT, "connect", connect)
@@ -65,7 +69,11 @@ def inject_into_paramiko(
 
 
 def _replace(owner: type, name: str, replacement: _Method) -> None:
-    """Replace a method of paramiko's. The replacement gets paramiko's own as its first argument."""
+    """Replace the method `name` of a paramiko class, and remember the original for undoing that.
+
+    `replacement` is called with paramiko's original method, and then the call's own arguments.
+    Replacing a method again wraps the original, not the earlier replacement.
+    """
     original = _originals.setdefault((owner, name), getattr(owner, name))
 
     @wraps(original)
@@ -76,12 +84,20 @@ def _replace(owner: type, name: str, replacement: _Method) -> None:
 
 
 def _initialize(original: _Method, client: Any, *arguments: Any, **options: Any) -> None:
+    """Run paramiko's SSHClient.__init__(), and then give the client sshart's key stores.
+
+    The client is remembered, so that extract_from_paramiko() can keep its saving safe.
+    """
     original(client, *arguments, **options)
     adopt_host_keys(client)
     _clients[id(client)] = client
 
 
 def _save(original: _Method, client: Any, filename: Any) -> None:
+    """Stand in for SSHClient.save_host_keys(), and save without losing the file's other lines.
+
+    A client without sshart's HostKeys, as one made before the injection, saves in paramiko's way.
+    """
     if isinstance(client._host_keys, HostKeys):
         save_host_keys(client, filename)
     else:
@@ -91,20 +107,32 @@ def _save(original: _Method, client: Any, filename: Any) -> None:
 def _connect_transport(
     original: _Method, transport: Any, hostkey: Any = None, *arguments: Any, **options: Any
 ) -> Any:
-    """Remember the tool's own pin, since connect() does not hand it on to start_client()."""
+    """Run paramiko's Transport.connect(), after noting on the transport the `hostkey` it expects.
+
+    sshart's checks are set up in start_client(), to which connect() does not hand that key. The key
+    must count there, or a host that only the program has pinned would be refused as unknown.
+    """
     transport.pinned_by_the_tool = hostkey
     return original(transport, hostkey, *arguments, **options)
 
 
-def _checked(transport: Any, files: KnownHostsFiles, use_policy: bool) -> CheckedTransport:
-    """Make a bare Transport verify its server against the files and the tool's own pin."""
+def _check_bare_transport(
+    transport: Any, files: KnownHostsFiles, use_policy: bool
+) -> CheckedTransport:
+    """Make a Transport that has no SSHClient verify its server, and return it.
+
+    The server is checked against the files, and against any `hostkey` that the program gave to
+    connect(). An unknown host is refused, unless `use_policy` leaves it to the program.
+    """
     server = _server_of(transport)
     key_sets = [files.for_host(server.identity)]
     if pin := getattr(transport, "pinned_by_the_tool", None):
-        key_sets.append(KnownKeys(KnownHosts(entries=[code_entry(server.identity.name, pin)]), ()))
+        entry = code_entry(server.identity.name, pin)
+        key_sets.append(KnownKeys(KnownHosts(entries=[entry]), damaged=()))
     checked = make_checked(transport)
     checked.client_check = ServerCheck(server, key_sets)
-    # An address that the files lack is no new host: they may have it by its name, with another key.
+    # A Transport that was given a socket knows only an address. Files that lack the address may
+    # have the host by its name, with another key. So it is refused even under `use_policy`.
     checked.is_known_by_address_alone = not transport.hostname
     if checked.is_known_by_address_alone or not use_policy:
         checked.strict_checks = (checked.client_check,)
@@ -112,11 +140,14 @@ def _checked(transport: Any, files: KnownHostsFiles, use_policy: bool) -> Checke
 
 
 def _server_of(transport: Any) -> ServerName:
-    """A bare Transport's server: by the name that it was given, or else by its peer's address."""
-    # A channel through a jump host would give the address of the jump host.
-    if not isinstance(transport.sock, socket.socket) or isinstance(
-        transport.sock.getpeername(), str
-    ):
+    """Return the server of a Transport that has no SSHClient.
+
+    That is the host name which the Transport was given, or else the address of its socket's peer.
+    Raises SSHException if it is not on a network socket, since its server is then unknown.
+    """
+    # A channel through a jump host would give the jump host's address. A Unix socket gives a path.
+    is_socket = isinstance(transport.sock, socket.socket)
+    if not is_socket or isinstance(transport.sock.getpeername(), str):
         raise paramiko.SSHException(
             "This Transport does not know its server's name, so the host key cannot be verified; "
             "call sshart.verify_transport(transport, host, port) before it starts"
@@ -129,7 +160,8 @@ def extract_from_paramiko() -> None:
     """Undo inject_into_paramiko(), if it was called. Open connections stay as they are."""
     for (owner, name), method in _originals.items():
         setattr(owner, name, method)
-    # These may have loaded CAs and revocations, which paramiko's own saving would erase.
+    # A client that was made meanwhile may have loaded CAs and revocations, which paramiko's own
+    # saving would erase from the file. So it keeps sshart's way of saving.
     for client in list(_clients.values()):
         if type(client).save_host_keys is _PARAMIKO_CLIENT.save_host_keys:
             client.save_host_keys = MethodType(save_host_keys, client)

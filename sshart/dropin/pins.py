@@ -1,4 +1,8 @@
-"""Keys and the plain lines of a HostKeys, in paramiko's form and by name."""
+"""Converting keys and pins between paramiko's form and sshart's, and finding pins by host name.
+
+A "pin" is a plain known_hosts line, which gives one key for some hosts. paramiko keeps it as a
+HostKeyEntry, and sshart as an Entry.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,13 +19,16 @@ from sshart.known_hosts.lines import Entry
 from sshart.known_hosts.names import Patterns, is_hashed, is_host_name
 from sshart.text import ascii_lower
 
-# A loop over all the hosts would hash each plain name for each hashed line, in quadratic time.
-# It does so only if that takes at most this many hashes.
+# `HostKeys.items()` on a file of 1,000 plain and 1,000 hashed names would take a million hashes to
+# try each plain name on each hashed line. It tries them only if that takes at most this many.
 _MAX_LOOP_HASHES = 100_000
 
 
 def as_paramiko_key(key: PublicKey) -> paramiko.PKey:
-    """The plain key as a PKey, even if paramiko lacks its type."""
+    """Return the key as paramiko's PKey. For a certificate, that is the plain key inside it.
+
+    A key that paramiko cannot load becomes a stand-in that can only be shown and compared.
+    """
     try:
         return paramiko.PKey.from_type_string(key.type.name, key.blob)
     except (UnknownKeyType, paramiko.SSHException, ValueError):
@@ -29,7 +36,11 @@ def as_paramiko_key(key: PublicKey) -> paramiko.PKey:
 
 
 def from_paramiko_key(key: paramiko.PKey) -> PublicKey:
-    """A key that OpenSSH rejects still converts, so that a host pinned to it is refused."""
+    """Return paramiko's PKey as sshart's PublicKey.
+
+    A key that OpenSSH rejects, such as a 768-bit RSA key, is converted too. If it were dropped, a
+    host that is pinned to it would count as unknown, and a policy might accept any key for it.
+    """
     try:
         return decode_key(key.asbytes())
     except KeyFormatError:
@@ -54,13 +65,18 @@ class _UnsupportedKey(paramiko.PKey):
 
     @property
     def _fields(self) -> tuple[bytes]:
+        """The values by which paramiko's PKey compares and hashes keys."""
         return (self._key.blob,)
 
 
 class LoadedPin(HostKeyEntry):
-    """A line of a file. Its PKey is made on demand, since that takes longer than parsing."""
+    """A pin that was read from a file.
+
+    Its PKey is made only when it is needed, since that takes longer than parsing the line.
+    """
 
     def __init__(self, entry: Entry) -> None:
+        """Wrap a known_hosts entry as paramiko's HostKeyEntry, without making its PKey yet."""
         self.valid = True
         self.hostnames = entry.hosts.split(",")
         # None once the program has put its own key in the line's place.
@@ -69,7 +85,7 @@ class LoadedPin(HostKeyEntry):
 
     @property  # type: ignore[override]
     def key(self) -> paramiko.PKey | None:
-        """The line's key."""
+        """The line's key as paramiko's PKey, which is made on first use."""
         if self._key is None and self.source:
             self._key = as_paramiko_key(self.source.key)
         return self._key
@@ -80,7 +96,10 @@ class LoadedPin(HostKeyEntry):
 
 
 def as_entry(pin: HostKeyEntry) -> Entry | None:
-    """The pin as it stands now. None if it has no key or no host."""
+    """Return a pin as sshart's Entry, with its present hosts and key, or None if it lacks either.
+
+    A pin from a file keeps its place and comment, unless the program has replaced its key.
+    """
     hosts = ",".join(pin.hostnames or ())
     if not hosts:
         return None
@@ -90,29 +109,35 @@ def as_entry(pin: HostKeyEntry) -> Entry | None:
 
 
 def code_entry(hosts: str, key: paramiko.PKey) -> Entry:
-    """The entry for a key that the program gave. It has no file and no line."""
+    """Return an Entry for a key that the program gave in code, rather than in a file.
+
+    It has the line number 0, by which is_pinned_in_code() knows it.
+    """
     return Entry("", 0, "", hosts, from_paramiko_key(key), "")
 
 
 def is_pinned_in_code(entry: Entry) -> bool:
-    """Whether the program gave the key, rather than a file."""
+    """Whether the entry's key was given by the program, rather than read from a file."""
     return entry.line == 0
 
 
 class PinIndex:
-    """Pins by the names that they give outright, plain or hashed. Wildcards are only text here."""
+    """Finds pins by a host's name, plain or hashed. As in paramiko, wildcards are not matched."""
 
     def __init__(self, pins: Iterable[HostKeyEntry]) -> None:
         self._pins: list[HostKeyEntry] = []
+        # For each name on a pin, the positions in `_pins` of the pins that have it.
         self._positions: dict[str, set[int]] = {}
+        # Every hashed name on a pin, in order.
         self._hashed: list[str] = []
-        # For each name, how many of those it has been tried on, and the ones that it is.
+        # For each host that was looked up: how many of `_hashed` it has been tried on, and which
+        # of them are hashes of it.
         self._hashes_of: dict[str, tuple[int, list[str]]] = {}
         for pin in pins:
             self.add(pin)
 
     def add(self, pin: HostKeyEntry) -> None:
-        """File a pin after all the others."""
+        """Add a pin after all the others, and index it under each of its names."""
         for name in pin.hostnames or ():
             self._positions.setdefault(_normal(name), set()).add(len(self._pins))
             if is_hashed(name):
@@ -120,39 +145,50 @@ class PinIndex:
         self._pins.append(pin)
 
     def find(self, host: str) -> list[HostKeyEntry]:
-        """All the host's pins, in order."""
+        """Return the pins that name the host, plainly or by a hash, in their order."""
         return self._pins_under(host, self._names_for(host))
 
     def find_each(self, hosts: Sequence[str]) -> dict[str, list[HostKeyEntry]]:
-        """The pins of each host, as it is written. In a large file, no name is hashed for that.
+        """Return the pins of each host. `hosts` are all the names on the pins, as they are written.
 
-        No pin is lost by it, since a hashed name is itself one of the hosts.
+        Trying each plain name on each hashed line takes quadratic time. So in a large file, a host
+        gets only the pins that have its name as written. No pin is lost by that, since each hashed
+        name is itself one of the `hosts`.
         """
         hashed_count = sum(map(is_hashed, hosts))
-        if hashed_count * (len(hosts) - hashed_count) <= _MAX_LOOP_HASHES:
+        plain_count = len(hosts) - hashed_count
+        if hashed_count * plain_count <= _MAX_LOOP_HASHES:
             return {host: self.find(host) for host in hosts}
         return {host: self._pins_under(host, {_normal(host)}) for host in hosts}
 
     def remove(self, host: str, pins: Iterable[HostKeyEntry]) -> None:
-        """Remove the host from these pins. Their other hosts stay."""
+        """Take the host's name, plain or hashed, off these pins. Their other hosts stay."""
         names = self._names_for(host)
         for pin in pins:
             pin.hostnames = [name for name in pin.hostnames if _normal(name) not in names]
 
     def _names_for(self, host: str) -> set[str]:
-        """ssh hashes a name in lower case, and paramiko as it was given."""
+        """Return the names by which a pin may give the host: its own, and the hashes of it in use.
+
+        ssh hashes a name in lower case, and paramiko as it was given, so both spellings are tried.
+        The results are kept, and a later call tries only the hashed names that were added since.
+        """
         names = {_normal(host)}
         for spelling in filter(is_host_name, {host, _normal(host)}):
-            tried, fields = self._hashes_of.get(spelling, (0, []))
-            fields += names_behind(self._hashed[tried:], [spelling])
-            self._hashes_of[spelling] = len(self._hashed), fields
-            names.update(fields)
+            tried_count, hashes = self._hashes_of.get(spelling, (0, []))
+            hashes += names_behind(self._hashed[tried_count:], [spelling])
+            self._hashes_of[spelling] = len(self._hashed), hashes
+            names.update(hashes)
         return names
 
     def _pins_under(self, host: str, names: set[str]) -> list[HostKeyEntry]:
+        """Return the pins that have one of `names`, in their order.
+
+        A pin that excludes the host with a `!` pattern is left out.
+        """
         positions = {at for name in names for at in self._positions.get(name, ())}
         pins = (self._pins[at] for at in sorted(positions))
-        # A pin that has lost these names is still filed under them.
+        # remove() does not update `_positions`, so each pin's names are checked again.
         return [
             pin
             for pin in pins
@@ -161,10 +197,11 @@ class PinIndex:
 
 
 def negates(pin: HostKeyEntry, host: str) -> bool:
-    """Whether the line shuts the host out with a `!` pattern, although it may also name it."""
+    """Whether the pin excludes the host with a `!` pattern, as `web,db,!w*` excludes web."""
     negations = [name for name in pin.hostnames if name.startswith("!")]
     return bool(negations) and Patterns.parse(",".join(negations)).excludes(ascii_lower(host))
 
 
 def _normal(name: str) -> str:
+    """Return the name as it is compared: in lower case, unless it is a hash, whose case matters."""
     return name if is_hashed(name) else ascii_lower(name)

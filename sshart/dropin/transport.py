@@ -48,7 +48,11 @@ def verify_transport(
 
 
 def bypass_error(name: str) -> paramiko.SSHException:
-    """bypassed(), as the exception that paramiko's callers catch."""
+    """Return the SSHException which says that paramiko did not use `name` as sshart expects.
+
+    `name` is a part of paramiko that sshart overrides. If a release goes round it, no host key can
+    be verified, so the connection must fail.
+    """
     error = bypassed(name)
     return paramiko.SSHException(f"{error}; {error.hint}")
 
@@ -56,28 +60,37 @@ def bypass_error(name: str) -> paramiko.SSHException:
 class CheckedTransport(paramiko.Transport):
     """Completes a key exchange only with a server that none of its checks refuses."""
 
-    # One for each call of verify_transport(). They refuse an unknown host too.
+    # The checks that refuse an unknown host too. Each call of verify_transport() adds one, and so
+    # does injection, unless it leaves unknown hosts to the policy.
     strict_checks: tuple[ServerCheck, ...] = ()
-    # That of the SSHClient that made the transport, and its policy, which raises to refuse a host.
+    # The check that an SSHClient or injection has set. It leaves an unknown host to `ask_policy`.
     client_check: ServerCheck | None = None
+    # This asks the client's missing-key policy, which raises an exception to refuse the host.
     ask_policy: Callable[[paramiko.PKey], None] | None = None
     # Whether that policy is the tool's own, and may refuse a host that the files know.
     has_own_policy = False
-    # Whether it was given a socket, and so cannot tell under which name the files have its server.
+    # Whether the transport was given only a socket, and so does not know its server's name.
     is_known_by_address_alone = False
     # Whether the server is trusted, or the policy has accepted it.
     is_accepted = False
     # This hides paramiko's property. Nothing is offered until start_client() has set it.
     preferred_keys: Sequence[str] = ()
 
+    # The host key and the exchange hash (paramiko's `H`) of the last exchange that was verified.
     _server_key: PublicKey | None = None
     _verified_exchange: bytes | None = None
+    # Whether a check has refused a host key.
     _has_refused = False
 
     def start_client(
         self, event: threading.Event | None = None, timeout: float | None = None
     ) -> None:
-        """Negotiate as paramiko does, and raise unless the server is accepted."""
+        """Negotiate as paramiko does, but raise SSHException if the server is refused.
+
+        The types of the host's known keys are asked for first, as ssh does. The key is judged
+        during the exchange, in _verify_key(). If the host was not accepted there, the client's
+        missing-key policy is asked afterwards.
+        """
         checks = [check for check in (self.client_check, *self.strict_checks) if check]
         if not checks:
             raise bypass_error("SSHClient._system_host_keys")
@@ -86,6 +99,7 @@ class CheckedTransport(paramiko.Transport):
             algorithms = check.order(algorithms)
         self.preferred_keys = algorithms
         super().start_client(event=event, timeout=timeout)
+        # With an event, the exchange goes on in the background, and _verify_key() judges it there.
         if event is not None:
             return
         key = self.get_remote_server_key()
@@ -97,7 +111,12 @@ class CheckedTransport(paramiko.Transport):
             self.is_accepted = True
 
     def _offered_algorithms(self) -> list[str]:
-        """Those that the transport would offer without sshart, less any that are disabled."""
+        """Return the host key algorithms that the transport would offer, less any disabled ones.
+
+        A list that the program has set keeps its order. In paramiko's default list, certificates
+        are moved to the front.
+        """
+        # A program may have set the list on this transport, or in a subclass.
         offered = vars(self).get("preferred_keys") or super().preferred_keys
         if offered == paramiko.Transport.preferred_keys.fget(self):  # type: ignore[attr-defined]
             # paramiko's own list has certificates last, and ssh's has them first.
@@ -106,6 +125,11 @@ class CheckedTransport(paramiko.Transport):
         return [name for name in offered if name not in disabled]
 
     def _verify_key(self, host_key: bytes, signature: bytes) -> None:
+        """Check the server's signature and judge its host key. Raises SSHException to refuse it.
+
+        paramiko calls this during each key exchange, so the verdict comes before any credential is
+        sent. The exchange is noted as verified, which _activate_outbound() insists on.
+        """
         key = self._proved_key(host_key, signature)
         # A subclass may have checks of its own.
         super()._verify_key(host_key, signature)  # type: ignore[misc]
@@ -119,11 +143,19 @@ class CheckedTransport(paramiko.Transport):
         self._server_key, self._verified_exchange = key, self.H
 
     def _proved_key(self, host_key: bytes, signature: bytes) -> PublicKey:
-        """paramiko checks neither a certificate's own signature, nor which hash RSA has used."""
+        """Return the server's host key, once its signature proves that the server holds the key.
+
+        Raises SSHException if the key is malformed, or if the key or signature is not of the agreed
+        algorithm, or if the signature is false. paramiko's own check is not enough: it checks
+        neither a certificate's own signature, nor which hash an RSA signature has used.
+        """
         agreed = self.host_key_type or ""
         try:
             key = decode_key(host_key)
-            used = verify(key, signature, self.H or b"") if key.name == key_name(agreed) else None
+            # `used` is the algorithm of the signature, if the signature is good.
+            used = None
+            if key.name == key_name(agreed):
+                used = verify(key, signature, self.H or b"")
         except KeyFormatError as error:
             raise paramiko.SSHException(f"Bad host key: {error}") from None
         if not used or (key.type is RSA and not is_the_agreed_hash(used, agreed)):
@@ -131,6 +163,12 @@ class CheckedTransport(paramiko.Transport):
         return key
 
     def _judge(self, key: PublicKey) -> None:
+        """Raise SSHException if a check refuses the key. Set `is_accepted` if it is trusted.
+
+        A strict check refuses an unknown host too. The client's check leaves an unknown host for
+        start_client() to put to the policy. That is possible only in the first key exchange, so a
+        key that would need the policy in a later one is refused.
+        """
         if not self.strict_checks and self.client_check is None:
             raise bypass_error("Transport.start_client")
         for check in self.strict_checks:
@@ -142,31 +180,46 @@ class CheckedTransport(paramiko.Transport):
                         "sshart.verify_transport(transport, host, port) before it starts"
                     )
                 raise paramiko.SSHException(message)
-        if self.client_check is None or self._is_enough(self.client_check, key):
+        if self.client_check is None or self._needs_no_policy(self.client_check, key):
             self.is_accepted = True
         elif self._server_key is not None:
             raise paramiko.SSHException("The host key changed during the connection.")
 
-    def _is_enough(self, check: ServerCheck, key: PublicKey) -> bool:
-        """paramiko asks the policy unless the client's own keys have the host."""
+    def _needs_no_policy(self, check: ServerCheck, key: PublicKey) -> bool:
+        """Whether the key is accepted without asking the client's missing-key policy.
+
+        The check must trust the key. If the policy is the program's own class, the client's own
+        keys must trust it too: paramiko would ask that policy about a host that only the injected
+        files know, and the policy may refuse. Raises SSHException if the check refuses the key.
+        """
         if not check.is_trusted(key, self.preferred_keys):
             return False
         return not self.has_own_policy or check.is_trusted_by_last(key, self.preferred_keys)
 
     def _activate_outbound(self) -> None:
-        """Every key exchange ends here, even one that has shown no host key, such as GSS-API's."""
+        """Let paramiko switch to the new session keys only if this exchange verified a host key.
+
+        Every key exchange ends here, even one that never calls _verify_key(), such as GSS-API's.
+        Such an exchange raises SSHException.
+        """
         if self._verified_exchange is None or self._verified_exchange != self.H:
             raise paramiko.SSHException("The key exchange ended without a verified host key.")
         super()._activate_outbound()  # type: ignore[misc]
 
     def _log(self, *arguments: Any) -> None:
-        """The caller gets a refusal as an exception, so paramiko need not print its traceback."""
+        """Log as paramiko does, but stay silent once the first key exchange has been refused.
+
+        The caller gets that refusal as an exception, so paramiko need not print its traceback too.
+        """
         if not self._has_refused or self._server_key is not None:
             super()._log(*arguments)  # type: ignore[misc]
 
 
 def make_checked(transport: paramiko.Transport) -> CheckedTransport:
-    """Turn this one transport into a CheckedTransport. It keeps all that its own class does."""
+    """Turn this one transport into a CheckedTransport, in place, and return it.
+
+    Its class becomes a subclass of both, so a program's own subclass keeps its behaviour.
+    """
     if not isinstance(transport, CheckedTransport):
         base: type = type(transport)
         transport.__class__ = _checked_subclass(base)
@@ -176,4 +229,5 @@ def make_checked(transport: paramiko.Transport) -> CheckedTransport:
 
 @cache
 def _checked_subclass(base: type) -> type:
+    """Return a subclass of the Transport class `base`, with CheckedTransport's methods on top."""
     return type(base.__name__, (CheckedTransport, base), {})

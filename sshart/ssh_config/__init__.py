@@ -1,1 +1,1 @@
-"""Targets, and what the installed ssh says about them."""
+"""The hosts that a user names, and what the installed ssh and its ssh_config say about them."""

@@ -22,14 +22,16 @@ _PREFIXES = {
     "network_cli": ("ansible_",),
     "netconf": ("ansible_",),
 }
+# The port that Ansible's netconf plugin uses unless the inventory sets one.
 _NETCONF_PORT = "830"
-# The plugins that surely use no SSH. Of any other, sshart cannot tell.
+# The plugins that surely use no SSH. A plugin that is in neither table is reported as unknown.
 _WITHOUT_SSH = (
     *("local", "winrm", "psrp", "httpapi", "aws_ssm"),
     *("docker", "docker_api", "podman", "kubectl", "chroot", "lxc", "lxd", "incus"),
 )
-# In the order in which Ansible puts them on ssh's command line.
+# The variables that hold arguments for ssh, in the order of Ansible's command line.
 _ARGUMENT_VARIABLES = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
+# The start of a Jinja template, as in `-o ProxyJump={{ bastion }}`.
 _TEMPLATE = re.compile(r"\{[{%]")
 
 
@@ -41,10 +43,14 @@ class Inventory(NamedTuple):
 
 
 def read_inventory(text: str, file: str) -> Inventory:
-    """Return the hosts. One whose variables cannot be followed is a target with a `problem`."""
+    """Return the hosts in the text of `ansible-inventory --list`. `file` is named in errors.
+
+    A host whose variables sshart cannot follow, such as a template, becomes a target with a
+    `problem`. So it is reported, and the other hosts are still checked.
+    """
     inventory = Inventory([], [])
     for name, variables in _variables_by_host(text, file).items():
-        shown = printable(name[:255])
+        shown = printable(name[:255])  # No host name is longer.
         try:
             if target := _target(name, variables):
                 inventory.targets.append(target._replace(name="" if target.host == name else shown))
@@ -56,18 +62,23 @@ def read_inventory(text: str, file: str) -> Inventory:
 
 
 def _variables_by_host(text: str, file: str) -> dict[str, dict[str, Any]]:
+    """Return the variables of each host that some group of the inventory lists.
+
+    Raises InputError if the text is not such JSON, or if a group still has `ansible_` variables, as
+    it does under `--export`. Its hosts would then lack their true address or port.
+    """
     try:
-        # Ansible wraps a string from a dynamic inventory in an object of its own.
+        # Ansible prints a string from a dynamic inventory as `{"__ansible_unsafe": "text"}`.
         groups = json.loads(
             text.lstrip("\ufeff"), object_hook=lambda each: each.get("__ansible_unsafe", each)
         )
         variables = groups.pop("_meta")["hostvars"]
         names = [name for group in groups.values() for name in group.get("hosts", ())]
         hosts = {str(name): dict(variables.get(name, {})) for name in names}
-        of_groups = [name for group in groups.values() for name in group.get("vars", ())]
+        group_variables = [name for group in groups.values() for name in group.get("vars", ())]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{file}: not the JSON of `ansible-inventory --list`") from None
-    if any(str(name).startswith("ansible_") for name in of_groups):
+    if any(str(name).startswith("ansible_") for name in group_variables):
         raise InputError(
             f"{file}: a group has variables that were not handed down to its hosts",
             "make the file with `ansible-inventory --list`, without --export",
@@ -76,7 +87,10 @@ def _variables_by_host(text: str, file: str) -> dict[str, dict[str, Any]]:
 
 
 def _target(name: str, variables: Mapping[str, Any]) -> Target | None:
-    """Return how Ansible reaches the host, or None if not by SSH. Raises InputError if unsure."""
+    """Return the target that Ansible would connect to for a host, or None if it uses no SSH.
+
+    Raises InputError if the host's variables do not tell for sure.
+    """
     # A plugin may be named with its collection, as in `ansible.builtin.ssh`.
     plugin = (_value("ansible_connection", variables) or "ssh").rpartition(".")[2]
     if plugin in _WITHOUT_SSH:
@@ -85,15 +99,19 @@ def _target(name: str, variables: Mapping[str, Any]) -> Target | None:
         raise InputError("its ansible_connection is not one that sshart knows")
 
     def setting(suffix: str) -> str:
-        values = (_value(prefix + suffix, variables) for prefix in _PREFIXES[plugin])
-        return next(filter(None, values), "")
+        """Return the strongest variable that is set, such as `ansible_ssh_port` for `port`."""
+        for prefix in _PREFIXES[plugin]:
+            if value := _value(prefix + suffix, variables):
+                return value
+        return ""
 
     host, user = setting("host") or name, setting("user")
     port = setting("port") or (_NETCONF_PORT if plugin == "netconf" else "")
     if not is_host(host):
         raise InputError("its address is not a host name or an IP address")
     if user:
-        parse_target(f"{user}@host")  # It refuses a name that is not safe in a ProxyCommand.
+        # This raises InputError for a user name that is not safe in a ProxyCommand.
+        parse_target(f"{user}@host")
     options = [each for key in _ARGUMENT_VARIABLES for each in _ssh_options(key, variables)]
     return Target(
         host, parse_port(port) if port else None, user or None, options=bearing_on_the_key(options)
@@ -101,7 +119,11 @@ def _target(name: str, variables: Mapping[str, Any]) -> Target | None:
 
 
 def _value(key: str, variables: Mapping[str, Any]) -> str:
-    """Return a variable as text, or empty if it is not set. An error never quotes the value."""
+    """Return a host's variable as text, or an empty string if it is not set.
+
+    Raises InputError if the value is encrypted, is not text, or is a template. The error never
+    quotes the value, which may be a secret.
+    """
     value = variables.get(key)
     if value is None:
         return ""
@@ -113,6 +135,10 @@ def _value(key: str, variables: Mapping[str, Any]) -> str:
 
 
 def _ssh_options(key: str, variables: Mapping[str, Any]) -> list[SshOption]:
+    """Return the ssh options in one of a host's variables, such as `ansible_ssh_common_args`.
+
+    Raises InputError if the variable holds anything but options.
+    """
     try:
         words = iter(shlex.split(_value(key, variables)))
     except ValueError:

@@ -1,4 +1,4 @@
-"""ssh's own arguments. sshart only tells them apart; what they mean is left to `ssh -G`."""
+"""Splitting up ssh's command-line arguments. What they mean is left to `ssh -G`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,8 +10,9 @@ from sshart.sensitive import may_be_secret
 # The letters of ssh's options, as main() in ssh.c gives them to getopt.
 _WITHOUT_VALUE = frozenset("1246ACGKMNTVXYZafgknqstvxy")
 _WITH_VALUE = frozenset("BDEFIJLOPQRSWbceilmopw")
-# These can change which server is reached, or which key it is asked for. The others are about the
-# session, such as a forwarding, or about ssh's log, which sshart reads. They are not handed on.
+# The options that can change which server is reached, or which key it is asked for. Only these are
+# handed on to ssh. The others are about the session, such as a forwarding, or would change ssh's
+# log, which sshart reads.
 _BEARING_ON_THE_KEY = frozenset("46BFJNPbclmops")
 
 
@@ -23,7 +24,7 @@ class SshOption(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """The option as arguments."""
+        """The option as command-line arguments, such as `["-p", "2222"]`."""
         return [f"-{self.letter}"] if self.value is None else [f"-{self.letter}", self.value]
 
 
@@ -31,26 +32,31 @@ class SshArguments(NamedTuple):
     """The options that were given for ssh, in their order, and any remote command."""
 
     options: tuple[SshOption, ...] = ()
-    # It is never run. `Match command` in ssh_config may depend on it.
+    # The remote command is never run. It is kept because `Match command` in ssh_config tests it.
     command: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: "Sequence[str] | SshArguments") -> "SshArguments":
-        """Return the arguments for a program's list of lines, as ssh's `-o` takes them."""
+        """Return the arguments that give ssh each of these ssh_config lines with `-o`.
+
+        The library's callers pass lines, such as `["Port 2222"]`. The command line passes an
+        SshArguments, which is returned as it is.
+        """
         if isinstance(given, SshArguments):
             return given
         return cls(tuple(SshOption("o", line) for line in given))
 
 
 def read_options(word: str, later_words: Iterator[str]) -> list[SshOption]:
-    """Return the options in one word, such as `-vp`, taking a value from the next word if need be.
+    """Return the options in one command-line word, as getopt reads them.
 
-    Raises InputError for a letter that ssh does not have, or a value that is missing.
+    `-vp2222` gives `-v` and `-p 2222`. For `-vp`, the value is taken from `later_words`. Raises
+    InputError for a letter that ssh does not have, or a value that is missing.
     """
     options: list[SshOption] = []
-    for position, letter in enumerate(word[1:], 2):
+    for position, letter in enumerate(word[1:], 1):
         if letter in _WITH_VALUE:
-            value = word[position:] or next(later_words, None)
+            value = word[position + 1 :] or next(later_words, None)
             if value is None:
                 raise InputError(f"ssh's option -{letter} needs a value")
             return [*options, SshOption(letter, value)]
@@ -61,12 +67,15 @@ def read_options(word: str, later_words: Iterator[str]) -> list[SshOption]:
 
 
 def bearing_on_the_key(options: Iterable[SshOption]) -> tuple[SshOption, ...]:
-    """Return those of the options that `ssh -G` is given."""
+    """Return the options that can change which server is reached, or which key it is asked for.
+
+    `-p` and `-J` are kept. Options for the session, such as `-A` and `-L`, are dropped.
+    """
     return tuple(option for option in options if option.letter in _BEARING_ON_THE_KEY)
 
 
 def as_words(options: Iterable[SshOption]) -> list[str]:
-    """Return the options as the arguments of ssh, or of sshart."""
+    """Return the options as one list of command-line arguments, such as `["-4", "-p", "2222"]`."""
     return [word for option in options for word in option.words]
 
 
@@ -86,7 +95,9 @@ def words_to_show(options: Iterable[SshOption]) -> list[str]:
         if option.letter in "Ns":
             continue
         if option.letter == "o" and option.value:
-            keyword, _, value = " ".join(option.value.replace("=", " ", 1).split()).partition(" ")
+            # ssh takes `Keyword=value` and `Keyword value` alike.
+            line = " ".join(option.value.replace("=", " ", 1).split())
+            keyword, _, value = line.partition(" ")
             if _may_hold_a_secret(keyword.lower(), value):
                 option = SshOption("o", Placeholder(f"{keyword}=VALUE"))
         words += option.words
@@ -94,6 +105,11 @@ def words_to_show(options: Iterable[SshOption]) -> list[str]:
 
 
 def _may_hold_a_secret(keyword: str, value: str) -> bool:
+    """Whether the value of an `-o` option may hold a secret, and so must not be printed.
+
+    Any command may, as in `ProxyCommand=sshpass -p hunter2 ssh ...`, and so may SetEnv. A ProxyJump
+    counts only if one of its hops looks like a token. `keyword` is in lower case.
+    """
     if keyword.strip('"').endswith(("command", "setenv")):
         return value.lower() != "none"
     return keyword == "proxyjump" and any(map(may_be_secret, value.split(",")))

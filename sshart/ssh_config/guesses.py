@@ -27,13 +27,17 @@ _DESTINATION = re.compile(
 )
 # ssh's `-p 2222`, also as `-vp2222`; scp's `-P 2222`; `-o Port=2222` and `ansible_port=2222`.
 _PORT_OPTION = re.compile(r"""(?i)(?:(?<![\w-])-[a-z46]{0,9}p|port)["']?[ =:]{0,3}([0-9]{1,5})\b""")
-# A command has one port, or two with a jump host. A line with more is no command, and each of its
-# ports would be paired with each of its words.
+# Each port on a line is paired with each of its words, so a one-line JSON file with a `"port": N`
+# for each of 1,000 hosts would give a million guesses. A command has only a port or two.
 _MAX_PORTS_ON_A_LINE = 4
 
 
 def read_guesses(source: Source) -> list[Target]:
-    """Return each address of a range, or each word of a file that could be a host."""
+    """Return the possible hosts in one source of `--guess`, each once.
+
+    The source is a CIDR range, one IP address, or a text file such as a shell's history. Of a file,
+    every word that could be a host is returned.
+    """
     if isinstance(source, str) and is_range(source):
         return list(expand(source))
     if isinstance(source, str) and (address := as_address(source)):
@@ -42,7 +46,8 @@ def read_guesses(source: Source) -> list[Target]:
         hint = "--guess takes a file, such as ~/.bash_history, or a range, such as 192.0.2.0/24"
         raise InputError(f"{name_of(source)}: no such file", hint)
     lines = read_text(source, limit=MAX_GUESS_SOURCE, longest=MAX_GUESS_SOURCE).split("\n")
-    return list(dict.fromkeys(host for line in dict.fromkeys(lines) for host in _hosts_on(line)))
+    distinct_lines = dict.fromkeys(lines)
+    return list(dict.fromkeys(host for line in distinct_lines for host in _hosts_on(line)))
 
 
 def _hosts_on(line: str) -> Iterator[Target]:
@@ -70,6 +75,7 @@ def _destination(word: str) -> Target | None:
         return None
     # A name at the end of a sentence has a full stop after it.
     host = found["bracketed"] or found["host"].rstrip(".")
+    # A bare number, such as the one in `-p 2222`, is not taken for a host.
     if host.isdigit():
         return None
     port = int(found["port"]) if found["port"] else None

@@ -1,4 +1,8 @@
-"""Gathering what ssh would go by: its policy, RevokedHostKeys, KnownHostsCommand and the clock."""
+"""Gathering the Evidence on which a host's key is judged.
+
+Beside the known_hosts files, ssh goes by its options and release, RevokedHostKeys, the output of
+KnownHostsCommand, and the clock.
+"""
 
 import os
 import tempfile
@@ -35,14 +39,22 @@ class RevocationLists:
 
     def __init__(self, ssh: Ssh) -> None:
         self._seconds = ssh.seconds
-        self._read = cache(self._parse)
+        self._parse_once = cache(self._parse)
 
     def about(self, key: PublicKey, path: str, policy: Policy) -> RevocationList:
-        """The file's list. Of a binary list (a KRL), only whether it revokes `key` is known."""
-        return self._read(path, policy.key_types) or self._ask_keygen(key, path)
+        """Return what the RevokedHostKeys file at `path` revokes, for judging `key`.
+
+        A text file gives all its keys. A binary list (a KRL) is asked only about `key`, so the
+        result has that key or none.
+        """
+        return self._parse_once(path, policy.key_types) or self._ask_keygen(key, path)
 
     def _parse(self, path: str, key_types: frozenset[str]) -> RevocationList | None:
-        """None for a binary list."""
+        """Return the keys of a RevokedHostKeys text file, or None if it is a binary list (a KRL).
+
+        `key_types` are the types that the installed ssh can read. An unreadable file gives a list
+        with a `fault`, since ssh then refuses every key.
+        """
         try:
             text = read_text(Path(path), raw=True)
         except InputError as error:
@@ -52,7 +64,11 @@ class RevocationLists:
         return RevocationList.parse(path, text, Policy(key_types=key_types))
 
     def _ask_keygen(self, key: PublicKey, path: str) -> RevocationList:
-        """A binary list is left to ssh-keygen, which comes with the ssh that uses it."""
+        """Ask `ssh-keygen -Q` whether a binary revocation list (a KRL) revokes the key.
+
+        The result has that key if it does, no key if it does not, and a `fault` if ssh-keygen
+        cannot read the file. Raises _NoAnswer if ssh-keygen had to be stopped.
+        """
         with tempfile.TemporaryDirectory() as folder:
             key_file = Path(folder, "key.pub")
             key_file.write_text(f"{key}\n")
@@ -78,13 +94,18 @@ class HostEvidence:
         *,
         has_command: bool,
     ) -> None:
-        """Without `has_command`, KnownHostsCommand is left out, as under `--known-hosts`."""
+        """Gather the evidence that is known before the server has shown a key.
+
+        `known` has the entries of the host's known_hosts files. Without `has_command`,
+        KnownHostsCommand is ignored, as when `--known-hosts` names files that ssh does not read.
+        """
         self.settings = settings
         self.ssh = ssh
         self._lists = lists
         template = settings.option(_COMMAND.lower()) if has_command else None
         self._command = split_words(template or "") or []
         self._paths = ssh.paths(settings)
+        # The gap says what sshart cannot find out. Any gap makes the verdict "cannot tell".
         gap, policy = self._paths.doubt, Policy()
         if settings.option("bindinterface"):
             gap = "sshart cannot connect from the address of BindInterface, as ssh would"
@@ -96,35 +117,51 @@ class HostEvidence:
             policy = ssh.policy(settings)
         except (InputError, OSError) as error:
             gap = str(error)
+        # The evidence that depends neither on the server's key nor on KnownHostsCommand.
         self._base = Evidence(known, time.time(), policy, gap=gap)
         self._for_order: Evidence | None = None
         self._for_keys: dict[tuple[PublicKey, Identity], Evidence] = {}
 
     @property
     def program(self) -> str:
-        """The program of KnownHostsCommand, or empty. Its arguments may hold secrets."""
+        """The program that KnownHostsCommand names, or an empty string if there is none.
+
+        The arguments are left out, so that this can be printed: they may hold secrets.
+        """
         return self._command[0] if self._command else ""
 
     @property
     def runs_program(self) -> bool:
-        """ssh goes on without a KnownHostsCommand that is missing, or not an absolute path."""
+        """Whether ssh would run the program of KnownHostsCommand.
+
+        ssh goes on without it if the program is missing, or is not given by an absolute path.
+        """
         return os.path.isabs(self.program) and os.path.exists(self.program)
 
     @property
     def for_order(self) -> Evidence:
-        """What ssh has when it chooses which types of key to ask for."""
-        # Before Python 3.12, a cached_property would make every host wait for the slowest command.
+        """The evidence that ssh has when it chooses which types of host key to ask for first."""
+        # Before Python 3.12, a cached_property has one lock for all instances. Every host would
+        # then wait for the slowest KnownHostsCommand.
         if self._for_order is None:
             self._for_order = self._gather_for_order()
         return self._for_order
 
     def for_key(self, key: PublicKey, identity: Identity) -> Evidence:
-        """What ssh has when it judges the key that the server showed."""
+        """Return the evidence that ssh has when it judges this key, which the server has shown.
+
+        It is cached, since gathering it may run KnownHostsCommand and ssh-keygen.
+        """
         if (key, identity) not in self._for_keys:
             self._for_keys[key, identity] = self._gather_for_key(key, identity)
         return self._for_keys[key, identity]
 
     def _gather_for_order(self) -> Evidence:
+        """Return the evidence by which ssh orders the host key algorithms that it asks for.
+
+        ssh puts the types of the host's known keys first, and runs KnownHostsCommand with the
+        reason ORDER to learn of more keys. It does neither if HostKeyAlgorithms fixes the order.
+        """
         identity, policy = self.settings.identity, self._base.policy
         if not policy.asks_for_pinned_first:
             return self._base
@@ -134,11 +171,16 @@ class HostEvidence:
         printed = evidence.commanded.get(asked)
         if printed is None:
             return evidence
-        # The lines for the name that was asked about then count for the host's full name.
+        # What was printed for `web` must count for `[web]:2222`, so those lines get the host `*`.
         lines = KnownHosts(entries=[entry._replace(hosts="*") for entry in printed.lookup(asked)])
         return evidence._replace(commanded={identity.name: lines})
 
     def _gather_for_key(self, key: PublicKey, identity: Identity) -> Evidence:
+        """Return the evidence for judging a key, with RevokedHostKeys and KnownHostsCommand added.
+
+        As in ssh, the command is run for the host's name and, under CheckHostIP, again for its
+        address. What could not be found out is given in the `gap`, for a verdict of "cannot tell".
+        """
         policy = self._base.policy
         try:
             lists = tuple(self._lists.about(key, path, policy) for path in self._paths.revoked)
@@ -155,7 +197,12 @@ class HostEvidence:
     def _with_command(
         self, evidence: Evidence, name: str, reason: str, key: PublicKey | None
     ) -> Evidence:
-        """Add what KnownHostsCommand prints for the name. `reason` is its %I."""
+        """Return the evidence with the lines that KnownHostsCommand, if any, prints for the name.
+
+        `reason` is the command's %I: ORDER, HOSTNAME or ADDRESS. A command that fails becomes an
+        `obstacle`, since ssh then gives up. A command that gives no answer becomes a `gap`, since
+        sshart then cannot tell what ssh would do.
+        """
         if not self._command:
             return evidence
         try:
@@ -169,7 +216,12 @@ class HostEvidence:
         return evidence._replace(commanded=printed)
 
     def _run(self, name: str, reason: str, key: PublicKey | None) -> KnownHosts:
-        """As load_hostkeys_command. Raises InputError where ssh would give up."""
+        """Run KnownHostsCommand, and return the entries that it prints (load_hostkeys_command).
+
+        `name`, `reason` and `key` fill in the command's tokens. Raises InputError where ssh would
+        give up, which is for an unknown token or variable, or a status other than 0. Raises
+        _NoAnswer if the program had to be stopped.
+        """
         hash = cast(HashName, self.settings.options["fingerprinthash"])
         tokens = client_tokens(self.settings, self.ssh.release) | {
             "H": name,

@@ -1,4 +1,8 @@
-"""The lines of ssh_config, for what `ssh -G` does not tell. No setting is taken from here."""
+"""A rough reading of the ssh_config files, for what `ssh -G` does not print.
+
+It tells which hosts must get the same answer from ssh, which names a host may have in known_hosts,
+and how an option was written. A host's settings always come from ssh itself.
+"""
 
 import os
 import re
@@ -15,16 +19,20 @@ from sshart.system.files import read_text
 from sshart.system.locations import native_path
 from sshart.text import ascii_lower
 
+# The pattern of the lines that apply to every host, such as those above the first Host line.
 _ALWAYS = "*"
+# The options that decide under which name ssh looks a host up in known_hosts.
 _NAMING = ("hostname", "port", "hostkeyalias")
-# `ssh -G` prints these with their tokens filled in.
+# `ssh -G` prints these options with their tokens, such as %h, filled in.
 _EXPANDED = ("userknownhostsfile", "revokedhostkeys", "user")
 
 
 class ConfigLine(NamedTuple):
     """One line of ssh_config, and the block that it stands in."""
 
+    # In lower case.
     keyword: str
+    # The arguments after the keyword, without their quotes.
     words: tuple[str, ...]
     # As `file:line`.
     place: str
@@ -36,30 +44,46 @@ class ConfigLine(NamedTuple):
 
     @property
     def depends_on_the_host(self) -> bool:
-        """Whether `ssh -G` prints it with the host's name or port filled in."""
+        """Whether `ssh -G` may print this line's value differently for each host.
+
+        It does for `UserKnownHostsFile ~/.ssh/%h`, since it fills in the token. Any HostName line
+        counts too, since it replaces the host's own name.
+        """
         has_token = any(re.search("%[hnkpC]", word) for word in self.words)
         return self.keyword == "hostname" or (self.keyword in _EXPANDED and has_token)
 
     @property
     def acts_on_the_host(self) -> bool:
-        """Whether what it does differs from host to host, though the line is the same."""
+        """Whether this one line may have a different effect on each host that it applies to.
+
+        That is so if its value depends on the host, and for KnownHostsCommand, whose program may
+        print other keys for each host.
+        """
         return self.depends_on_the_host or self.keyword == "knownhostscommand"
 
 
 class Outline:
-    """It errs towards more: a line counts for a host if it might apply."""
+    """The lines of ssh_config, by keyword and by the Host patterns that they stand under.
+
+    No Match condition is evaluated, so a line counts for a host if it might apply.
+    """
 
     def __init__(self, files: Iterable[str], options: Iterable[str] = ()) -> None:
-        """`files` are all that ssh read, the included ones too. `options` are those of -o."""
-        # False if some of it could not be read.
+        """Read and index the lines of ssh_config.
+
+        `files` are all the files that ssh read, the included ones too. `options` are the lines that
+        were given with `-o`.
+        """
+        # False if a file could not be read, or has a line that is not a keyword with a value.
         self.is_whole = True
-        # Whether only Host lines pick what applies.
-        self._is_simple = True
-        # With `Match final`, ssh reads it all again, and Host lines then match the HostName.
+        # Whether Host lines alone decide which lines apply. `Match user me` would end that.
+        self._only_host_lines_decide = True
+        # With `Match final`, ssh reads the files again, and Host lines then match the HostName.
         self._is_read_twice = False
         self._by_keyword: dict[str, list[ConfigLine]] = defaultdict(list)
-        # By the pattern of their Host line, with its `!`.
+        # The lines under each Host pattern. Those of `Host a !b` are under both `a` and `!b`.
         self._sections: dict[str, list[ConfigLine]] = defaultdict(list)
+        # The lines under any Match that has a condition.
         self._under_match: list[ConfigLine] = []
         for option in options:
             self._read(option, "-o")
@@ -68,17 +92,25 @@ class Outline:
         self._wildcards = [pattern for pattern in self._sections if not is_literal(pattern)]
 
     def _read(self, text: str, file: str) -> None:
+        """Index the lines of one ssh_config file by keyword, and by the block that they are in.
+
+        It also notes whatever makes the outline less sure, such as a line that cannot be parsed or
+        a Match with a condition. An Include is not followed: the caller passes each included file.
+        """
+        # The lists that the lines of the current block go into.
         sections = [self._sections[_ALWAYS]]
         block, patterns = f"Host {_ALWAYS}", tuple[str, ...]([_ALWAYS])
         for number, row in enumerate(text.split("\n"), 1):
             row = row.strip(" \t\r\f")
             if not row or row.startswith("#"):
                 continue
+            # `Keyword value` or `Keyword=value`. ssh allows quotes around the keyword.
             found = re.fullmatch(r'"?(\w+)"?[ \t]*[ \t=](.*)', row)
             words = found and split_words(found[2], comments=True)
             if not found or not words:
-                self.is_whole = self.is_whole and found is not None
-                self._is_simple = False
+                if not found:
+                    self.is_whole = False
+                self._only_host_lines_decide = False
                 continue
             line = ConfigLine(found[1].lower(), tuple(words), f"{file}:{number}", block, patterns)
             self._by_keyword[line.keyword].append(line)
@@ -89,11 +121,17 @@ class Outline:
             elif line.keyword == "match":
                 block, patterns = "Match", (_ALWAYS,)
                 is_for_all = {word.lower() for word in words} <= {"all", "final", "canonical"}
-                sections = [self._sections[_ALWAYS] if is_for_all else self._under_match]
-                self._is_simple &= is_for_all
-                self._is_read_twice |= any(word.lower().lstrip("!") == "final" for word in words)
+                if is_for_all:
+                    sections = [self._sections[_ALWAYS]]
+                else:
+                    sections = [self._under_match]
+                    self._only_host_lines_decide = False
+                if any(word.lower().lstrip("!") == "final" for word in words):
+                    self._is_read_twice = True
             else:
-                self._is_simple &= not (line.keyword == "include" and "%" in found[2])
+                # `Include hosts/%h` may read another file for each host.
+                if line.keyword == "include" and "%" in found[2]:
+                    self._only_host_lines_decide = False
                 for section in sections:
                     section.append(line)
 
@@ -102,41 +140,59 @@ class Outline:
         return self._by_keyword.get(keyword, [])
 
     def values(self, keyword: str) -> list[tuple[str, ...]]:
-        """Return the words of those lines, without repeats."""
+        """Return the distinct argument lists of the lines with this lower-case keyword."""
         return list(dict.fromkeys(line.words for line in self.lines(keyword)))
 
     def may_vary(self, keywords: Collection[str]) -> bool:
-        """Whether these options may differ from one host to another."""
+        """Whether any of these options, by lower-case keyword, may differ from host to host.
+
+        If none can, one run of `ssh -G` gives their values for every host.
+        """
         lines = [line for keyword in keywords for line in self.lines(keyword)]
         if not self.is_whole or any(line.acts_on_the_host for line in lines):
             return True
         conditional = [self._under_match]
         conditional += [lines for pattern, lines in self._sections.items() if pattern != _ALWAYS]
-        used = {line.keyword for section in conditional for line in section}
-        # An included file's first lines are under the Host line that includes it.
-        return not used.isdisjoint(keywords) or bool(lines and "include" in used)
+        set_for_some_hosts = {line.keyword for section in conditional for line in section}
+        if not set_for_some_hosts.isdisjoint(keywords):
+            return True
+        # After `Host web` and `Include more`, the first lines of `more` are for web alone, though
+        # they are recorded here as if they were for every host.
+        return bool(lines) and "include" in set_for_some_hosts
 
     @property
     def hosts(self) -> list[Target]:
-        """The names without wildcards on Host lines."""
+        """A target for each name on a Host line, other than wildcards and negations."""
         return [Target(pattern) for pattern in self._sections if is_host(pattern)]
 
     @property
     def aliases(self) -> set[str]:
-        """Every HostKeyAlias."""
+        """The value of every HostKeyAlias line, in lower case."""
         return {ascii_lower(words[0]) for words in self.values("hostkeyalias")}
 
     def group_of(self, host: str) -> Hashable | None:
-        """Hosts of one group get one answer from ssh, but for their names. None if unsure."""
+        """Return a value that is equal for hosts that get the same settings, or None if unsure.
+
+        The value is the Host patterns that match. With only `Host *.lab`, a.lab and b.lab are in
+        one group: `ssh -G` prints the same for both, apart from the name, so one run is enough.
+        """
         patterns = self._patterns_for(host)
         lines = self._lines_under(patterns)
-        if not self._is_simple or _canonicalises(lines):
+        if not self._only_host_lines_decide or _canonicalises(lines):
             return None
+        # Under `Host *` with `ProxyJump gate`, ssh fails for gate alone, with "jumphost loop".
         is_own_jump = any(host in line.words[0] for line in lines if line.keyword == "proxyjump")
-        return None if is_own_jump or any(line.depends_on_the_host for line in lines) else patterns
+        if is_own_jump or any(line.depends_on_the_host for line in lines):
+            return None
+        return patterns
 
     def guess_names(self, host: str) -> list[str] | None:
-        """Names that include those under which ssh files the host. None if only ssh can tell."""
+        """Return the names that the host may have in known_hosts, or None if only ssh can tell.
+
+        Every HostName that might apply is paired with every Port, and each HostKeyAlias is added.
+        So the list has the true name, and perhaps others. `Host web` with `HostName 10.0.0.5` and
+        `Port 2222` gives `web`, `[web]:2222`, `10.0.0.5` and `[10.0.0.5]:2222`.
+        """
         lines = self._lines_under(self._patterns_for(host))
         under_match = any(line.keyword in _NAMING for line in self._under_match)
         if under_match or _canonicalises([*lines, *self._under_match]):
@@ -144,8 +200,10 @@ class Outline:
         hostnames, ports, aliases = (
             [line.words[0] for line in lines if line.keyword == keyword] for keyword in _NAMING
         )
+        # On a second reading, Host lines match the HostName in lower case, so others may apply.
         if self._is_read_twice and (hostnames or host != ascii_lower(host)):
             return None
+        # A port may be a service's name, as in `Port ssh`.
         if not all(port.isascii() and port.isdigit() for port in ports):
             return None
         hosts = [ascii_lower(name.replace("%h", host)) for name in (host, *hostnames)]
@@ -153,26 +211,34 @@ class Outline:
         return [*(lookup_name(*pair) for pair in pairs), *map(ascii_lower, aliases)]
 
     def _patterns_for(self, host: str) -> tuple[str, ...]:
+        """Return the Host patterns that match the host, negated ones such as `!web` included."""
         literal = [pattern for pattern in (host, f"!{host}") if pattern in self._sections]
         wild = [p for p in self._wildcards if matches_pattern(host, p.removeprefix("!"))]
         return (*literal, *wild)
 
     def _lines_under(self, patterns: Sequence[str]) -> list[ConfigLine]:
-        return [line for p in patterns if p[0] != "!" for line in self._sections[p]]
+        """Return the lines under these Host patterns. A negated pattern adds none."""
+        not_negated = [pattern for pattern in patterns if pattern[0] != "!"]
+        return [line for pattern in not_negated for line in self._sections[pattern]]
 
 
 def _canonicalises(lines: Iterable[ConfigLine]) -> bool:
+    """Whether any line is a Canonicalize option, by which DNS may change a host's name."""
     return any(line.keyword.startswith("canonicalize") for line in lines)
 
 
 def files_read(log: str) -> Iterator[str]:
-    """The configuration files that the log of `ssh -v` names."""
+    """Yield the path of each ssh_config file that the log of `ssh -v` says was read."""
     for found in re.finditer(r"(?m)^debug1: Reading configuration data (.*?)\r?$", log):
         yield native_path(_unescaped(found[1]))
 
 
 def _unescaped(path: str) -> str:
-    """ssh logs a backslash doubled, and other odd bytes in octal (strnvis in log.c)."""
+    r"""Return the real path for a path as ssh's log shows it.
+
+    ssh doubles a backslash, and writes an unprintable byte in octal (strnvis in log.c). So
+    `caf\303\251` is `café`.
+    """
 
     def byte(escape: re.Match[bytes]) -> bytes:
         return bytes([int(escape[1], 8)]) if escape[1] else b"\\"
@@ -181,7 +247,10 @@ def _unescaped(path: str) -> str:
 
 
 def _text_of(file: str) -> str:
-    """A file that cannot be read again, such as a pipe, counts as one line that makes no sense."""
+    """Return the text of an ssh_config file, or `?` if it cannot be read again, as with a pipe.
+
+    `?` is not a valid line, so the Outline that gets it is marked as not whole.
+    """
     try:
         return read_text(file, raw=True) if os.path.isfile(file) or file == os.devnull else "?"
     except InputError:

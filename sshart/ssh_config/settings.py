@@ -14,7 +14,7 @@ class Settings(NamedTuple):
     """The options that ssh would use for one target."""
 
     target: Target
-    # By lower-case keyword. Empty where there is no ssh to ask.
+    # The values by lower-case keyword. Empty if there is no ssh to ask, or if it failed.
     options: Mapping[str, str]
     # Why ssh gives up on this one target before it connects, if it does.
     failure: str = ""
@@ -23,39 +23,47 @@ class Settings(NamedTuple):
 
     @classmethod
     def parse(cls, target: Target, output: str, config_files: tuple[str, ...]) -> "Settings":
-        """From the output of `ssh -G`."""
+        """Return the settings in the output of `ssh -G`, which has one `keyword value` a line."""
         fields = (line.partition(" ") for line in output.replace("\r\n", "\n").split("\n"))
         # A large fleet's settings are nearly all alike, so their strings are shared.
         options = {intern(name): intern(value) for name, _, value in fields}
         return cls(target, options, config_files=config_files)
 
     def option(self, keyword: str) -> str | None:
-        """The value for a lower-case keyword; None if it is unset or `none`."""
+        """Return the value for a lower-case keyword, or None if it is unset or is `none`."""
         value = self.options.get(keyword, "none")
         return None if value.lower() == "none" else value
 
     def is_on(self, keyword: str) -> bool:
-        """Whether an option is `yes`."""
+        """Whether the option with this lower-case keyword is on. ssh prints `yes` or `true`."""
         return self.options.get(keyword) in ("yes", "true")
 
     def names(self, keyword: str) -> tuple[str, ...]:
-        """The items of an option that is a list, such as `ciphers`."""
+        """Return the items of a comma-separated option, such as `ciphers`, or () if it is unset."""
         return tuple(self.options[keyword].split(",")) if keyword in self.options else ()
 
     @property
     def hostname(self) -> str:
-        """Where to connect. An address keeps the case in which it was typed."""
+        """The name or address that ssh connects to. An IPv6 address may keep its typed case.
+
+        If ssh gave no answer, it is the target's own host, with an IP address in its shortest form.
+        """
         return self.options.get("hostname") or str(as_address(self.target.host) or self.target.host)
 
     @property
     def identity(self) -> Identity:
-        """Who ssh takes the host to be."""
+        """The host name, port and HostKeyAlias by which ssh looks the host up in known_hosts."""
         port = int(self.options.get("port") or self.target.port or DEFAULT_PORT)
         return Identity(ascii_lower(self.hostname), port, self.options.get("hostkeyalias"))
 
     @property
     def all_names(self) -> list[str]:
-        """The names that ssh looks up, then those by which a person may know the host."""
+        """Every name that the host goes by, in the form that known_hosts has.
+
+        The names that ssh looks up come first. Then come those by which a person may know the host:
+        its HostName where a HostKeyAlias replaces that, the name as typed, and its name in an
+        inventory.
+        """
         identity = self.identity
         without_alias = identity._replace(alias=None)
         as_typed = Identity(ascii_lower(self.target.host), identity.port)
@@ -74,7 +82,7 @@ class Settings(NamedTuple):
 
     @property
     def proxy_tokens(self) -> dict[str, str]:
-        """The values of the % tokens in ProxyCommand and ProxyJump."""
+        """The value of each % token of ProxyCommand and ProxyJump, by the token's letter."""
         return {
             "h": self.hostname,
             "k": self.identity.alias or self.target.host,

@@ -1,4 +1,7 @@
-"""Targets as people type them. A name that passes here is safe as an argument and in a shell."""
+"""Parsing targets, which are hosts as people type them: `web`, `me@web:2222` or `192.0.2.0/24`.
+
+A host or user name that is accepted here is safe as an argument of ssh, and in a shell.
+"""
 
 import ipaddress
 import re
@@ -18,7 +21,9 @@ _HINT = "write host, host:port, [host]:port, user@host, ssh://host, a git addres
 _NAME = re.compile(r"\w[\w.+-]{0,254}")
 # A Windows domain may come first, as in `CORP\alice`.
 _USER = re.compile(r"(?:\w[\w.-]{0,254}\\)?\w[\w.+@-]{0,254}")
+# The group is the `user@host:port` of an address such as `ssh://me@web:2222/repo`.
 _URL = re.compile(r"(?i:ssh|sftp|scp|git\+ssh|ssh\+git)://([^/]*)(?:/.*)?")
+# A range and any port, as in `192.0.2.0/24:2222` or `[2001:db8::/120]:2222`.
 _RANGE = re.compile(r"\[?([0-9A-Fa-f:.]+/[0-9]{1,3})\]?(?::([^/]*))?")
 
 
@@ -34,7 +39,7 @@ class Target(Value):
     name: str
     # The other options that an inventory gives ssh for this host alone.
     options: tuple[SshOption, ...]
-    # Why the inventory does not tell how to reach it. Nothing then connects to it.
+    # Why an inventory's variables for this host cannot be followed. It is then never contacted.
     problem: str
 
     def __init__(
@@ -53,27 +58,32 @@ class Target(Value):
 
     @property
     def address(self) -> str:
-        """The host and any port, as they are typed."""
+        """The host and any port as text: `web`, or `[web]:2222` for a port other than 22."""
         return self.host if self.port is None else lookup_name(self.host, self.port)
 
     @property
     def sort_key(self) -> tuple[int, int, str, int, str, str]:
-        """The order of every report: addresses by number, then names by alphabet."""
+        """The key by which reports order targets: addresses by number, then names by alphabet."""
         shown = self.name or self.host
         address = as_address(shown)
+        # IPv4 ranks as 4 and IPv6 as 6, so 9 puts the names after both.
         rank = (address.version, int(address)) if address else (9, 0)
         return *rank, ascii_lower(shown), self.port or 0, shown, self.user or ""
 
 
 def is_host(text: str) -> bool:
-    """Whether it is a host name or an address, and could be nothing else."""
+    """Whether the text is just a host name or an IP address, with no user, port or wildcard."""
     if ":" in text:
         return bool(re.fullmatch(r"[0-9A-Fa-f:.]+(%\w[\w.-]*)?", text) and as_address(text))
     return bool(_NAME.fullmatch(text))
 
 
 def parse_target(text: str) -> Target:
-    """One host. Errors never quote the text."""
+    """Return the one host that the text names, with any user and port.
+
+    It takes `web`, `me@web:2222`, `[::1]:2222`, `ssh://web:2222/repo` and `git@web:repo`. Raises
+    InputError for anything else. The error never quotes the text, which may hold a password.
+    """
     url = _URL.fullmatch(text)
     if "://" in text and not url:
         raise InputError("only ssh:// addresses name an SSH server", _HINT)
@@ -90,14 +100,24 @@ def parse_target(text: str) -> Target:
         host, _, tail = rest.partition(":")
     if not is_host(host):
         raise InputError("not a host name or an address", _HINT)
-    is_path = tail and not url and not re.fullmatch(r"[-+]?[0-9]*", tail) and "@" not in tail
-    if tail is None or (is_path and (user or "/" in tail or tail.endswith(".git"))):
+    if tail is None or (not url and _is_remote_path(tail, has_user=bool(user))):
         return Target(host, None, user)
     return Target(host, parse_port(tail), user)
 
 
+def _is_remote_path(tail: str, *, has_user: bool) -> bool:
+    """Whether the text after `host:` is a path, as git and scp write it, rather than a port.
+
+    It is in `git@web:repo`, `web:me/repo` and `web:repo.git`. It is not in `web:22x`, which is
+    more likely a mistyped port, nor in `me:pass/word@web`, where `me` is no host.
+    """
+    if re.fullmatch(r"[-+]?[0-9]*", tail) or "@" in tail:
+        return False
+    return has_user or "/" in tail or tail.endswith(".git")
+
+
 def parse_port(text: str) -> int:
-    """Return a port's number. Raises InputError for anything else."""
+    """Return the port that the text gives. Raises InputError unless it is from 1 to 65535."""
     if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 65536:
         raise InputError("the port must be a number from 1 to 65535", _HINT)
     return int(text)
@@ -129,13 +149,21 @@ def expand(text: str) -> Iterator[Target]:
 
 
 def parse_targets(texts: Iterable[str | Target]) -> list[Target]:
-    """Targets from arguments, each once."""
+    """Return the distinct targets that the arguments name, with CIDR ranges expanded.
+
+    A lone string counts as one argument. Raises InputError for a bad one, or for too many targets.
+    """
     if isinstance(texts, str):
         texts = [texts]
-    return limited(target for text in texts for target in _of_argument(text))
+    return limited(target for text in texts for target in _targets_in_argument(text))
 
 
-def _of_argument(argument: str | Target) -> Iterable[Target]:
+def _targets_in_argument(argument: str | Target) -> Iterable[Target]:
+    """Return the targets that one argument names: one host, or each host of a CIDR range.
+
+    Raises InputError for a bad argument, and for one that looks like a secret. The error shows at
+    most 80 characters of the argument, and nothing that may be a secret.
+    """
     if isinstance(argument, Target):
         return [argument]
     # What stands before an @ may be a password, so errors show only what follows it.
@@ -147,7 +175,7 @@ def _of_argument(argument: str | Target) -> Iterable[Target]:
 
 
 def expand_at(text: str, place: str) -> Iterator[Target]:
-    """As `expand`, with the place of the text in any error."""
+    """Yield the targets as expand() does, and start any error with `place`, such as `hosts:3`."""
     try:
         yield from expand(text)
     except InputError as error:
@@ -155,8 +183,9 @@ def expand_at(text: str, place: str) -> Iterator[Target]:
 
 
 def limited(targets: Iterable[Target]) -> list[Target]:
-    """Each target once. Raises LimitError if there are too many."""
-    # Repeats count too, so that a file of overlapping ranges is refused as quickly.
+    """Return the targets without repeats. Raises LimitError if there are too many."""
+    # A file with `10.0.0.0/16` on each of 1,000 lines is within the limit, but would take minutes
+    # to expand. So reading stops at twice the limit, repeats included.
     taken = list(islice(targets, 2 * MAX_TARGETS))
     unique = list(dict.fromkeys(taken))
     if len(unique) > MAX_TARGETS or len(taken) == 2 * MAX_TARGETS:
