@@ -1,1 +1,1 @@
-"""A linter for known_hosts: rules that turn lines into findings, and fixes for some of them."""
+"""A linter for known_hosts and other key files: rules that give findings, and repairs for some."""

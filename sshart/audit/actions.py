@@ -1,4 +1,7 @@
-"""What a remedy does, as data, and the command that does it."""
+"""The edits that a remedy can suggest, as data, and the commands that the user is told to run.
+
+Nothing is run here. A command is a tuple of words, which a report quotes for the shell.
+"""
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
@@ -13,6 +16,7 @@ from sshart.ssh_config.targets import Target
 FINGERPRINT = Placeholder("FINGERPRINT")
 PIN_OPTIONS = ("--expect", FINGERPRINT, "--pin")
 LIST_COMMAND = ("sshart", "hosts", "list")
+# The advice that goes with a command which has FINGERPRINT in it.
 VERIFY = "get the fingerprint from the server's console or its owner"
 
 
@@ -21,6 +25,7 @@ class ActionKind(StrEnum):
 
     # The command edits no known_hosts file, or leaves the edit to a person.
     NONE = "none"
+    # `audit --fix` makes the repair.
     FIX = "fix"
     REMOVE_NAMES = "remove-names"
     REMOVE_KEY = "remove-key"
@@ -31,11 +36,12 @@ class ActionKind(StrEnum):
 
 
 class Route(NamedTuple):
-    """How `check` reaches the servers behind some known_hosts names."""
+    """The arguments with which `sshart check` reaches the servers behind some known_hosts names."""
 
-    # As they are typed on the command line.
+    # The hosts, as they are typed on the command line.
     targets: tuple[str, ...]
-    # The value of -F. It is "none" where ssh_config would lead to another name.
+    # The value of -F, or None for no -F. It is "none" where ssh_config would lead to a host that
+    # is filed under another name.
     config: str | None = "none"
     # ssh's options, as words that are safe to show.
     options: tuple[str, ...] = ()
@@ -46,7 +52,7 @@ class Action(NamedTuple):
 
     kind: ActionKind = ActionKind.NONE
     file: str = ""
-    # As they are in the file: names, wildcard patterns, or hashed fields whose name is unknown.
+    # The hosts to change: names, wildcard patterns, or hashed fields whose name is unknown.
     names: tuple[str, ...] = ()
     # The key to remove or revoke. None in REMOVE_KEY means that the user must choose it.
     key: PublicKey | None = None
@@ -58,7 +64,10 @@ NO_ACTION = Action()
 
 
 def remedy_for(advice: str, action: Action) -> Remedy | None:
-    """The advice, with the `hosts` or `check` command that carries out an action."""
+    """Return the advice together with the `hosts` or `check` command that carries out the action.
+
+    Return None for NONE, and for FIX, whose command depends on the options of the audit.
+    """
     match action:
         case Action(ActionKind.REMOVE_NAMES, file, names):
             purpose = "remove that name" if len(names) == 1 else "remove those names"
@@ -81,17 +90,24 @@ def remedy_for(advice: str, action: Action) -> Remedy | None:
 
 
 def file_options(files: Iterable[str]) -> list[str]:
-    """`--known-hosts` for each file that has a name."""
+    """Return the words `--known-hosts FILE` for each file.
+
+    An empty name stands for the files that ssh reads anyway, and needs no option.
+    """
     return [word for file in files if file for word in ("--known-hosts", as_argument(file))]
 
 
 def fix_command(file: str) -> tuple[str, ...]:
-    """Makes the safe fixes to one file."""
+    """Return the `sshart audit --fix` command for one file."""
     return "sshart", "audit", "--fix", as_argument(file)
 
 
 def remove_command(files: Sequence[str], names: Sequence[str], key: str = "") -> tuple[str, ...]:
-    """Removes names, or one key of theirs. `-F none` keeps ssh_config from changing the names."""
+    """Return the `hosts remove` command that removes these names, or only their `key` if given.
+
+    `key` is a fingerprint, or several with spaces between them. The names are already spelt as in
+    known_hosts, so `-F none` keeps ssh_config from translating them into others.
+    """
     words = ["sshart", "hosts", "remove", "-F", "none", *file_options(files)]
     if key:
         words += ["--key", key]
@@ -101,7 +117,11 @@ def remove_command(files: Sequence[str], names: Sequence[str], key: str = "") ->
 
 
 def target_word(target: Target, *, config_sets_ports: bool) -> str:
-    """A target as it is typed. Port 22 is spelt out where ssh_config might give it another."""
+    """Return a target as one word for a command line, such as `ann@web`.
+
+    If ssh_config has any Port line, a target with port 22 is written `[web]:22`, since a bare `web`
+    might be given another port.
+    """
     host = target.address
     if target.port == DEFAULT_PORT and config_sets_ports:
         host = f"[{target.host}]:{DEFAULT_PORT}"
@@ -109,13 +129,20 @@ def target_word(target: Target, *, config_sets_ports: bool) -> str:
 
 
 def check_command(files: Sequence[str], route: Route, command: str = "check") -> tuple[str, ...]:
-    """`check` or `trust`, with these files or, if none is named, with those that ssh reads."""
+    """Return the `sshart check` command for the route's hosts, or `sshart trust` if `command` says.
+
+    The command uses these known_hosts files or, if none is named, the ones that ssh reads.
+    """
     words = ["sshart", command, *(("-F", route.config) if route.config else ())]
     return (*words, *route.options, *route.targets, *file_options(files))
 
 
 def signing_command(names: Sequence[str], old: PublicKey | None = None) -> tuple[str, ...]:
-    """Has a CA issue a host certificate for these names, and for those of the one it replaces."""
+    """Return the ssh-keygen command with which a CA signs a year's host certificate for the names.
+
+    If `old` is the host certificate that is being replaced, the new one keeps its names too. CA_KEY
+    and HOST_KEY.pub are left for the user to fill in.
+    """
     if old and old.certificate and old.certificate.kind == "host":
         names = list(dict.fromkeys([*names, *old.certificate.principals]))
     words = ["ssh-keygen", "-s", Placeholder("CA_KEY"), "-h", "-I", names[0], "-n", ",".join(names)]

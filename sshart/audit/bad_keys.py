@@ -15,6 +15,7 @@ class BadKey(NamedTuple):
     status: str
     # The one host that it is known from, if there is one.
     host: str
+    # A description of the key, and the address of the page that reports it.
     what: str
     source: str
 
@@ -26,7 +27,7 @@ class BadKey(NamedTuple):
 
 @cache
 def bad_keys() -> dict[bytes, BadKey]:
-    """Every listed key, by its SHA-256 digest."""
+    """Return the shipped list of leaked and retired keys, by each key's SHA-256 digest."""
     lines = Path(__file__).with_name("bad-keys.tsv").read_text("utf-8").splitlines()
     rows = (line.split("\t") for line in lines if line.startswith("SHA256:"))
     return {Fingerprint.parse(row[0]).digest: BadKey(*row[1:]) for row in rows}

@@ -1,4 +1,4 @@
-"""Rules about one key on several lines: duplicates, and keys that hosts share."""
+"""Audit rules about one key on several known_hosts lines: duplicates, and keys that hosts share."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -16,8 +16,8 @@ from sshart.text import some_of
 
 
 def duplicates(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines that give a key which earlier lines already give."""
-    for entry, earlier in _duplicates(audited).items():
+    """Yield a finding for each line that adds nothing to the earlier lines of its file."""
+    for entry, earlier in _duplicate_lines(audited).items():
         yield Finding(
             entry.file,
             entry.line,
@@ -28,8 +28,12 @@ def duplicates(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def drop_duplicate(audited: AuditedFiles, entry: Entry) -> Repair | None:
-    """Remove a duplicate, or comment it out if that would lose its comment."""
-    text, earlier = audited.text(entry), _duplicates(audited)[entry]
+    """Return the repair that deletes a duplicate line.
+
+    If it has a comment that the earlier lines lack, it is commented out instead. Return None if
+    another entry is joined to the line, since that entry would be lost.
+    """
+    text, earlier = audited.text(entry), _duplicate_lines(audited)[entry]
     if is_joined(text, entry):
         return None
     has_own_comment = entry.comment and all(entry.comment != other.comment for other in earlier)
@@ -37,10 +41,11 @@ def drop_duplicate(audited: AuditedFiles, entry: Entry) -> Repair | None:
 
 
 @once_per_audit
-def _duplicates(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
-    """Each duplicate, with the lines that it repeats.
+def _duplicate_lines(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
+    """Return each line that adds nothing, with the earlier lines that already give its key.
 
-    Only lines of one file count, since another file may be read by other users, or not at all.
+    Only lines of one file are compared, since another file may be read by other users, or not at
+    all.
     """
     alike: dict[Hashable, list[Entry]] = defaultdict(list)
     for entry in audited.entries:
@@ -52,14 +57,17 @@ def _duplicates(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
     return {
         entry: earlier
         for entry, earlier in found.items()
-        if not _is_sole_revocation_of_a_line(audited, entry, earlier)
+        if not _is_needed_revocation(audited, entry, earlier)
     }
 
 
-def _is_sole_revocation_of_a_line(
-    audited: AuditedFiles, entry: Entry, earlier: Sequence[Entry]
-) -> bool:
-    """A revocation with the very host field of a line holds even once a hash's name is lost."""
+def _is_needed_revocation(audited: AuditedFiles, entry: Entry, earlier: Sequence[Entry]) -> bool:
+    """Whether a @revoked line must be kept, although the `earlier` lines seem to make it needless.
+
+    Take `@revoked HASH1 KEY`, `HASH2 KEY` and `@revoked HASH2 KEY`, where both hashes stand for
+    web. The last line repeats the first. But an audit that cannot name the hashes needs it, to see
+    from the identical host field that the second line is revoked.
+    """
     if entry.marker != REVOKED or any(other.hosts == entry.hosts for other in earlier):
         return False
     return (entry.hosts, entry.key.blob) in _trusting_fields(audited)
@@ -67,32 +75,40 @@ def _is_sole_revocation_of_a_line(
 
 @once_per_audit
 def _trusting_fields(audited: AuditedFiles) -> set[tuple[str, bytes]]:
-    """The host field and the key's blob of each line that is no revocation."""
+    """Return the host field and the key's blob of every line that pins a key or trusts a CA."""
     return {(entry.hosts, entry.key.blob) for entry in audited.known.pins_and_authorities}
 
 
 def _duplicates_among(audited: AuditedFiles, entries: Sequence[Entry]) -> dict[Entry, list[Entry]]:
-    """`entries` have one file, marker and key."""
+    """Return those of the entries that add nothing, each with the earlier ones that cover it.
+
+    All the `entries` have the same file, marker and key. A line of plain names is a duplicate if an
+    earlier line matches each name, as `*.org KEY` does for `web.org KEY`. A line with a wildcard is
+    a duplicate only of an earlier line with the same set of patterns.
+    """
     index = HostIndex(entries, audited.context.hashed_names)
-    first_for = cache(lambda name: index.named(name)[0])
-    by_patterns: dict[Hashable, Entry] = {}
+    first_line_for = cache(lambda name: index.named(name)[0])
+    first_with_patterns: dict[Hashable, Entry] = {}
     found = {}
     for entry in entries:
         if is_hashed(entry.hosts) or is_literal(entry.hosts):
             names = audited.known.names(entry)
-            # A hash among other names matches nothing, which is for never-matches to report.
+            # In `web,|1|... KEY` the hash matches nothing, which the rule never-matches reports.
             has_stray_hash = not is_hashed(entry.hosts) and any(map(is_hashed, names))
-            firsts = [] if has_stray_hash else list(map(first_for, names))
+            firsts = [] if has_stray_hash else list(map(first_line_for, names))
         else:
             patterns = tuple(map(frozenset, Patterns.parse(entry.hosts)))
-            firsts = [by_patterns.setdefault(patterns, entry)]
+            firsts = [first_with_patterns.setdefault(patterns, entry)]
         if firsts and all(first.line < entry.line for first in firsts):
             found[entry] = list({first.line: first for first in firsts}.values())
     return found
 
 
 def shared_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Unrelated hosts that have the same keys. They get one note, however many keys they share."""
+    """Yield a finding for each group of unrelated hosts that have the same key, as clones do.
+
+    A group gets one finding, however many keys it shares. A forge's published keys are left out.
+    """
     by_hosts: dict[frozenset[str], list[list[Entry]]] = defaultdict(list)
     for entries in audited.known.by_key.values():
         if len(entries) == 1:
@@ -124,20 +140,31 @@ def shared_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def _is_published(audited: AuditedFiles, entry: Entry) -> bool:
-    """A forge gives its keys to several names on purpose."""
+    """Whether the line gives a forge, such as GitHub, one of the keys that the forge publishes.
+
+    A forge uses one key under several names on purpose, so that is not reported as a shared key.
+    """
     forges = filter(None, map(forge_for, audited.known.names(entry)))
     return any(entry.key in forge.keys for forge in forges)
 
 
 def _unrelated(audited: AuditedFiles, entries: Sequence[Entry]) -> list[Entry]:
-    """The entries that share no host with an earlier one. `web` is related to `web.example.org`."""
+    """Return the entries that seem to be for other machines than all the entries before them.
+
+    Two lines are taken for one machine if they share a host, on any port, or if one has the short
+    form of the other's name: `web` and `web.example.org`. A line with only wildcards or an unknown
+    hash names no machine, and is left out.
+    """
     hosts_seen: set[str] = set()
     short_names: set[str] = set()
     unrelated = []
     for entry in entries:
         hosts = {split_name(name)[0] for name in audited.known.names(entry) if not is_hashed(name)}
         shortened = {host.partition(".")[0] for host in hosts if not as_address(host)}
-        if hosts and hosts_seen.isdisjoint(hosts | shortened) and short_names.isdisjoint(hosts):
+        is_related = not (
+            hosts_seen.isdisjoint(hosts | shortened) and short_names.isdisjoint(hosts)
+        )
+        if hosts and not is_related:
             unrelated.append(entry)
         hosts_seen |= hosts
         short_names |= shortened

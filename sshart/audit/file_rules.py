@@ -1,4 +1,4 @@
-"""Rules about a file as a whole: its encoding, its permissions, and whether it has any key."""
+"""Audit rules about a whole file: its encoding, its permissions, and whether it has any key."""
 
 import stat
 from collections.abc import Iterator
@@ -17,24 +17,27 @@ from sshart.remedy import Remedy, as_argument
 
 
 def file_encoding(audited: AuditedFiles) -> Iterator[Finding]:
-    """Files whose encoding hides lines from ssh."""
+    """Yield a finding for each file whose encoding hides lines from OpenSSH.
+
+    That is a known_hosts file in UTF-16, with a byte-order mark or the like, or a key file that is
+    still in base64. --fix is offered for the first sort, unless none of its repairs is safe.
+    """
     for document in audited.hosts_files:
         if document.recoding:
             restoration = restorations(audited)[document.name]
             advice, action = SAVE_AS_UTF8, Action(ActionKind.FIX, document.name)
             if restoration.withheld and not restoration.lines:
                 advice, action = f"{advice}; {WITHHELD}", NO_ACTION
-            yield _about(document, document.recoding.cause, advice)._replace(action=action)
+            yield _file_finding(document, document.recoding.cause, advice)._replace(action=action)
     for document in audited.contents.documents:
-        if audited.kinds[document.name] is Kind.BASE64 and _is_used_as_it_is(
-            audited, document.name
-        ):
+        is_base64 = audited.kinds[document.name] is Kind.BASE64
+        if is_base64 and _is_read_undecoded(audited, document.name):
             message = "this is still in base64, so OpenSSH finds no key in it"
-            yield _about(document, message, "decode it, as `base64 -d` does")
+            yield _file_finding(document, message, "decode it, as `base64 -d` does")
 
 
 def file_permissions(audited: AuditedFiles) -> Iterator[Finding]:
-    """known_hosts and authorized_keys files that others can write."""
+    """Yield a finding for each known_hosts or authorized_keys file that other users can write."""
     for document in audited.documents:
         kind, mode = audited.kinds[document.name], document.mode or 0
         if not mode & (stat.S_IWGRP | stat.S_IWOTH):
@@ -44,12 +47,17 @@ def file_permissions(audited: AuditedFiles) -> Iterator[Finding]:
             effect = "sshd may refuse it" if kind is Kind.AUTHORIZED_KEYS else "ssh still trusts it"
             message = f"{who} can write this file (mode {mode:o}), and {effect}"
             chmod = ["chmod", "go-w", as_argument(document.name)]
-            finding = _about(document, message, "let only its owner write it")
+            finding = _file_finding(document, message, "let only its owner write it")
             yield finding.running("change its mode", chmod)
 
 
 def files_without_entries(audited: AuditedFiles) -> Iterator[Finding]:
-    """Named files in which nothing was found to audit. ssh's own files may well be empty."""
+    """Yield a finding for each file that the user named, and in which there is nothing to audit.
+
+    An empty file, as a failed ssh-keyscan leaves, must not pass for a sound one. A file with
+    damaged lines is left to the rules for those. If no file was named, ssh's own files are being
+    audited, and they may well be empty.
+    """
     if not audited.context.named_files:
         return
     contents = audited.contents
@@ -63,25 +71,32 @@ def files_without_entries(audited: AuditedFiles) -> Iterator[Finding]:
             continue
         if not kind.is_audited_as_known_hosts:
             message = "no SSH key was found here, so nothing was checked"
-            yield _about(
+            yield _file_finding(
                 document, message, "check that this is the right file, and that it is whole"
             )
             continue
+        # Entries that have run into a comment of ssh-keyscan's are reported as joined lines.
         if any(is_joined(line, None) for line in document.as_meant.lines):
             continue
         message = "this file has no entry, so ssh knows no host from it"
         if KEYSCAN_COMMENT.match(document.as_meant.text):
             message += "; it has only the comments of an ssh-keyscan that got no key"
-        yield _about(document, message, f"pin its hosts: {VERIFY}")
+        yield _file_finding(document, message, f"pin its hosts: {VERIFY}")
 
 
-def _is_used_as_it_is(audited: AuditedFiles, name: str) -> bool:
-    """Whether the file stands where OpenSSH would read it without anything decoding it."""
+def _is_read_undecoded(audited: AuditedFiles, name: str) -> bool:
+    """Whether OpenSSH would be given this base64 file as it is, with nothing to decode it first.
+
+    Base64 is no mistake in a file such as `hosts.b64`, which is meant to be decoded. It is a
+    mistake in a file that has one of OpenSSH's own names, such as `known_hosts`, or that ssh is set
+    to read, and in an embedded value that is still base64 once it has been unpacked.
+    """
     if name in audited.contents.origins:
         return True
     is_sshd_own_name = name.endswith(("authorized_keys", "authorized_keys2"))
     return has_ssh_own_name(name) or is_sshd_own_name or not audited.context.named_files
 
 
-def _about(document: Document, message: str, advice: str) -> Finding:
+def _file_finding(document: Document, message: str, advice: str) -> Finding:
+    """Return a finding about a whole file, which is reported at its line 1."""
     return Finding(document.name, 1, message, Remedy(advice), is_about_file=True)

@@ -1,4 +1,4 @@
-"""What an audit returns."""
+"""The results of an audit: its findings, their parts, and the repairs that --fix can make."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,9 @@ from sshart.known_hosts.kind import Kind
 from sshart.known_hosts.lines import Entry
 from sshart.remedy import Remedy
 
-# A finding lists at most this many other lines.
+# A finding lists at most this many other lines, since a thousand clones may share one key.
 MAX_RELATED = 5
-# The one rule whose notes leave an audit without a verdict.
+# The slug of the rule for a host that could not be checked. Such a note makes an audit incomplete.
 UNREACHABLE = "unreachable"
 
 
@@ -34,12 +34,12 @@ class Related(NamedTuple):
 
     @classmethod
     def to(cls, entry: Entry, note: str) -> "Related":
-        """The line of that entry."""
+        """Return a reference to the entry's line, with a note such as "first given here"."""
         return cls(entry.file, entry.line, note)
 
 
 class Shown(NamedTuple):
-    """A key to be drawn: that of a line or, without a file, the one that the server showed."""
+    """A key whose randomart a report draws: a line's key or, without a file, the server's."""
 
     key: PublicKey
     file: str = ""
@@ -47,25 +47,26 @@ class Shown(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry) -> "Shown":
-        """The key on that line."""
+        """Return the entry's key, with its file and line for the caption."""
         return cls(entry.key, entry.file, entry.line)
 
     @property
     def caption(self) -> str:
-        """`file:line`, or `served`."""
+        """The label of the key's picture: `file:line`, or `served` for a key from the server."""
         return f"{self.file}:{self.line}" if self.file else "served"
 
 
 class Finding(NamedTuple):
-    """One problem: a rule, a place and a remedy.
+    """One problem that an audit found: a rule, a place and a remedy.
 
-    A check gives what it knows, and its `Rule` fills in the rest.
+    A rule's check gives the place, the message and the advice. `Rule.findings` fills in the rest.
     """
 
     file: str
     line: int
     message: str
-    # Unless it has a command, it gets that of the action, or one that opens the line in an editor.
+    # The advice and a command. `Rule` supplies the command of the action, if there is an action.
+    # Failing that and the check's own command, it supplies one that opens the line in an editor.
     next_step: Remedy
     # What the command does to known_hosts.
     action: Action = NO_ACTION
@@ -75,8 +76,9 @@ class Finding(NamedTuple):
     # The names that it is about, by default those on its line. A wildcard pattern is given as it
     # is written, and so is a hashed field whose name is unknown.
     hosts: tuple[str, ...] = ()
-    # True if it says nothing of the entry on its line, which is then line 1.
+    # True for a problem of the whole file, such as its permissions. `line` is then 1.
     is_about_file: bool = False
+    # The rule's slug, such as `weak-key`.
     rule: str = ""
     severity: Severity = Severity.NOTE
     # The host field of its line, where that is safe to show.
@@ -92,52 +94,61 @@ class Finding(NamedTuple):
 
     @property
     def advice(self) -> str:
-        """The remedy's first part."""
+        """What to do about the problem, in words: the remedy without its command."""
         return self.next_step.text
 
     @property
     def purpose(self) -> str:
-        """What the command does. It completes "To ..., run"."""
+        """What the suggested command does, such as "revoke it". It completes "To ..., run"."""
         return self.next_step.purpose
 
     @property
     def command(self) -> str:
-        """For a shell. A word in capitals, such as FINGERPRINT, is for the user to fill in."""
+        """The suggested command, quoted for a shell.
+
+        A word in capitals, such as FINGERPRINT, is for the user to fill in.
+        """
         return self.next_step.command_line
 
     @property
     def is_fixable(self) -> bool:
-        """Whether --fix mends it."""
+        """Whether `audit --fix` repairs this problem."""
         return self.action.kind is ActionKind.FIX
 
     def running(self, purpose: str, command: Sequence[str]) -> "Finding":
-        """A copy whose remedy ends with this command."""
+        """Return a copy of the finding that keeps its advice, and suggests this command.
+
+        `purpose` says what the command does, and completes "To ..., run".
+        """
         return self._replace(next_step=Remedy(self.advice, tuple(command), purpose))
 
 
 class Repair(NamedTuple):
     """What --fix puts in a line's place, and at the end of its file."""
 
+    # The lines that replace it. With none, the line is deleted.
     lines: tuple[str, ...]
+    # The lines to append to the file.
     last: tuple[str, ...] = ()
 
 
 class Audit(NamedTuple):
-    """Everything that any report shows."""
+    """The result of an audit, with everything that any of its reports shows."""
 
     files: list[str]
-    # A key in a file that is not known_hosts has no hosts.
+    # Every key that was found. One from a file that is not known_hosts has an empty host field.
     entries: list[Entry]
-    # By file and line.
+    # In the order of their files and lines.
     findings: list[Finding]
-    # The name behind each hashed host field that could be told.
+    # The name behind each hashed host field, where sshart found it.
     revealed: Mapping[str, str]
-    # Hashed entries without a name: nothing can be told of their hosts.
+    # How many hashed entries have a name that sshart did not find. Their servers cannot be asked.
     unnamed: int
     # How many servers were asked; None without `live`.
     servers: int | None = None
+    # The slugs of the rules that were turned off.
     ignored: tuple[str, ...] = ()
-    # Seconds since 1970.
+    # When the audit was made, in seconds since 1970.
     made: float = 0
     # What each file was taken for.
     kinds: Mapping[str, Kind] = {}
@@ -145,7 +156,8 @@ class Audit(NamedTuple):
     interrupted: bool = False
     # For a name in the files, the other names on ssh_config's Host lines that lead to it.
     aliases: Mapping[str, tuple[str, ...]] = {}
-    # Going through the findings with `hosts tidy`. It is empty if that would have little to do.
+    # The suggestion to go through the findings with `hosts tidy`. It is empty unless their edits
+    # would take more than one command.
     tidy: Remedy = Remedy()
     # A sentence on each folder that was not entered, such as a home that is a link.
     left_out: tuple[str, ...] = ()
@@ -155,11 +167,11 @@ class Audit(NamedTuple):
 
     @property
     def tidy_command(self) -> str:
-        """That command, for a shell."""
+        """The suggested `sshart hosts tidy` command, quoted for a shell. Empty if there is none."""
         return self.tidy.command_line
 
     def hosts_of(self, entry: Entry) -> str:
-        """An entry's host field, with the name in place of a hash where that is known."""
+        """Return the entry's host field, with the name in place of a hash where that is known."""
         return self.revealed.get(entry.hosts, entry.hosts)
 
     @property
@@ -170,7 +182,11 @@ class Audit(NamedTuple):
 
     @property
     def is_incomplete(self) -> bool:
-        """Whether a folder was left out, or a live audit found a host silent or without a name."""
+        """Whether something went unchecked, so that having no findings would prove nothing.
+
+        That is so if a folder was left out or, in a live audit, if a host could not be checked or a
+        hashed entry's name is unknown.
+        """
         has_unnamed_hosts = self.servers is not None and self.unnamed > 0
         has_silent_hosts = any(finding.rule == UNREACHABLE for finding in self.findings)
         return bool(self.left_out) or has_unnamed_hosts or has_silent_hosts

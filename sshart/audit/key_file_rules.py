@@ -1,4 +1,4 @@
-"""Rules about authorized_keys, certificates, and the other files that are not known_hosts."""
+"""Audit rules about authorized_keys, certificates, and the other files that are not known_hosts."""
 
 from collections.abc import Hashable, Iterator
 
@@ -30,15 +30,20 @@ _ADVICE = {
     Cause.ENCRYPTED_VALUE: "decrypt it, and pipe the result to `sshart audit -`",
 }
 _OF_ENCODING = (Cause.UTF16, Cause.BYTE_ORDER_MARK)
+# These causes have rules of their own, so `damaged_keys` does not report them again.
 _OWN_RULES = (Cause.BAD_OPTION, Cause.JOINED, *_OF_ENCODING)
 
 
 def damaged_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines that give no key, or none that sshd would use."""
+    """Yield a finding for each line outside known_hosts that ought to give a key, and does not.
+
+    Bad options, joined lines and wrong encodings are left to their own rules. A certificate in
+    authorized_keys is reported here too, since sshd never matches one there.
+    """
     for line in audited.contents.loose_damage:
         if line.cause not in _OWN_RULES:
-            yield _damaged(audited, line)
-    for file, authorized in _authorized(audited):
+            yield _damage_finding(audited, line)
+    for file, authorized in _authorized_lines(audited):
         if authorized.key.certificate:
             yield Finding(
                 file,
@@ -49,24 +54,28 @@ def damaged_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def bad_options(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines of authorized_keys whose options let nobody in."""
+    """Yield a finding for each authorized_keys line that sshd skips because of a bad option."""
     for line in audited.contents.loose_damage:
         if line.cause is Cause.BAD_OPTION:
-            yield _damaged(audited, line)
+            yield _damage_finding(audited, line)
 
 
 def misencoded_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines of authorized_keys that their encoding hides from sshd."""
+    """Yield a finding wherever UTF-16 or a byte-order mark hides a key outside known_hosts."""
     for line in audited.contents.loose_damage:
         if line.cause in _OF_ENCODING:
-            yield _damaged(audited, line)
+            yield _damage_finding(audited, line)
 
 
 def joined_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines of authorized_keys that hold several keys."""
+    """Yield a finding for each line of an authorized_keys or .pub file that holds several keys.
+
+    Depending on where the newline was lost, sshd either skips the line, or reads the first key and
+    takes the rest for its comment.
+    """
     for line in audited.contents.loose_damage:
         if line.cause is Cause.JOINED:
-            yield _damaged(audited, line)
+            yield _damage_finding(audited, line)
     message = "sshd reads the first key on this line, and takes the next for a comment"
     for file, lines in audited.contents.authorized.items():
         for authorized in lines:
@@ -75,8 +84,11 @@ def joined_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def dead_client_patterns(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines of authorized_keys whose from= does not mean what it seems to."""
-    for file, authorized in _authorized(audited):
+    """Yield a finding for each authorized_keys line whose from= has a pattern that fits no client.
+
+    In `from="10.0.0.1, 10.0.0.2"`, the space is part of the second pattern, so that never matches.
+    """
+    for file, authorized in _authorized_lines(audited):
         if has_dead_client_pattern(authorized.options):
             yield Finding(
                 file,
@@ -87,8 +99,8 @@ def dead_client_patterns(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def expired_entries(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines of authorized_keys whose expiry-time has passed."""
-    for file, authorized in _authorized(audited):
+    """Yield a finding for each authorized_keys line whose expiry-time has passed."""
+    for file, authorized in _authorized_lines(audited):
         end = expiry_time(authorized.options)
         if end and end < audited.context.now:
             message = f"sshd passes over this line: it expired on {format_time(int(end))}"
@@ -98,15 +110,17 @@ def expired_entries(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def authorized_twice(audited: AuditedFiles) -> Iterator[Finding]:
-    """Keys that an earlier line lets in with the same options, or with none.
+    """Yield a finding for each authorized_keys line that an earlier line makes needless.
 
-    sshd takes the first line that fits, so a later one with other options may still matter.
+    The earlier line must have the same key, and either the same options or none. sshd takes the
+    first line that fits, so `from="b" KEY` still matters after `from="a" KEY`.
     """
-    firsts: dict[Hashable, int] = {}
-    for file, (number, options, key, _) in _authorized(audited):
-        first = firsts.setdefault((file, key, options), number)
+    first_lines: dict[Hashable, int] = {}
+    for file, (number, options, key, _) in _authorized_lines(audited):
+        first = first_lines.setdefault((file, key, options), number)
+        # `cert-authority KEY` lets certificates in, which an earlier bare `KEY` does not.
         if KeyOption("cert-authority") not in options:
-            first = min(first, firsts.get((file, key, ()), first))
+            first = min(first, first_lines.get((file, key, ()), first))
         if first < number:
             yield Finding(
                 file,
@@ -118,40 +132,52 @@ def authorized_twice(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def certificates_out_of_date(audited: AuditedFiles) -> Iterator[Finding]:
-    """Certificates in files that have ended, have not begun, or end soon."""
+    """Yield a finding for each certificate in a file that has expired, soon will, or has not begun.
+
+    One that has expired is an error. Certificates that servers show are checked in live_rules.py.
+    """
     now, within = audited.context.now, audited.context.expires_within
     for entry in audited.contents.loose_keys:
         certificate = entry.key.certificate
+        # sshd never matches a certificate in authorized_keys, which `damaged_keys` reports.
         if certificate is None or audited.kinds[entry.file] is Kind.AUTHORIZED_KEYS:
             continue
-        judge = "ssh" if certificate.kind == "host" else "sshd"
+        program = "ssh" if certificate.kind == "host" else "sshd"
         subject = f"this {certificate.kind} certificate"
         when = expiry(entry.key, now, within)
         if certificate.valid_after > now:
             start = format_time(certificate.valid_after)
-            yield _to_renew(entry, f"{subject} is not valid until {start}; {judge} refuses it")
+            yield _renewal_finding(
+                entry, f"{subject} is not valid until {start}; {program} refuses it"
+            )
         elif certificate.valid_before <= now:
-            refused = _to_renew(entry, f"{subject} {when}; {judge} refuses it")
+            refused = _renewal_finding(entry, f"{subject} {when}; {program} refuses it")
             yield refused._replace(severity=Severity.ERROR)
-        # Users' certificates often last only hours, so the usual notice is not for them.
+        # Users' certificates often last only hours, so they get a warning only if one is asked for.
         elif when and (certificate.kind == "host" or within is not None):
-            yield _to_renew(entry, f"{subject} {when}; from then on {judge} refuses it")
+            yield _renewal_finding(entry, f"{subject} {when}; from then on {program} refuses it")
 
 
-def _to_renew(entry: Entry, message: str) -> Finding:
+def _renewal_finding(entry: Entry, message: str) -> Finding:
+    """Return a finding that advises a new certificate, with a command that shows the old one."""
     show = ("sshart", "show", "-L", as_argument(entry.file))
     remedy = Remedy("have the CA issue a new one", show, "see its names and its CA")
     return Finding(entry.file, entry.line, message, remedy)
 
 
-def _damaged(audited: AuditedFiles, line: Skipped) -> Finding:
+def _damage_finding(audited: AuditedFiles, line: Skipped) -> Finding:
+    """Return the finding for an unusable line outside known_hosts, with advice for its cause."""
     is_for_sshd = audited.kinds[line.file] is Kind.AUTHORIZED_KEYS
     effect = "sshd passes over this line" if is_for_sshd else "this key cannot be read"
     advice = _ADVICE.get(line.cause, "copy the key again")
     return Finding(line.file, line.line, f"{effect}: {line.reason}", Remedy(advice))
 
 
-def _authorized(audited: AuditedFiles) -> Iterator[tuple[str, AuthorizedKey]]:
+def _authorized_lines(audited: AuditedFiles) -> Iterator[tuple[str, AuthorizedKey]]:
+    """Yield each parsed line of the authorized_keys files, with its file's name.
+
+    .pub files are parsed in the same way, but are left out here, since they are not for sshd.
+    """
     for file, lines in audited.contents.authorized.items():
         if audited.kinds[file] is Kind.AUTHORIZED_KEYS:
             yield from ((file, line) for line in lines)

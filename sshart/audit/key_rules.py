@@ -1,4 +1,7 @@
-"""Rules about one entry's key: leaked, retired, weak, revoked, or not what a forge publishes."""
+"""Audit rules about one entry's key: leaked, retired, weak, revoked, or not published by a forge.
+
+A forge is a code hosting service such as GitHub, whose published host keys sshart ships.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -27,19 +30,24 @@ from sshart.trust.effect import (
     may_share_a_host,
 )
 
+# A shorter RSA key is reported as weak. By default, ssh itself accepts one from 1,024 bits.
 _MIN_RSA_BITS = 2048
 NOT_PUBLISHED = "not-published"
 
 
 def leaked_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Keys whose private half has been published."""
+    """Yield a finding for each key whose private half is public, and that is not revoked yet.
+
+    The remedy for a known_hosts entry is to revoke the key. A key in any other file, which has no
+    hosts, is to be replaced.
+    """
     for entry, bad in _known_bad(audited):
         if not bad.is_leaked:
             continue
         if entry.hosts:
             names = tuple(audited.known.patterns(entry))
             action = Action(ActionKind.REVOKE, entry.file, names, entry.key)
-            message = f"the key for {audited.describe(entry.hosts)} {_badness(bad)}"
+            message = f"the key for {audited.describe(entry.hosts)} {_describe_bad_key(bad)}"
             yield Finding(
                 entry.file,
                 entry.line,
@@ -48,26 +56,31 @@ def leaked_keys(audited: AuditedFiles) -> Iterator[Finding]:
                 action,
             )
         else:
-            yield _unsound(audited, entry, _badness(bad), "")
+            yield _bad_key_finding(audited, entry, _describe_bad_key(bad), "")
 
 
 def retired_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Keys that their owners have withdrawn."""
+    """Yield a finding for each key that its owner has withdrawn, though no leak is known."""
     for entry, bad in _known_bad(audited):
         if not bad.is_leaked:
-            yield _unsound(audited, entry, _badness(bad), "remove it, and pin the new key")
+            yield _bad_key_finding(
+                audited, entry, _describe_bad_key(bad), "remove it, and pin the new key"
+            )
 
 
 def weak_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """DSA keys, and RSA keys that are short or malformed."""
-    for entry in _in_force(audited):
+    """Yield a finding for each DSA key, and each RSA key that is short or has a bad exponent."""
+    for entry in _unrevoked_entries(audited):
         if weakness := _weakness(entry.key):
             advice = "pin an Ed25519 key of the server's, then remove this one"
-            yield _unsound(audited, entry, weakness, advice)
+            yield _bad_key_finding(audited, entry, weakness, advice)
 
 
 def revoked_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Entries whose key a @revoked line revokes for their hosts."""
+    """Yield a finding for each entry whose key a @revoked line revokes for any of its hosts.
+
+    The remedy takes the key only from the names for which it is revoked.
+    """
     for key in audited.known.revoked_keys:
         for entry in audited.known.holders(key):
             if not (revoking := _revocations(audited, entry)):
@@ -78,24 +91,29 @@ def revoked_keys(audited: AuditedFiles) -> Iterator[Finding]:
             what = "certificates from this CA" if entry.marker else f"this {entry.key.label} key"
             message = f"ssh refuses {what} for {hosts}: it is revoked"
             advice = "remove it, and pin the new key"
-            related = [Related.to(next(iter(revoking.values())), "revoked here")]
-            yield to_remove(audited, entry, list(revoking), message, advice)._replace(
-                related=tuple(related)
-            )
+            finding = to_remove(audited, entry, list(revoking), message, advice)
+            first_revocation = next(iter(revoking.values()))
+            yield finding._replace(related=(Related.to(first_revocation, "revoked here"),))
 
 
 def listed_as_revoked(audited: AuditedFiles) -> Iterator[Finding]:
-    """Keys that a revocation list among the audited files revokes."""
+    """Yield a finding for each key that is revoked by an audited KRL or list of revoked keys."""
     for file, revokes in audited.contents.revocation_lists.items():
-        for entry in _in_force(audited):
+        for entry in _unrevoked_entries(audited):
             if revokes(entry.key):
-                yield _unsound(
+                yield _bad_key_finding(
                     audited, entry, f"is revoked by {file}", "remove it, and pin the new key"
                 )
 
 
 def revoke(audited: AuditedFiles, entry: Entry) -> Repair | None:
-    """Revoke a leaked key. Its line goes too, unless that might let another key in."""
+    """Return the repair that revokes a leaked key for its line's hosts, or None if none is safe.
+
+    Usually the line is commented out, and a @revoked line follows it. Where removing the line might
+    let another key in, it stays. It then moves to the end of the file if a good key of its type
+    comes after it, since ssh stops asking for a type if the host's first key of that type is
+    revoked.
+    """
     if entry.key.blob in _unrevocable(audited):
         return None
     text, revocation = audited.text(entry), f"{REVOKED} {entry.hosts} {entry.key.plain()}"
@@ -107,40 +125,49 @@ def revoke(audited: AuditedFiles, entry: Entry) -> Repair | None:
 
 
 def _must_stay(audited: AuditedFiles, entry: Entry) -> bool:
-    """Whether a leaked key's line must stay beside its revocation.
+    """Whether a leaked key's line must stay beside its revocation, rather than be commented out.
 
-    Without any line for `[host]:port`, ssh would fall back on the keys of `host`.
+    Given `[web]:2222 LEAKED` and `web OTHER`, removing the first line would make ssh fall back on
+    the second, and trust OTHER on port 2222. The line also stays if another entry is joined to it,
+    or while --fix is leaving any joined or misencoded line unrepaired.
     """
-    # While --fix holds a line back, this one may be the only sign that ssh knows that line's host.
-    if audited.has_withheld or any(
-        restoration.withheld for restoration in restorations(audited).values()
-    ):
+    # A broken line with `*.org KEY` is left unrepaired because of `web.org LEAKED`. If that line
+    # went, web.org would seem unknown, and a second --fix would make ssh trust KEY for it.
+    if audited.has_withheld or any(each.withheld for each in restorations(audited).values()):
         return True
     known, gains_trust = audited.as_read, _gains_without_leaked(audited)
     for pattern in filter(may_have_a_port, known.patterns(entry)):
         if is_host_name(pattern):
-            if gains_trust(pattern):
-                return True
-        elif any(
-            may_share_a_host(
-                pattern, known, (e for e in known.pins_and_authorities if e.key != entry.key)
-            )
-        ):
+            may_fall_back = gains_trust(pattern)
+        else:
+            # A wildcard or an unknown hash cannot be judged, so any line that may be for the same
+            # host counts.
+            with_other_keys = (e for e in known.pins_and_authorities if e.key != entry.key)
+            may_fall_back = any(may_share_a_host(pattern, known, with_other_keys))
+        if may_fall_back:
             return True
     return is_joined(audited.text(entry), entry)
 
 
 @once_per_audit
 def _gains_without_leaked(audited: AuditedFiles) -> Callable[[str], bool]:
-    """Whether a name gains trust once every leaked key is gone. Two may be its only two lines."""
+    """Return a function that tells whether removing the leaked keys would give a name new trust.
+
+    A `[web]:2222` that loses its last key falls back on the keys of `web`. All the leaked keys are
+    removed at once, since two of them may be that name's only two lines.
+    """
     leaked = {entry.key for entry, bad in _known_bad(audited) if bad.is_leaked}
     before = audited.as_read
     left = [entry for entry in before.entries if entry.marker == REVOKED or entry.key not in leaked]
     effect = Effect(before, KnownHosts(names=before.hashed_names, entries=left))
 
-    # A file may have thousands of copies of one name's line.
+    # The answer is cached, since a file may have thousands of copies of one name's line.
     @cache
     def gains_trust(name: str) -> bool:
+        """Whether ssh would accept a new key for the name, once the leaked keys' lines are gone.
+
+        Releases of ssh differ in the key types that they read, so both extremes are tried.
+        """
         policies = (READS_ALL, READS_LEAST)
         return any(
             trust_change.gains
@@ -153,7 +180,12 @@ def _gains_without_leaked(audited: AuditedFiles) -> Callable[[str], bool]:
 
 @once_per_audit
 def _unrevocable(audited: AuditedFiles) -> set[bytes]:
-    """Leaked keys whose lines must stay, and would then hide a working key in another file."""
+    """Return the blobs of the leaked keys that --fix cannot safely revoke.
+
+    ssh stops asking for a type if the host's first key of that type is revoked. So a leaked line
+    that must stay is moved behind the host's good key of its type. If the good key is in another
+    file, no move within the file can be relied on, and the key is left for a person.
+    """
     return {
         entry.key.blob
         for entry, bad in _known_bad(audited)
@@ -165,12 +197,13 @@ def _unrevocable(audited: AuditedFiles) -> set[bytes]:
 
 
 def _revocations(audited: AuditedFiles, entry: Entry) -> dict[str, Entry]:
-    """For each of the line's names that its key is revoked for, the first line that revokes it."""
+    """Return the entry's names for which its key is revoked, each with the first @revoked line."""
     revocations = {}
     for pattern in audited.known.patterns(entry):
         lines = audited.revoking(pattern, entry)
         if not is_literal(pattern):
-            # A line that matches a wildcard's text need not cover all of its hosts.
+            # `@revoked web? KEY` matches the text `web*`, but not its host web12. So only `*`, or
+            # the very same host field, counts as revoking a wildcard.
             lines = [line for line in lines if line.hosts in ("*", entry.hosts)]
         if lines:
             revocations[pattern] = lines[0]
@@ -178,16 +211,21 @@ def _revocations(audited: AuditedFiles, entry: Entry) -> dict[str, Entry]:
 
 
 @once_per_audit
-def _in_force(audited: AuditedFiles) -> list[Entry]:
-    """The keys that are not revoked for all their hosts, with those of the other files."""
+def _unrevoked_entries(audited: AuditedFiles) -> list[Entry]:
+    """Return the entries whose keys are still in use, which the rules for bad keys look at.
+
+    These are the known_hosts keys and CAs that are not revoked for all their hosts, and the keys in
+    all other files. A leaked or weak key that is already revoked needs no such finding.
+    """
     known = audited.known
+    # A revocation in the same file with the very same host field counts, whatever the field means.
     revoked_fields = {(e.file, e.hosts, e.key) for e in known.entries if e.marker == REVOKED}
     revoked = {
         entry
         for key in known.revoked_keys
         for entry in known.holders(key)
         if (entry.file, entry.hosts, entry.key) in revoked_fields
-        or _is_revoked_by_name(audited, entry)
+        or _is_revoked_for_every_name(audited, entry)
     }
     loose = [entry for entry in audited.contents.loose_keys if entry.marker != REVOKED]
     if not revoked:
@@ -195,27 +233,36 @@ def _in_force(audited: AuditedFiles) -> list[Entry]:
     return [entry for entry in known.pins_and_authorities if entry not in revoked] + loose
 
 
-def _is_revoked_by_name(audited: AuditedFiles, entry: Entry) -> bool:
+def _is_revoked_for_every_name(audited: AuditedFiles, entry: Entry) -> bool:
+    """Whether @revoked lines revoke the entry's key for each of its names and patterns.
+
+    For a hashed entry, only `@revoked *` or a revocation with plain names counts. sshart may know
+    the hash's name only from a line that --fix is about to remove, and the next audit could then
+    no longer tell that `@revoked *.org`, or another hash, applies to it.
+    """
     revocations = _revocations(audited, entry).values()
     if len(revocations) < len(audited.known.patterns(entry)):
         return False
-    # A hash may have its name only from another line, which --fix may be about to take out. So a
-    # revocation counts for a hash only if it would give that name itself, or needs none.
-    return not is_hashed(entry.hosts) or all(
-        line.hosts == "*" or is_host_name(line.hosts) for line in revocations
-    )
+    if not is_hashed(entry.hosts):
+        return True
+    return all(line.hosts == "*" or is_host_name(line.hosts) for line in revocations)
 
 
 @once_per_audit
 def _known_bad(audited: AuditedFiles) -> list[tuple[Entry, BadKey]]:
-    """Each entry whose key is in bad-keys.tsv, with its row."""
-    entries = _in_force(audited)
+    """Return each unrevoked entry whose key is listed as leaked or retired, with the list's row."""
+    entries = _unrevoked_entries(audited)
     digests = digest_all([entry.key.blob for entry in entries], "sha256")
     listed = bad_keys()
     return [(e, listed[d]) for e, d in zip(entries, digests, strict=True) if d in listed]
 
 
-def _unsound(audited: AuditedFiles, entry: Entry, fault: str, advice: str) -> Finding:
+def _bad_key_finding(audited: AuditedFiles, entry: Entry, fault: str, advice: str) -> Finding:
+    """Return the finding for a key that should no longer be used.
+
+    `fault` ends the message, as in "is DSA". `advice` is for a known_hosts entry, whose remedy
+    removes the key. A key in any other file has no hosts, and the advice is always to replace it.
+    """
     if not entry.hosts:
         message = f"the {entry.key.described} {fault}"
         return Finding(entry.file, entry.line, message, Remedy("replace it with a new key"))
@@ -226,7 +273,11 @@ def _unsound(audited: AuditedFiles, entry: Entry, fault: str, advice: str) -> Fi
 def to_remove(
     audited: AuditedFiles, entry: Entry, names: list[str], message: str, advice: str
 ) -> Finding:
-    """A finding whose remedy takes the entry's key from these names, or replaces it."""
+    """Return a finding whose remedy removes the entry's key from these names.
+
+    If that would leave `[web]:2222` without a key, ssh would fall back on the keys of `web`. The
+    remedy is then to pin the new key in its place instead.
+    """
     action = Action(ActionKind.REMOVE_KEY, entry.file, tuple(names), entry.key)
     for name in names:
         if not entry.marker and _would_fall_back(audited, name, entry.key):
@@ -240,35 +291,46 @@ def to_remove(
 
 
 def _would_fall_back(audited: AuditedFiles, name: str, key: PublicKey) -> bool:
-    """Whether ssh would accept the keys of `host` for `[host]:port` once this key is gone."""
+    """Whether ssh would accept the keys of `host` for `[host]:port` once this key is removed.
+
+    It would if the name has a port and no other key, while the bare host has another key.
+    """
     host = split_name(name)[0]
     if host == name or not is_host_name(name):
         return False
-    pinned_for = _pinned_keys(audited)
+    pinned_for = _pinned_keys_lookup(audited)
 
     def has_another_key(name: str) -> bool:
+        """Whether the name has a pinned key besides the one that is to be removed."""
         return any(other != key for other in pinned_for(name))
 
     return not has_another_key(name) and has_another_key(host)
 
 
 @once_per_audit
-def _pinned_keys(audited: AuditedFiles) -> Callable[[str], set[PublicKey]]:
-    """A name's keys. They are looked up once, however many lines the name has."""
+def _pinned_keys_lookup(audited: AuditedFiles) -> Callable[[str], set[PublicKey]]:
+    """Return a function that gives the keys pinned for a name.
+
+    The function caches its answers, since it is called for each bad line, and one name may have
+    many.
+    """
     return cache(
         lambda name: {entry.key for entry in audited.known.named(name) if not entry.marker}
     )
 
 
-def _badness(bad: BadKey) -> str:
+def _describe_bad_key(bad: BadKey) -> str:
+    """Return the end of a message about a listed key: "is leaked: DESCRIPTION (SOURCE)"."""
     return f"is {bad.status}: {bad.what} ({bad.source})"
 
 
 def _weakness(key: PublicKey) -> str | None:
+    """Return why the key is weak, as the end of a sentence about it, or None if it is not weak."""
     if key.type is DSA:
         return "is DSA, which ssh has refused by default since 7.0, and cannot read since 10.0"
     if key.type is not RSA:
         return None
+    # The exponent is the first number in an RSA key's blob.
     exponent = key.fields().number()
     if exponent < 3 or exponent % 2 == 0:
         return f"has an RSA exponent that is {'even' if exponent > 2 else exponent}: not a real key"
@@ -278,7 +340,11 @@ def _weakness(key: PublicKey) -> str | None:
 
 
 def unpublished_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines that name a forge, and give it a key or a CA that it does not publish."""
+    """Yield a finding for each line that gives a forge a key or a CA which it does not publish.
+
+    `github.com KEY` with an unknown KEY may mean that someone posed as GitHub. The remedy replaces
+    a key with the published ones, and removes a CA.
+    """
     for forge in forges():
         names_by_line: dict[Entry, list[str]] = {}
         for name in forge.hosts:
@@ -303,17 +369,23 @@ def unpublished_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def _entries_naming(audited: AuditedFiles, name: str) -> Iterator[Entry]:
-    """In known_hosts, and in any other text. Wildcards are left to their own rules."""
-    yield from (
-        entry for entry in audited.known.named(name) if name in audited.known.patterns(entry)
-    )
+    """Yield the keys and CAs that are given for this very name, in known_hosts or other text.
+
+    A wildcard line that only covers the name, such as `* KEY`, is left to the rules for wildcards.
+    """
+    for entry in audited.known.named(name):
+        if name in audited.known.patterns(entry):
+            yield entry
     for entry, hosts in audited.contents.seeming_hosts.items():
         if entry.marker != REVOKED and name in hosts.lower().split(","):
             yield entry
 
 
 def _is_unpublished(audited: AuditedFiles, entry: Entry, name: str, forge: Forge) -> bool:
-    """Keys that are revoked, leaked or retired are left to their own rules."""
+    """Whether to report this line for the forge's `name` as one that the forge does not publish.
+
+    Any CA counts as unpublished. A key that is leaked, retired or revoked is left to those rules.
+    """
     return (
         (bool(entry.marker) or entry.key not in forge.keys)
         and entry.key.fingerprint().digest not in bad_keys()

@@ -1,4 +1,4 @@
-"""Rules about the lines of known_hosts that ssh cannot read or never matches, or that it lacks."""
+"""Audit rules about known_hosts lines that ssh cannot read or never matches, and missing ones."""
 
 import re
 from collections.abc import Iterator
@@ -24,17 +24,24 @@ from sshart.remedy import Remedy
 from sshart.text import tidy
 
 _PRIVATE_KEY = re.compile("- ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY")
+# A later line of a private key: base64, a header such as `Proc-Type: 4,ENCRYPTED`, or the END line.
+_PRIVATE_KEY_ROW = re.compile(r"[A-Za-z0-9+/=]+|[\w-]+: .*|-+ ?END .*")
+# This is added to the advice for a joined or misencoded line that is not safe to repair.
 WITHHELD = "--fix leaves it, since that might change whom ssh trusts (--names helps with hashes)"
 _ADVICE = {
     Cause.FINGERPRINT: "pin the host with `sshart check HOST --expect FINGERPRINT --pin`",
     Cause.ENCODED: "decode it, as `base64 -d` does",
 }
-# Names that need no closer look.
+# Host fields such as `web.example.org,192.0.2.1`, which ssh can always match. This only saves time.
 _ORDINARY = re.compile(r"[A-Za-z0-9_.-]{1,255}(,[A-Za-z0-9_.-]{1,255})*")
 
 
 def joined_lines(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines that hold several entries."""
+    """Yield a finding for each known_hosts line that holds several entries, after a lost newline.
+
+    The message says what ssh makes of the line. --fix is offered only if the line can be split, and
+    restoring its entries is safe.
+    """
     for name, document in audited.known.documents.items():
         for number, record in enumerate(document.records, 1):
             if isinstance(record, Entry) and not record.comment:
@@ -47,38 +54,45 @@ def joined_lines(audited: AuditedFiles) -> Iterator[Finding]:
                 message = "ssh reads the first entry on this line, and takes the next for a comment"
             else:
                 message = "ssh takes these entries for part of ssh-keyscan's comment"
-            restoration, advice = (
-                restorations(audited)[name],
-                "start each entry on a line of its own",
-            )
+            restoration = restorations(audited)[name]
+            advice = "start each entry on a line of its own"
             if number in restoration.withheld:
                 advice += f"; {WITHHELD}"
-            is_split = number in restoration.lines and JOINED in restoration.lines[number][1]
+            is_split = number in restoration.lines and JOINED in restoration.lines[number].rules
             action = Action(ActionKind.FIX, name) if is_split else NO_ACTION
             yield Finding(name, number, message, Remedy(advice), action)
 
 
 def ssh1_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Entries in the format of SSH-1."""
+    """Yield a finding for each entry in the format of SSH-1, which OpenSSH no longer reads."""
     for line in audited.skipped:
         if line.cause is Cause.SSH1:
-            yield _skipped(audited, line, "delete the line")
+            yield _skipped_finding(audited, line, "delete the line")
 
 
 def missing_hosts(audited: AuditedFiles) -> Iterator[Finding]:
-    """Keys with no host name before them."""
+    """Yield a finding for each key with no host name before it, as when a .pub line is pasted.
+
+    If the name seems to stand after the key, the advice is to move it. A line that holds several
+    entries is left to the rule for joined lines.
+    """
     for line in audited.skipped:
         if line.cause is not Cause.MISSING_HOST or is_joined(audited.text(line), line):
             continue
         if name_after_key(audited.text(line)):
             misplaced = line._replace(reason="the host's name stands after the key")
-            yield _skipped(audited, misplaced, "move the name to the start of the line")
+            yield _skipped_finding(audited, misplaced, "move the name to the start of the line")
         else:
-            yield _skipped(audited, line, "put the host's name before the key, or remove the line")
+            yield _skipped_finding(
+                audited, line, "put the host's name before the key, or remove the line"
+            )
 
 
 def unreadable_lines(audited: AuditedFiles) -> Iterator[Finding]:
-    """The skipped lines that no other rule explains."""
+    """Yield a finding for each line that ssh skips, unless a more specific rule reports it.
+
+    A pasted private key gets one finding for all its lines.
+    """
     inside = _inside_private_keys(audited)
     for line in audited.skipped:
         text = audited.text(line)
@@ -93,13 +107,19 @@ def unreadable_lines(audited: AuditedFiles) -> Iterator[Finding]:
                 Remedy("delete it, and replace that key if others could read this file"),
             )
         elif _is_for_a_newer_ssh(text):
-            yield _skipped(audited, line, "delete the line, unless a newer client uses it")
+            yield _skipped_finding(audited, line, "delete the line, unless a newer client uses it")
         else:
-            yield _skipped(audited, line, _ADVICE.get(line.cause, "correct the line, or remove it"))
+            yield _skipped_finding(
+                audited, line, _ADVICE.get(line.cause, "correct the line, or remove it")
+            )
 
 
 def comment_out(audited: AuditedFiles, record: Entry | Skipped) -> Repair | None:
-    """Comment out a dead line, unless that would hide something that a person must see to."""
+    """Return the repair that comments out a line which ssh cannot use.
+
+    Return None if that would hide something that a person must see to: a revocation that does not
+    work, a key that a newer ssh may read, a pasted private key, or several joined entries.
+    """
     text = audited.text(record)
     if (
         _is_meant_to_revoke(text)
@@ -110,7 +130,12 @@ def comment_out(audited: AuditedFiles, record: Entry | Skipped) -> Repair | None
     return None if is_joined(text, record) else Repair((f"# {text}",))
 
 
-def _skipped(audited: AuditedFiles, line: Skipped, advice: str) -> Finding:
+def _skipped_finding(audited: AuditedFiles, line: Skipped, advice: str) -> Finding:
+    """Return the finding for a line that ssh skips, with the reason and this advice.
+
+    If the line was meant to revoke a key, the finding warns that nothing is revoked, and its advice
+    is the right syntax instead.
+    """
     message = f"ssh skips this line: {line.reason}"
     if _is_meant_to_revoke(audited.text(line)):
         message, advice = f"{message}; so nothing is revoked", "write: @revoked * TYPE KEY"
@@ -118,31 +143,51 @@ def _skipped(audited: AuditedFiles, line: Skipped, advice: str) -> Finding:
 
 
 def _inside_private_keys(audited: AuditedFiles) -> set[Skipped]:
-    inside, is_open = set(), False
+    """Return the skipped lines that continue a pasted private key, up to its END line.
+
+    A private key then gets one finding, rather than one for each of its rows.
+    """
+    inside, is_in_key = set(), False
     for line in audited.skipped:
         text = tidy(audited.text(line))
-        if is_open and re.fullmatch(r"[A-Za-z0-9+/=]+|[\w-]+: .*|-+ ?END .*", text):
+        if is_in_key and _PRIVATE_KEY_ROW.fullmatch(text):
             inside.add(line)
-            is_open = not text.startswith("-")
+            is_end_line = text.startswith("-")
+            is_in_key = not is_end_line
         else:
-            is_open = _starts_private_key(audited, line)
+            is_in_key = _starts_private_key(audited, line)
     return inside
 
 
 def _starts_private_key(audited: AuditedFiles, line: Entry | Skipped) -> bool:
-    """Pasted where there was no final newline, its first line may hide in a comment."""
+    """Whether a private key that was pasted into known_hosts starts at this line.
+
+    If the file had no final newline, BEGIN lands on the line before, which ssh may still read:
+    `web KEY note-----BEGIN OPENSSH PRIVATE KEY-----`. The key's first row then counts as its start.
+    """
+    if _PRIVATE_KEY.search(tidy(audited.text(line))):
+        return True
     document, above = audited.known.documents[line.file], line.line - 1
-    is_read = above and not isinstance(document.records[above - 1], Skipped)
-    hidden = document.line(above) if is_read else ""
-    return any(_PRIVATE_KEY.search(tidy(text)) for text in (audited.text(line), hidden))
+    if above == 0 or isinstance(document.records[above - 1], Skipped):
+        return False
+    return bool(_PRIVATE_KEY.search(tidy(document.line(above))))
 
 
 def _is_meant_to_revoke(text: str) -> bool:
+    """Whether a line that does not work seems to be an attempt at a @revoked line.
+
+    A misspelt marker, as in `@Revoke * KEY`, counts only in the first 20 characters, since further
+    on it may be part of a comment such as `ann@review`. The exact marker counts anywhere, as in
+    `web.example.org,192.0.2.1 @revoked KEY`.
+    """
     return "@rev" in tidy(text)[:20].lower() or "@revoked" in text
 
 
 def _is_for_a_newer_ssh(text: str) -> bool:
-    return is_foreign_key(next_field(re.sub(r"^@\S+\s+", "", tidy(text)))[1])
+    """Whether the line has a well-formed key of an unknown type, which a newer ssh may read."""
+    without_marker = re.sub(r"^@\S+\s+", "", tidy(text))
+    _, after_hosts = next_field(without_marker)
+    return is_foreign_key(after_hosts)
 
 
 class _UnmatchableField(NamedTuple):
@@ -150,12 +195,16 @@ class _UnmatchableField(NamedTuple):
 
     cause: str
     advice: str
-    # The names at fault, where the line has sound ones too.
+    # The names at fault, if the line has sound ones too. Empty if the whole line matches nothing.
     names: tuple[str, ...] = ()
 
 
 def never_matches(audited: AuditedFiles) -> Iterator[Finding]:
-    """Lines, and names on them, that no lookup by ssh can match."""
+    """Yield a finding for each entry that ssh can read, but that no host ever matches.
+
+    Examples are `web:2222 KEY`, and a certificate that is pinned like a plain key. If only some of
+    a line's names are at fault, the remedy removes just those, unless the line is a revocation.
+    """
     for entry in audited.entries:
         if entry.key.certificate and not entry.marker:
             yield Finding(
@@ -164,7 +213,7 @@ def never_matches(audited: AuditedFiles) -> Iterator[Finding]:
                 "ssh never matches a certificate here; the line only makes every key look changed",
                 Remedy(f"pin the plain key, or its CA on a {AUTHORITY} line"),
             )
-        elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _unmatchable(audited, entry)):
+        elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _why_unmatchable(audited, entry)):
             subject = "one of this line's names" if fault.names else "this line"
             action = NO_ACTION
             if fault.names and entry.marker != REVOKED:
@@ -179,12 +228,20 @@ def never_matches(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def drop_if_dead(audited: AuditedFiles, entry: Entry) -> Repair | None:
-    """Comment out a line that can match no host at all."""
-    fault = _unmatchable(audited, entry)
+    """Return the repair that comments out a line whose host field can match no host at all.
+
+    Return None if some name on the line works, or if a person must see to the line.
+    """
+    fault = _why_unmatchable(audited, entry)
     return comment_out(audited, entry) if fault and not fault.names else None
 
 
-def _unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField | None:
+def _why_unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField | None:
+    """Return why ssh never matches the entry's host field or some of its names, or None if it may.
+
+    The causes are a malformed hash, an overlong name, a field with only negations, and a name that
+    ssh never looks up, such as `web:2222`. That last is no fault if it is a HostKeyAlias.
+    """
     if is_hashed(entry.hosts):
         if audited.known.is_unnamed(entry) and not HashedName.parse(entry.hosts):
             return _UnmatchableField("the hashed name is malformed", "pin the host again")
@@ -208,7 +265,10 @@ def _unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField | Non
 
 
 def missing_entries(audited: AuditedFiles) -> Iterator[Finding]:
-    """Hosts of the inventory for which the files have no key."""
+    """Yield a finding for each host of the inventory (--names) that has no key or CA in the files.
+
+    Nothing is reported if none of the audited files is known_hosts.
+    """
     if not audited.hosts_files:
         return
     for wanted in audited.context.inventory():

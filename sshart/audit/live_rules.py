@@ -1,4 +1,8 @@
-"""Rules that hold each entry against its server, through the same verdict as `check`."""
+"""The rules of `audit --live`, which compare the entries in known_hosts with their servers.
+
+The servers have already been asked, and each has the verdict that `sshart check` would give it.
+Nothing here connects.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -19,44 +23,57 @@ from sshart.trust.judge import expiry
 class LiveHost(NamedTuple):
     """Names that have the same lines and gave the same result, such as a name and its address."""
 
-    # The first name's. The others' differ from it in nothing that a rule looks at.
+    # The result for the first name. The rules take it to stand for all of `results`.
     result: LiveResult
     names: tuple[str, ...]
     # The names as a message gives them.
     label: str
     # The lines that name the host, and then those that cover it by a wildcard.
     entries: Sequence[Entry]
+    # The result for each server that was asked under these names.
     results: Sequence[LiveResult]
 
     @property
     def effect(self) -> str:
-        """What ssh does with the host today."""
+        """The end of a message, which says whether ssh connects to this host today."""
         verdict = self.result.verdict
         return "ssh still connects" if verdict and verdict.ok else "ssh refuses to connect"
 
 
 @once_per_audit
 def live_hosts(audited: AuditedFiles) -> list[LiveHost]:
-    """Empty unless the servers were asked."""
+    """Return the servers' results, with names that have the same lines and outcome as one host.
+
+    `web,192.0.2.1 KEY` then gets one finding rather than two. The list is empty without --live.
+    """
+    if audited.live_results is None:
+        return []
     alike: dict[Hashable, list[LiveResult]] = defaultdict(list)
-    for result in audited.live_results or ():
-        alike[_outcome(result)].append(result)
+    for result in audited.live_results:
+        alike[_grouping_key(result)].append(result)
     return [_as_one_host(results) for results in alike.values()]
 
 
 def pin_action(audited: AuditedFiles, host: LiveHost) -> Action:
-    """Pinning the host again, under each of its names."""
+    """Return the action that pins the server's key again, in the file of the host's first line."""
     return Action(ActionKind.PIN, host.entries[0].file, host.names, route=_route(audited, host))
 
 
 def checking_again(finding: Finding, audited: AuditedFiles, host: LiveHost) -> Finding:
-    """The finding, with the command that checks this host alone."""
+    """Return the finding with a `sshart check` command for this one host as its remedy.
+
+    The command names the known_hosts file only if the user named the files of this audit.
+    """
     file = host.entries[0].file if audited.context.named_files else ""
     return finding.running("check it again", check_command([file], _route(audited, host)))
 
 
 def _route(audited: AuditedFiles, host: LiveHost) -> Route:
-    """One command takes one -F, so a name that needs another is left for the next audit."""
+    """Return the arguments with which one `sshart check` command reaches the host's names.
+
+    A command has only one -F and one set of ssh options. So a name that needs other ones than the
+    first name is left out, and the next audit reports it again.
+    """
     routes = [audited.context.route_to(result.name, result.scan.target) for result in host.results]
     first = routes[0]
     alike = (
@@ -66,13 +83,18 @@ def _route(audited: AuditedFiles, host: LiveHost) -> Route:
     return first._replace(targets=tuple(dict.fromkeys(targets)))
 
 
-def _outcome(result: LiveResult) -> Hashable:
+def _grouping_key(result: LiveResult) -> Hashable:
+    """Return a value that is equal for two results if they can be reported as one host.
+
+    It holds the lines that apply, the key that was served, the verdict, and what went wrong.
+    """
     certificate = result.key and result.key.certificate
     return (
         tuple(result.entries),
         result.key,
         None if result.verdict is None else result.verdict.trust,
         frozenset(result.unseen.items()),
+        # Two names that are down count as alike, even if their errors are worded differently.
         result.trouble and (result.scan.outage or result.trouble),
         result.failed_gateway,
         tuple(failure for failure in result.scan.failures if failure.forged),
@@ -82,6 +104,11 @@ def _outcome(result: LiveResult) -> Hashable:
 
 
 def _as_one_host(results: Sequence[LiveResult]) -> LiveHost:
+    """Merge results that have the same lines and outcome into one host.
+
+    Its label lists the names, as in "web (also 192.0.2.1)". Its own lines come before wildcard
+    lines, since a finding is usually reported at the first.
+    """
     first = results[0]
     first_label, *others = dict.fromkeys(result.scan.name for result in results)
     return LiveHost(
@@ -101,13 +128,19 @@ class _Replaced(NamedTuple):
 
 
 def changed_keys(audited: AuditedFiles) -> Iterator[Finding]:
-    """Servers that forge a signature, or show other keys than the pinned ones."""
+    """Yield a finding for each server that forges a signature, or has replaced a pinned key.
+
+    A key is replaced if the server shows an unpinned key of the same type instead. All of a host's
+    replaced keys make one finding, at the first one's line.
+    """
     for host in live_hosts(audited):
         for failure in host.result.scan.failures:
             if failure.forged:
-                finding = _about(host, host.entries[0], f"{host.label}: {failure}", failure.hint)
+                finding = _host_finding(
+                    host, host.entries[0], f"{host.label}: {failure}", failure.hint
+                )
                 yield checking_again(finding, audited, host)
-        if not (replaced := _replaced(host)):
+        if not (replaced := _replaced_keys(host)):
             continue
         (entry, served), *others = replaced
         types = list(dict.fromkeys(each.served.label for each in replaced))
@@ -115,7 +148,7 @@ def changed_keys(audited: AuditedFiles) -> Iterator[Finding]:
         yield Finding(
             entry.file,
             entry.line,
-            _what_it_shows(host, entry, f"now has {keys}"),
+            _message_about_key(host, entry, f"now has {keys}"),
             Remedy(f"find out why; if the change was planned, {VERIFY}"),
             pin_action(audited, host),
             related=tuple(Related.to(each.entry, "also replaced") for each in others[:MAX_RELATED]),
@@ -125,27 +158,35 @@ def changed_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def keys_not_served(audited: AuditedFiles) -> Iterator[Finding]:
-    """Pinned keys that the server does not show, though it shows no unknown key in their place."""
+    """Yield a finding for each pinned key that the server does not show, and has not replaced.
+
+    The server either lacks that type of key, or shows another that is pinned too. If ssh still
+    connects, the remedy removes the key; otherwise it pins the server's.
+    """
     for host in live_hosts(audited):
-        replaced, verdict = {each.entry for each in _replaced(host)}, host.result.verdict
-        for entry in _unseen(host):
+        replaced, verdict = {each.entry for each in _replaced_keys(host)}, host.result.verdict
+        for entry in _lines_not_served(host):
             if entry in replaced:
                 continue
+            # The server shows another key of this type, which is pinned too.
             has_the_type = host.result.unseen[entry.key] is not None
             verb = "does not show" if has_the_type else "no longer has"
-            message = _what_it_shows(host, entry, f"{verb} this {entry.key.label} key")
+            message = _message_about_key(host, entry, f"{verb} this {entry.key.label} key")
             if not (verdict and verdict.ok):
-                yield _to_pin(audited, host, entry, message)
+                yield _pin_finding(audited, host, entry, message)
                 continue
             advice = "remove it"
             if has_the_type:
                 advice += ", unless it is the next key of a rotation"
             removal = Action(ActionKind.REMOVE_KEY, entry.file, host.names, entry.key)
-            yield _about(host, entry, message, advice)._replace(action=removal)
+            yield _host_finding(host, entry, message, advice)._replace(action=removal)
 
 
 def keys_not_pinned(audited: AuditedFiles) -> Iterator[Finding]:
-    """Hosts that ssh refuses since it is shown a type of key that is not pinned."""
+    """Yield a finding for each host that ssh refuses because it is shown an unpinned type of key.
+
+    For example, known_hosts has only an RSA key for the host, and the server only an Ed25519 key.
+    """
     for host in live_hosts(audited):
         key, verdict = host.result.key, host.result.verdict
         if key is None or verdict is None or verdict.trust not in (Status.CHANGED, Status.UNKNOWN):
@@ -153,11 +194,15 @@ def keys_not_pinned(audited: AuditedFiles) -> Iterator[Finding]:
         pinned_types = {entry.key.name for entry in host.entries if not entry.marker}
         if pinned_types and key.type.name not in pinned_types:
             message = f"ssh needs the {key.type.label} key of {host.label}, which is not pinned"
-            yield _to_pin(audited, host, host.entries[0], message)
+            yield _pin_finding(audited, host, host.entries[0], message)
 
 
 def expiring_certificates(audited: AuditedFiles) -> Iterator[Finding]:
-    """Certificates from a trusted CA that end soon. Once ssh refuses one, that is an error."""
+    """Yield a finding for each server whose certificate from a trusted CA expires soon, or has.
+
+    It is reported at the @cert-authority line. It is an error if the certificate has expired and
+    ssh refuses the host; ssh may still connect, if the plain key is pinned too.
+    """
     for host in live_hosts(audited):
         result, authority = host.result, _authority_line(host)
         when = result.key and expiry(result.key, result.now, audited.context.expires_within)
@@ -177,7 +222,11 @@ def expiring_certificates(audited: AuditedFiles) -> Iterator[Finding]:
 
 
 def revoked_when_served(audited: AuditedFiles, from_files: Sequence[Finding]) -> Iterator[Finding]:
-    """Revocations that the files alone do not show: RevokedHostKeys, or under a CA or wildcard."""
+    """Yield a finding for each server that ssh refuses as revoked, unless that is already reported.
+
+    `from_files` has the findings that the files alone gave. They miss a key that is listed in
+    RevokedHostKeys, and one that the host is trusted with only through a CA or a wildcard.
+    """
     reported = {(finding.file, finding.line) for finding in from_files}
     for host in live_hosts(audited):
         verdict = host.result.verdict
@@ -191,7 +240,7 @@ def revoked_when_served(audited: AuditedFiles, from_files: Sequence[Finding]) ->
         related = []
         if revocation and revocation.file in audited.known.documents:
             related.append(Related.to(revocation, "revoked here"))
-        entry = (holders or host.entries)[0]
+        entry = holders[0] if holders else host.entries[0]
         yield Finding(
             entry.file,
             entry.line,
@@ -204,7 +253,11 @@ def revoked_when_served(audited: AuditedFiles, from_files: Sequence[Finding]) ->
 
 
 def refused_hosts(audited: AuditedFiles) -> Iterator[Finding]:
-    """Each refusal that no other rule explains."""
+    """Yield a finding for each host that ssh refuses, for a reason that no other rule reports.
+
+    Under a @cert-authority line, for example, the server may have no certificate, or one that is
+    made out to another name.
+    """
     for host in live_hosts(audited):
         verdict = host.result.verdict
         if verdict is None or verdict.trust in (Status.TRUSTED, Status.REVOKED, Status.CANNOT_TELL):
@@ -212,15 +265,21 @@ def refused_hosts(audited: AuditedFiles) -> Iterator[Finding]:
         entry = next((each for each in host.entries if each == verdict.entry), host.entries[0])
         message = f"ssh refuses {host.label}: {verdict.reason}"
         if verdict.trust is not Status.BAD_CERTIFICATE:
-            if not _unseen(host):
-                yield _to_pin(audited, host, entry, message)
+            # A pinned key that is not served is reported by key-changed or key-not-served.
+            if not _lines_not_served(host):
+                yield _pin_finding(audited, host, entry, message)
+        # An expired certificate from a trusted CA is reported by certificate-expiring.
         elif not (_has_expired(host) and _authority_line(host)):
-            finding = _about(host, entry, message, "have the CA issue a new certificate")
+            finding = _host_finding(host, entry, message, "have the CA issue a new certificate")
             yield finding.running("sign one", _signing_command(host))
 
 
 def unreachable_hosts(audited: AuditedFiles) -> Iterator[Finding]:
-    """Hosts that could not be checked. Only one that gave no answer at all may be removed."""
+    """Yield a finding for each host that could not be checked, with the causes.
+
+    The remedy removes the host only if the host itself does not answer, and has a line of its own.
+    After any other failure, such as that of a jump host, the remedy is to check it again.
+    """
     for host in live_hosts(audited):
         trouble, entry = host.result.trouble, host.entries[0]
         if trouble is None:
@@ -230,44 +289,55 @@ def unreachable_hosts(audited: AuditedFiles) -> Iterator[Finding]:
         if host.result.does_not_answer and is_literal(entry.hosts):
             removal = Action(ActionKind.REMOVE_NAMES, entry.file, host.names)
             advice = "if the host is gone for good, remove it"
-            yield _about(host, entry, message, advice)._replace(action=removal)
+            yield _host_finding(host, entry, message, advice)._replace(action=removal)
         else:
-            finding = _about(host, entry, message, trouble.hint or "look into it")
+            finding = _host_finding(host, entry, message, trouble.hint or "look into it")
             yield checking_again(finding, audited, host)
 
 
-def _about(host: LiveHost, entry: Entry, message: str, advice: str) -> Finding:
+def _host_finding(host: LiveHost, entry: Entry, message: str, advice: str) -> Finding:
+    """Return a finding about all the host's names, reported at the entry's line."""
     return Finding(entry.file, entry.line, message, Remedy(advice), hosts=host.names)
 
 
-def _to_pin(audited: AuditedFiles, host: LiveHost, entry: Entry, message: str) -> Finding:
-    return _about(host, entry, message, VERIFY)._replace(action=pin_action(audited, host))
+def _pin_finding(audited: AuditedFiles, host: LiveHost, entry: Entry, message: str) -> Finding:
+    """Return a finding whose remedy is to get the fingerprint from a trusted source, and pin it."""
+    return _host_finding(host, entry, message, VERIFY)._replace(action=pin_action(audited, host))
 
 
-def _unseen(host: LiveHost) -> list[Entry]:
-    """The lines whose keys the server does not show.
+def _lines_not_served(host: LiveHost) -> list[Entry]:
+    """Return the host's lines whose keys the server does not show.
 
     A wildcard line may be right for its other hosts. It counts only where ssh refuses the host
-    because of it, and none of the host's own lines is at fault.
+    because of that line, and none of the host's own lines is at fault.
     """
     unseen = [e for e in host.entries if not e.marker and e.key in host.result.unseen]
-    own, verdict = [entry for entry in unseen if is_literal(entry.hosts)], host.result.verdict
+    own = [entry for entry in unseen if is_literal(entry.hosts)]
+    verdict = host.result.verdict
     if own or verdict is None or verdict.trust is not Status.CHANGED:
         return own
     return [entry for entry in unseen if entry == verdict.entry]
 
 
-def _replaced(host: LiveHost) -> list[_Replaced]:
+def _replaced_keys(host: LiveHost) -> list[_Replaced]:
+    """Return each pinned key that the server has replaced, with the new key of the same type.
+
+    It does not count if the new key is pinned too, as during a planned rotation.
+    """
     pinned = {entry.key for entry in host.entries if not entry.marker}
     return [
         _Replaced(entry, served)
-        for entry in _unseen(host)
+        for entry in _lines_not_served(host)
         if (served := host.result.unseen[entry.key]) and served not in pinned
     ]
 
 
-def _what_it_shows(host: LiveHost, entry: Entry, what: str) -> str:
-    # A name that was itself asked has no entry there, and every name must have one for it to count.
+def _message_about_key(host: LiveHost, entry: Entry, what: str) -> str:
+    """Return a message such as "web now has another RSA key; ssh still connects".
+
+    `what` is the middle part. Of several addresses that seem to be one server, only one is asked
+    for the entry's key. If none of this host's names was asked itself, the message says which was.
+    """
     asked_instead = [result.asked_instead.get(entry.key) for result in host.results]
     if all(asked_instead):
         what = f"seems to be the same server as {asked_instead[0]}, which {what}"
@@ -275,12 +345,13 @@ def _what_it_shows(host: LiveHost, entry: Entry, what: str) -> str:
 
 
 def _has_expired(host: LiveHost) -> bool:
+    """Whether the server shows a certificate that had expired by the time it was asked."""
     key = host.result.key
     return bool(key and key.certificate and key.certificate.valid_before <= host.result.now)
 
 
 def _authority_line(host: LiveHost) -> Entry | None:
-    """The line that trusts the CA of the certificate which the host shows."""
+    """Return the @cert-authority line that trusts the CA of the server's certificate, or None."""
     key = host.result.key
     if key and key.certificate:
         for entry in host.entries:
@@ -290,6 +361,11 @@ def _authority_line(host: LiveHost) -> Entry | None:
 
 
 def _signing_command(host: LiveHost) -> tuple[str, ...]:
+    """Return the ssh-keygen command that signs a new certificate for the names that ssh checks.
+
+    The old certificate's names are kept too, but only if a trusted CA signed it. Otherwise an
+    impostor could have chosen them.
+    """
     identities = [result.scan.identity for result in host.results]
     names = list(dict.fromkeys(identity.alias or identity.host for identity in identities))
     return signing_command(names, host.result.key if _authority_line(host) else None)

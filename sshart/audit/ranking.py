@@ -1,7 +1,6 @@
-"""An audit's findings, worst first and host by host."""
+"""Putting an audit's findings in order for a report: worst first, and grouped by host."""
 
 from collections import defaultdict
-from collections.abc import Hashable
 from typing import NamedTuple
 
 from sshart.audit.findings import Audit, Finding, Severity
@@ -13,13 +12,17 @@ class HostFindings(NamedTuple):
 
     # Its names in known_hosts, as in `Finding.hosts`.
     hosts: tuple[str, ...]
-    # The names on ssh_config's Host lines that lead to them.
+    # The names on ssh_config's Host lines that lead to this host.
     aliases: tuple[str, ...]
     findings: list[Finding]
 
 
 def worst_first(audit: Audit) -> list[Finding]:
-    """By severity, then by rule, then by file and line. Files that were not audited come last."""
+    """Return the findings sorted by severity, then in the order of RULES, then by file and line.
+
+    Files are in the order of the audit. One that was not audited, such as the inventory, comes
+    last.
+    """
     severities = {severity: rank for rank, severity in enumerate(Severity)}
     rules = {slug: rank for rank, slug in enumerate(RULES)}
     files = {file: rank for rank, file in enumerate(audit.files)}
@@ -36,18 +39,24 @@ def worst_first(audit: Audit) -> list[Finding]:
 
 
 def by_host(audit: Audit) -> list[HostFindings]:
-    """Hosts in the order of their worst findings. A finding joins the first host that it names."""
-    groups: dict[Hashable, list[Finding]] = defaultdict(list)
-    group_of: dict[str, Hashable] = {}
+    """Return the findings grouped by host, with the host that has the worst finding first.
+
+    A finding joins the group of the first of its names that has one, so `web,db` and `db` come
+    together. A finding that names no host is a group by itself.
+    """
+    # A group is known by the rank of its first finding.
+    groups: dict[int, list[Finding]] = defaultdict(list)
+    group_of: dict[str, int] = {}
     for rank, finding in enumerate(worst_first(audit)):
         group = next((group_of[name] for name in finding.hosts if name in group_of), rank)
         groups[group].append(finding)
         for name in finding.hosts:
             group_of.setdefault(name, group)
-    return [_with_names(audit, findings) for findings in groups.values()]
+    return [_host_findings(audit, findings) for findings in groups.values()]
 
 
-def _with_names(audit: Audit, findings: list[Finding]) -> HostFindings:
+def _host_findings(audit: Audit, findings: list[Finding]) -> HostFindings:
+    """Return a group of findings together with all their host names, and those names' aliases."""
     hosts = dict.fromkeys(name for finding in findings for name in finding.hosts)
     aliases = dict.fromkeys(alias for name in hosts for alias in audit.aliases.get(name, ()))
     return HostFindings(tuple(hosts), tuple(aliases), findings)

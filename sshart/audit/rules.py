@@ -1,4 +1,7 @@
-"""The rules, each one value. Within a severity, the worst comes first."""
+"""The table of audit rules, each with its check and its repair.
+
+The order matters: within a severity, reports list findings in the order of this table.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -33,19 +36,27 @@ class Rule(NamedTuple):
     severity: Severity
     summary: str
     check: Check
-    # Given the line of a finding. Repairs that bring entries back are planned in restoring.py.
+    # Given the Entry or Skipped on a finding's line, it returns what --fix writes there, or None to
+    # leave the line. Joined and misencoded lines have their repairs in restoring.py instead.
     repair: Callable[[AuditedFiles, Any], Repair | None] | None = None
-    # --fix takes one stage at a time, so that no line goes for another that is itself about to.
+    # --fix makes the repairs of the lowest stage first, and then audits again. So a line is not
+    # deleted as the duplicate of one that is itself about to be commented out.
     stage: int = 0
     # What --fix does about it. It completes the sentence "To ..., run".
     fix_purpose: str = "comment the line out"
 
     def findings(self, audited: AuditedFiles) -> Iterator[Finding]:
-        """Run the check, and give each result its names, its action and its command."""
+        """Run the check, and yield each finding with its rule, severity, hosts and command."""
         for finding in self.check(audited):
-            yield self._finding(audited, finding)
+            yield self._completed(audited, finding)
 
-    def _finding(self, audited: AuditedFiles, finding: Finding) -> Finding:
+    def _completed(self, audited: AuditedFiles, finding: Finding) -> Finding:
+        """Return a finding from this rule's check, with all that the check leaves out filled in.
+
+        It gets the action FIX if the rule can repair its line. If it lies in a value embedded in
+        another file, it is moved to that file. It then gets the rule's slug and severity, a
+        command, and the hosts on its line.
+        """
         record = None if finding.is_about_file else audited.record(finding.file, finding.line)
         if (
             record
@@ -58,7 +69,7 @@ class Rule(NamedTuple):
         hosts = finding.hosts or tuple(audited.names_on(record))
         return finding._replace(
             rule=self.slug,
-            # A check may find a case worse than is usual for its rule.
+            # A check may make a case an error, as with a certificate that has already expired.
             severity=Severity.ERROR if finding.severity is Severity.ERROR else self.severity,
             next_step=self._remedy(audited, finding),
             hosts=hosts,
@@ -66,6 +77,11 @@ class Rule(NamedTuple):
         )
 
     def _remedy(self, audited: AuditedFiles, finding: Finding) -> Remedy:
+        """Return the finding's advice with the best command for it.
+
+        That is the first of these that exists: `audit --fix`, the command of the finding's action,
+        the check's own command, and one that opens the line in an editor.
+        """
         if finding.is_fixable:
             return Remedy(finding.advice, audited.fix_command, self.fix_purpose)
         if remedy := remedy_for(finding.advice, finding.action):
@@ -77,13 +93,17 @@ class Rule(NamedTuple):
 
 
 def _revoked(audited: AuditedFiles) -> list[Finding]:
+    """Return the findings of the rule revoked-key: from the files, and then from the servers.
+
+    The live check is given the earlier findings, so that it does not report the same line again.
+    """
     from_files = list(key_rules.revoked_keys(audited))
     from_files += key_rules.listed_as_revoked(audited)
     return [*from_files, *live_rules.revoked_when_served(audited, from_files)]
 
 
-def _each(*checks: Check) -> Check:
-    """One check that runs several, for a rule that applies to several kinds of file."""
+def _combined(*checks: Check) -> Check:
+    """Return one check that runs all of these, for a rule that covers several kinds of input."""
     return lambda audited: chain.from_iterable(check(audited) for check in checks)
 
 
@@ -97,12 +117,13 @@ RULES = {rule.slug: rule for rule in (
     Rule("host-refused", _ERROR, "A host that ssh refuses", live_rules.refused_hosts),
     Rule("file-permissions", _ERROR, "A file that others can write", file_rules.file_permissions),
     Rule(ENCODING, _ERROR, "An encoding that ssh misreads",
-         _each(file_rules.file_encoding, key_file_rules.misencoded_keys),
+         _combined(file_rules.file_encoding, key_file_rules.misencoded_keys),
          fix_purpose="convert it"),
     Rule(JOINED, _ERROR, "Two entries on one line",
-         _each(line_rules.joined_lines, key_file_rules.joined_keys), fix_purpose="split the line"),
+         _combined(line_rules.joined_lines, key_file_rules.joined_keys),
+         fix_purpose="split the line"),
     Rule("unreadable-line", _ERROR, "A line that ssh or sshd skips",
-         _each(line_rules.unreadable_lines, key_file_rules.damaged_keys), comment_out),
+         _combined(line_rules.unreadable_lines, key_file_rules.damaged_keys), comment_out),
     Rule("missing-host", _ERROR, "A key without a host name",
          line_rules.missing_hosts, comment_out),
     Rule("bad-option", _ERROR, "Options that make sshd skip a key", key_file_rules.bad_options),
@@ -116,7 +137,7 @@ RULES = {rule.slug: rule for rule in (
          conflict_rules.conflicts),
     Rule("revoked-key", _WARNING, "An entry whose key is revoked for that host", _revoked),
     Rule(EXPIRING, _WARNING, "A certificate that has ended or soon will",
-         _each(live_rules.expiring_certificates, key_file_rules.certificates_out_of_date)),
+         _combined(live_rules.expiring_certificates, key_file_rules.certificates_out_of_date)),
     Rule("key-not-served", _WARNING, "A pinned key that the server does not show",
          live_rules.keys_not_served),
     Rule("no-entries", _WARNING, "A named file that holds no key",
@@ -124,11 +145,11 @@ RULES = {rule.slug: rule for rule in (
     Rule("entry-expired", _WARNING, "An authorized key whose expiry-time has passed",
          key_file_rules.expired_entries),
     Rule("never-matches", _WARNING, "A name that ssh never looks up",
-         _each(line_rules.never_matches, key_file_rules.dead_client_patterns),
+         _combined(line_rules.never_matches, key_file_rules.dead_client_patterns),
          line_rules.drop_if_dead),
     Rule("ssh1-key", _WARNING, "An SSH-1 entry", line_rules.ssh1_keys, comment_out),
     Rule("duplicate", _WARNING, "A line that adds nothing",
-         _each(duplicate_rules.duplicates, key_file_rules.authorized_twice),
+         _combined(duplicate_rules.duplicates, key_file_rules.authorized_twice),
          duplicate_rules.drop_duplicate, stage=2, fix_purpose="delete it"),
     Rule(UNREACHABLE, _NOTE, "A host that could not be checked", live_rules.unreachable_hosts),
     Rule("key-not-pinned", _NOTE, "A key that ssh needs, and that is not pinned",
