@@ -1,1 +1,4 @@
-"""known_hosts as one lossless document: its lines, matching names, and edits as plans. Pure."""
+"""Reading known_hosts without losing a byte, matching host names, and drafting changes.
+
+Nothing here writes a file, runs a program or opens a connection.
+"""

@@ -1,4 +1,7 @@
-"""Whole key files that YAML, JSON or a .env file keeps as values, under a name for their use."""
+"""Finding a known_hosts or authorized_keys file that is a value in YAML, JSON or a .env file.
+
+The audit then checks the value as the file that it will become.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +13,9 @@ from sshart.keys.damage import KEY_START, KEYSCAN_COMMENT, TYPE_FIELD
 from sshart.text import with_plain_spaces
 
 _USES = "(?:known[_-]?hosts|authorized[_-]?keys)2?"
+# A name that ends in one of those: `knownHosts`, `SSH_KNOWN_HOSTS`, `/root/.ssh/authorized_keys`.
 _NAMED_FOR_A_USE = re.compile(rf"(?i){_USES}(?:\.txt)?\Z")
+# `NAME=value` in a .env file, a script or a Dockerfile. A quoted value may span lines.
 _VARIABLE = re.compile(
     r"""^(?:export[ ]|ENV[ ]|ARG[ ])?(\w++)=("(?:\\.|[^"\\])*+"|'[^']*+'|[^"'\r\n]*+(?=\r?$))""",
     re.MULTILINE,
@@ -20,28 +25,33 @@ _YAML_BLOCK = re.compile(
     rf"^([ \t]*+)([\w.-]*{_USES}):[^\S\n]+[|>][-+]?[ \r]*(?:\n(?:\1[ \t].*|\r?$))*",
     re.MULTILINE | re.IGNORECASE,
 )
+# The start of a placeholder: `{{`, `{%`, `${`, `$(`, `$NAME` or `<%`.
 _TEMPLATE = re.compile(r"\{[{%]|\$[{(A-Za-z]|<%")
-# A variable in here is for the shell that sshd starts, and is no sign of a template.
+# In authorized_keys, `command="run $SSH_ORIGINAL_COMMAND"` has a variable for the shell that sshd
+# starts. That is no sign of a template.
 _FORCED_COMMAND = re.compile(r'command="(?:\\"|[^"\n])*+"')
 # How sops and ansible-vault begin a value.
 _ENCRYPTED = ("ENC[", "$ANSIBLE_VAULT;")
 # How gzip's output begins in base64.
 _COMPRESSED = "H4sI"
 _ANSIBLE_TASKS = ("known_hosts", "ansible.builtin.known_hosts")
+# Deeper nesting is not read. Without its C library, PyYAML takes many seconds on `known_hosts: `
+# followed by 50,000 `[`.
 _MAX_DEPTH = 100
 
 
 class ValueForm(Enum):
-    """How a value holds its file."""
+    """The form in which a value holds the text of its file."""
 
     PLAIN = auto()
     BASE64 = auto()
     ENCRYPTED = auto()
-    # Its YAML cannot be read.
+    # The value is a block that the YAML parser rejects, such as one indented with tabs.
     MALFORMED = auto()
 
 
-# Whatever stands in these sections of a Kubernetes object becomes a file.
+# By a Kubernetes object's `kind` and section, the form of the values there. Each is the content of
+# a file, so it is audited even if it has no key.
 _KUBERNETES_SECTIONS = {
     ("ConfigMap", "data"): ValueForm.PLAIN,
     ("ConfigMap", "binaryData"): ValueForm.BASE64,
@@ -59,37 +69,46 @@ class EmbeddedFile(NamedTuple):
     use: str
     text: str
     form: ValueForm
-    # Where it is written in the outer text.
+    # The offsets of the value in the outer text.
     start: int
     end: int
-    # Whether its lines are those after the one on which it starts, as in a YAML `|` block.
+    # Whether it is a YAML `|` block, whose lines are the outer text's from the next line on.
     is_block: bool
 
 
 @dataclass
 class _Collection:
-    """A YAML mapping or list."""
+    """A YAML mapping or list, as far as the parser has read it."""
 
+    # The YAML key whose value this is. An item of a list has the list's name.
     name: str = ""
     parent: "_Collection | None" = None
     is_mapping: bool = False
-    # The name whose value comes next.
-    pending: str | None = None
+    # In a mapping, the YAML key that has been read and whose value comes next.
+    pending_name: str | None = None
+    # The scalar values in it, by name.
     scalars: dict[str, str] = field(default_factory=dict)
 
 
 class _NamedValue(NamedTuple):
+    """A YAML scalar or a variable, with its name and its offsets in the outer text."""
+
     name: str
     text: str
     start: int
     end: int
     is_block: bool = False
+    # The YAML mapping or list that has the value. None for a variable or a malformed block.
     within: _Collection | None = None
     is_malformed: bool = False
 
 
 def embedded_files(text: str) -> Iterator[EmbeddedFile]:
-    """In order. A path, a reference to something else, and a template are no such file."""
+    """Yield each value in the text that is a known_hosts or authorized_keys file, in order.
+
+    Such a value is known by its name, as in `known_hosts: |` or `SSH_KNOWN_HOSTS="web KEY"`. One
+    that is only a path, a reference to a secret or a template is left out.
+    """
     if not re.search(_USES, text, re.IGNORECASE):
         return
     for value in _values(text):
@@ -100,14 +119,24 @@ def embedded_files(text: str) -> Iterator[EmbeddedFile]:
 
 
 def _values(text: str) -> list[_NamedValue]:
-    whole = _yaml_values(text)
-    if any(_NAMED_FOR_A_USE.search(_destination(value)) for value in whole):
-        return whole
+    """Return the text's named values, from the first way of reading it that finds any.
+
+    The text is read as YAML or JSON, which counts only if some value is named for a key file: a
+    .env file may parse as YAML too. Failing that, single YAML blocks are looked for, and then
+    `NAME=value` variables.
+    """
+    values = _yaml_values(text)
+    if any(_NAMED_FOR_A_USE.search(_destination(value)) for value in values):
+        return values
     return list(_yaml_blocks(text)) or list(_variables(text))
 
 
 def _yaml_blocks(text: str) -> Iterator[_NamedValue]:
-    """Each block by itself, for a text that is no YAML as a whole, such as a Helm template."""
+    """Yield the value of each block such as `known_hosts: |`, parsing each block by itself.
+
+    This is for a text that is not YAML as a whole, such as a Helm template or a Markdown page. A
+    block that cannot be parsed is marked as malformed, so that the audit reports it.
+    """
     for block in _YAML_BLOCK.finditer(text):
         start = block.start()
         if values := _yaml_values(block[0]):
@@ -117,11 +146,19 @@ def _yaml_blocks(text: str) -> Iterator[_NamedValue]:
 
 
 def _destination(value: _NamedValue) -> str:
-    """The name that tells what a value is for. cloud-init and Ansible put it beside the value."""
+    """Return the name that tells which file a value will become. Usually that is its own name.
+
+    cloud-init and Ansible give the name beside the value, so these two give `.ssh/known_hosts` and
+    `known_hosts`:
+
+        {content: VALUE, dest: .ssh/known_hosts}
+        known_hosts: {name: web, key: VALUE}
+    """
     if record := value.within:
         if value.name == "content":
             return record.scalars.get("path") or record.scalars.get("dest", "")
-        # A task is one record. A list of such records is a role's own setting, of unknown form.
+        # In Ansible's task, `known_hosts:` has one mapping. If it has a list of mappings, it is
+        # some role's own variable, whose `key` need not be a known_hosts line.
         is_task = record.name in _ANSIBLE_TASKS and record.parent and record.parent.is_mapping
         if is_task and value.name == "key" and "name" in record.scalars:
             return record.name
@@ -129,8 +166,15 @@ def _destination(value: _NamedValue) -> str:
 
 
 def _form_of(value: _NamedValue) -> ValueForm | None:
+    """Return the form in which a value holds its key file, or None if it holds no file.
+
+    The value is already known to have a name such as `known_hosts`. It may still be a template,
+    `{{ hosts }}`, or a path, `/etc/ssh/ssh_known_hosts`. So outside a Kubernetes ConfigMap or
+    Secret, plain text counts only if it has a key, a key type or a comment of ssh-keyscan's.
+    """
     if value.text.startswith(_ENCRYPTED):
         return ValueForm.ENCRYPTED
+    # Compressed data counts as base64, so that the audit reports that it cannot be read.
     if value.text.startswith(_COMPRESSED):
         return ValueForm.BASE64
     if _TEMPLATE.search(_FORCED_COMMAND.sub("", value.text)):
@@ -142,11 +186,14 @@ def _form_of(value: _NamedValue) -> ValueForm | None:
         kind = section.parent.scalars.get("kind", "")
         if form := _KUBERNETES_SECTIONS.get((kind, section.name)):
             return form
-    signs, text = (KEY_START, TYPE_FIELD, KEYSCAN_COMMENT), with_plain_spaces(value.text)
-    return ValueForm.PLAIN if any(sign.search(text) for sign in signs) else None
+    text = with_plain_spaces(value.text)
+    if KEY_START.search(text) or TYPE_FIELD.search(text) or KEYSCAN_COMMENT.search(text):
+        return ValueForm.PLAIN
+    return None
 
 
 def _variables(text: str) -> Iterator[_NamedValue]:
+    """Yield each `NAME=value` of a .env file, a script or a Dockerfile, with its quotes removed."""
     for found in _VARIABLE.finditer(text):
         name, value = found.groups()
         if value.startswith(("'", '"')):
@@ -156,9 +203,10 @@ def _variables(text: str) -> Iterator[_NamedValue]:
 
 
 def _yaml_values(text: str) -> list[_NamedValue]:
-    """Each scalar that has a name; none unless the text is YAML, which JSON also is.
+    """Return each scalar of a YAML or JSON text with its name, or nothing if it does not parse.
 
-    They come from the parser's events, so that no alias is expanded and no tag is run.
+    A scalar's name is its YAML key, or that of its list. The values come from the parser's events,
+    so that no alias is expanded and no tag is run.
     """
     import yaml
 
@@ -169,7 +217,7 @@ def _yaml_values(text: str) -> list[_NamedValue]:
                 current, depth = current.parent or current, depth - 1
             elif isinstance(event, yaml.NodeEvent):
                 scalar = getattr(event, "value", "")
-                name = _name_of_next(current, scalar)
+                name = _take_node_name(current, scalar)
                 if isinstance(event, yaml.CollectionStartEvent):
                     is_mapping = isinstance(event, yaml.MappingStartEvent)
                     current, depth = _Collection(name, current, is_mapping), depth + 1
@@ -184,15 +232,23 @@ def _yaml_values(text: str) -> list[_NamedValue]:
     return values
 
 
-def _name_of_next(collection: _Collection, scalar: str) -> str:
-    """The name of the node that comes next in a collection. Empty if that node is a name itself."""
+def _take_node_name(collection: _Collection, scalar: str) -> str:
+    """Return the name of the YAML node that the parser has just met in `collection`.
+
+    A list's items have the list's name. In a mapping, keys and values alternate. For a key,
+    `scalar` is its text: it is kept in `collection`, and "" is returned. The next call returns that
+    text as the name of the value.
+    """
     if not collection.is_mapping:
         return collection.name
-    name, collection.pending = collection.pending, None
+    name = collection.pending_name
     if name is None:
-        collection.pending = scalar
-    return name or ""
+        collection.pending_name = scalar
+        return ""
+    collection.pending_name = None
+    return name
 
 
 def _span(event: Any) -> tuple[int, int]:
+    """Return the offsets in the text at which a YAML parser's event starts and ends."""
     return event.start_mark.index, event.end_mark.index

@@ -9,6 +9,8 @@ from sshart.keys.damage import KEY_START, KEYSCAN_COMMENT
 from sshart.keys.wire import decode_base64
 from sshart.text import from_bytes, is_binary, tidy, to_bytes
 
+# A run of base64, perhaps in rows of 60 to 80 characters. It has at least 24 characters, so that
+# ordinary words are not decoded.
 _VALUE = re.compile(
     r"""
     (?<![A-Za-z0-9+/]) (?!AAAA) (?=[A-Za-z0-9+/]{24})   # a key's own base64 starts with AAAA
@@ -25,6 +27,8 @@ _VALUE = re.compile(
 _LABEL = re.compile(
     r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[:=][ \t]*(?:!!binary )?(?:[|>][-+]?\s+|["'])?\Z"""
 )
+# How many characters are searched for a value's label, or for a comment's `#`. JSON may have
+# thousands of values on one line, and searching the whole line for each would take quadratic time.
 _LABEL_REACH = 200
 _KEY_FILE_LABEL = re.compile("(?i)known.?hosts|authorized.?keys")
 
@@ -35,37 +39,52 @@ class EncodedText(NamedTuple):
     line: int
     # The name that the value is given, in lower case, such as `known_hosts`. It may be empty.
     label: str
-    # None if the base64 is damaged.
+    # The decoded text, or None if the base64 is damaged.
     text: str | None
 
 
 def encoded_texts(text: str) -> Iterator[EncodedText]:
-    """Each such value in the text. Comment lines, and values of any other kind, are left out."""
-    line, counted, line_start = 1, 0, 0
+    """Yield each base64 value in the text that holds SSH keys, or is labelled as a key file.
+
+    The label catches a value that ought to have keys and has none, such as `known_hosts: BASE64`
+    where the base64 is of ssh-keyscan's error message. Values on comment lines are left out.
+    """
+    line, line_start, previous_offset = 1, 0, 0
     for value in _VALUE.finditer(text):
-        line += text.count("\n", counted, value.start())
-        line_start = text.rfind("\n", counted, value.start()) + 1 or line_start
-        counted = value.start()
+        offset = value.start()
+        # Only the text since the previous value is searched for newlines.
+        if newlines := text.count("\n", previous_offset, offset):
+            line += newlines
+            line_start = text.rfind("\n", previous_offset, offset) + 1
+        previous_offset = offset
         if text[line_start : line_start + _LABEL_REACH].lstrip().startswith("#"):
             continue
-        found = _LABEL.search(text[max(0, counted - _LABEL_REACH) : counted])
+        found = _LABEL.search(text[max(0, offset - _LABEL_REACH) : offset])
         label = found[1].lower() if found else ""
         encoded = "".join(value[0].replace("\\n", "").split())
-        # A damaged value is known by the part that can still be decoded.
-        start = decoded_text(encoded[: len(encoded.rstrip("=")) // 4 * 4]) or ""
-        # A path has only characters of base64 too, but decodes to noise.
-        is_labelled = _KEY_FILE_LABEL.search(label) and start[:12].isprintable()
-        if is_labelled or _has_keys(start):
+        # Decode whole groups of four characters, so that a value that is cut short is found too.
+        whole_groups = encoded[: len(encoded.rstrip("=")) // 4 * 4]
+        decoded = decoded_text(whole_groups) or ""
+        # The path in `knownHostsFile: /home/deploy/secrets/ssh/known` is base64 too, but decodes to
+        # noise. Only the start is tested, since a real file has newlines further on.
+        is_labelled = _KEY_FILE_LABEL.search(label) and decoded[:12].isprintable()
+        if is_labelled or _has_keys(decoded):
             yield EncodedText(line, label, decoded_text(encoded))
 
 
 def is_encoded(text: str) -> bool:
-    """Whether the whole text is one such value."""
+    """Whether the whole text is one base64 value that decodes to a key file.
+
+    This is what `known_hosts` holds if a CI secret was written to it without `base64 -d`.
+    """
     return bool(_VALUE.fullmatch(tidy(text)) and any(encoded_texts(text)))
 
 
 def decoded_text(encoded: str) -> str | None:
-    """The text in base64 that has no spaces. None if it is damaged."""
+    """Return the text that the base64 stands for, or None if it is damaged.
+
+    `encoded` must have no spaces or newlines.
+    """
     try:
         return from_bytes(decode_base64(encoded))
     except KeyFormatError:
@@ -73,6 +92,10 @@ def decoded_text(encoded: str) -> str | None:
 
 
 def _has_keys(text: str) -> bool:
+    """Whether decoded base64 is text with a public key, a private key or ssh-keyscan's comment.
+
+    That tells a key file from the other base64 in a configuration, such as a token or a TLS key.
+    """
     if is_binary(to_bytes(text)):
         return False
     # Without its NUL bytes, UTF-16 reads as plain text.

@@ -1,4 +1,7 @@
-"""What kind of file this is: by its name, and then by what most of its lines parse as."""
+"""Telling known_hosts from other files: by the file's name, and then by most of its lines.
+
+The kind decides how a file is audited, and whether it may be edited.
+"""
 
 import os
 import re
@@ -17,13 +20,15 @@ from sshart.known_hosts.names import is_usual_field
 from sshart.known_hosts.signed import signed_text
 from sshart.text import tidy
 
-# The names under which ssh reads a file, and those that people give to a copy of one.
+# The names of the files that ssh reads by default.
 _SSH_OWN_NAME = re.compile("(ssh_)?known_hosts2?")
+# A file's name, or the name of a copy of it, such as `deploy.known_hosts` or `known_hosts.old`.
 _COPY = r"(?i)(.*[._-])?{}2?(\.(txt|old|bak|orig|new))?"
 _NAMED_FOR_HOSTS = re.compile(_COPY.format("known[_-]?hosts"))
 _NAMED_FOR_USERS = re.compile(_COPY.format("authorized[_-]?keys"))
 _NAMED_FOR_REVOCATIONS = re.compile("(?i).*(revoked|revocation).*")
-# A script, a template or a configuration file may consist mostly of known_hosts lines.
+# Scripts, templates and configuration files. One such as `setup.sh` may consist mostly of
+# known_hosts lines, and must still not be edited as known_hosts.
 _NAMED_AS_OTHER = re.compile(
     r"(?i).*\.(ya?ml|json|toml|ini|conf|cfg|env|xml|nix|tf|hcl|md|rst|html|py|rb|go|js|sh|ps1|pp"
     r"|j2|tpl|tmpl|erb|diff|patch)|(docker|container|make|jenkins|vagrant)file.*"
@@ -32,14 +37,17 @@ _NAMED_AS_OTHER = re.compile(
 # Folders in which ssh or sshd is often given one file for each host or user.
 _FOLDERS_FOR_HOSTS = ("known_hosts.d", "ssh_known_hosts.d")
 _FOLDERS_FOR_USERS = ("authorized_keys", "authorized_keys.d")
+# The start of a key in PEM, RFC 4716 or PuTTY's format.
 _KEY_BLOCK = re.compile(r"\s*(-+ ?BEGIN |PuTTY-User-Key-File)")
-# What YAML, JSON, a setting or a script puts before a key. ssh would take some of it for a host.
+# The start of a line of YAML, JSON, settings or a script: `- KEY`, `{`, `web: KEY`, `HOSTS=`,
+# `cat <<EOF` or `echo "web KEY"`. Parsing does not tell, since ssh takes `-` or `web:` for a host.
 _SYNTAX = re.compile(
     r"""-+\s|[{]|(?:export )?[\w.-]+(?::\s| ?=)|[^#]{0,200}?(?:<<|["'][\w|].{0,400}? AAAA)"""
 )
-# This may be a word, or a row of a wrapped key.
+# One word of base64's characters. It may be prose, or the short last row of a wrapped key.
 _SHORT_ROW = re.compile(r"[A-Za-z0-9+/]+\s*")
-# The rest of a wrapped key says nothing of its file.
+# The causes given to rows of a wrapped key, a private key, a signature or other base64. One pasted
+# key has many such rows, so they are not counted when the kind of a file is worked out.
 _PART_OF_A_KEY = (Cause.BARE_BASE64, Cause.NO_TYPE, Cause.PRIVATE, Cause.ENCODED, Cause.PGP)
 
 
@@ -59,35 +67,50 @@ class Kind(Enum):
 
     @property
     def is_audited_as_known_hosts(self) -> bool:
-        """Whether its lines are read as ssh reads those of known_hosts."""
+        """Whether a file of this kind is audited as known_hosts, even if it may not be edited."""
         return self in (Kind.KNOWN_HOSTS, Kind.UNSURE, Kind.SIGNED)
 
 
 def kind_of(document: Document, path: str = "") -> Kind:
-    """`path` is the name to go by, if that is not the document's own."""
+    """Return what kind of file the document is, such as known_hosts or authorized_keys.
+
+    A KRL, other binary data, base64 and a PGP-signed text are known by their content. For the
+    rest, the file's name decides if it can, and else the lines do. `path` is the name to go by, if
+    that is not the document's own, such as the target of a symbolic link.
+    """
     if document.text.startswith(REVOCATION_LIST_MAGIC + "\n"):
         return Kind.REVOCATION_LIST
     if document.is_binary:
         return Kind.BINARY
-    path, document = path or document.name, document.as_meant
+    path = path or document.name
+    document = document.as_meant
     if not document.entries and is_encoded(document.text):
         return Kind.BASE64
     if signed := signed_text(document.text):
         if not signed.unsigned_lines:
             inside = _by_lines(Document(document.name, signed.text))
             return Kind.SIGNED if inside.is_audited_as_known_hosts else Kind.OTHER
+        # A signed list that has unsigned lines too is edited only if it has the name of ssh's own
+        # file, since an edit may break the signature.
         if not has_ssh_own_name(path):
-            # An edit would break the signature.
             return Kind.UNSURE if document.entries else Kind.OTHER
     return _by_name(path, document) or _by_lines(document)
 
 
 def has_ssh_own_name(path: str) -> bool:
-    """Whether the file is called what ssh calls its own."""
+    """Whether the file is named `known_hosts` or `ssh_known_hosts`, with or without a final 2.
+
+    Those are the names of the files that ssh reads by default.
+    """
     return bool(_SSH_OWN_NAME.fullmatch(os.path.basename(path)))
 
 
 def _by_name(path: str, document: Document) -> Kind | None:
+    """Return the kind that the file's name, folder or `#!` line implies, or None if they do not.
+
+    The name goes before the lines, so that a `known_hosts` with only damaged lines is still audited
+    as one, and a script full of known_hosts lines is never edited.
+    """
     folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
     if document.text.startswith("#!") or _NAMED_AS_OTHER.fullmatch(name):
         return Kind.OTHER
@@ -95,7 +118,8 @@ def _by_name(path: str, document: Document) -> Kind | None:
         return Kind.AUTHORIZED_KEYS
     if _NAMED_FOR_HOSTS.fullmatch(name) or folder in _FOLDERS_FOR_HOSTS:
         return Kind.KNOWN_HOSTS
-    # People save ssh-keyscan's output, and lines of `@revoked`, under these names too.
+    # `web.pub` may be ssh-keyscan's output, and `revoked_keys` may be `@revoked` lines. So those
+    # two names count only for a file that has no known_hosts entry.
     if document.entries:
         return None
     if name.endswith(".pub") and not _KEY_BLOCK.match(document.text):
@@ -104,15 +128,21 @@ def _by_name(path: str, document: Document) -> Kind | None:
 
 
 def _by_lines(document: Document) -> Kind:
-    """The kind that more than half of the lines have. A file without lines is known_hosts."""
+    """Return the kind of a file whose name does not tell, by counting the kinds of its lines.
+
+    A kind wins if more than half of the lines have it. Without such a majority, a file that may be
+    known_hosts is UNSURE, and so is audited but never edited. A file that has no line to count,
+    such as an empty one, is known_hosts.
+    """
     if _KEY_BLOCK.match(document.text) and not document.entries:
         return Kind.KEY_FILE
-    # A file that keeps keys inside some syntax opens that syntax on its first line.
+    # A script that opens with `cat >> hosts <<EOF` may have mostly known_hosts lines, so syntax on
+    # the first line decides. authorized_keys' `command="..." KEY` only looks like such syntax.
     first = next((line for line in document.lines if line.strip()[:1] not in ("", "#")), "")
     if _SYNTAX.match(tidy(first)) and not starts_with_option(first):
         return Kind.OTHER
     lines = zip(document.lines, document.records, strict=True)
-    counts = Counter(filter(None, (_kind_of_line(line, record) for line, record in lines)))
+    counts = Counter(kind for line, record in lines if (kind := _kind_of_line(line, record)))
     for kind in (Kind.KNOWN_HOSTS, Kind.AUTHORIZED_KEYS, Kind.PUBLIC_KEY):
         if 2 * counts[kind] > counts.total():
             return kind
@@ -125,7 +155,11 @@ def _by_lines(document: Document) -> Kind:
 
 
 def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
-    """The kind of file in which the line would be at home, even if its key is damaged."""
+    """Return the kind of file that usually has such a line, even if the line's key is damaged.
+
+    `record` is what ssh makes of the line as one of known_hosts. Return None for a line that tells
+    nothing: a blank, a comment, or a row of base64.
+    """
     if record is None or (isinstance(record, Skipped) and record.cause in _PART_OF_A_KEY):
         return None
     # ssh reads an indented line too, but it is more likely part of YAML or of a manual.
@@ -141,7 +175,7 @@ def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
         if (first := next_field(tidy(line))[0]) in BY_NAME:
             # A certificate does nothing in authorized_keys.
             return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS
-    # git's list of signers has people in the place of hosts.
+    # git's allowed_signers has people in the place of hosts: `alice@example.com KEY`.
     if "@" in seeming_hosts(line):
         return Kind.UNSURE
     return Kind.OTHER if _SYNTAX.match(tidy(line)) else Kind.KNOWN_HOSTS

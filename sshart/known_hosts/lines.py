@@ -1,4 +1,4 @@
-"""One record for each line of a known_hosts file, read as hostkeys_foreach_file reads it."""
+"""Parsing one line of known_hosts as ssh does (hostkeys_foreach_file in hostfile.c)."""
 
 import re
 from typing import NamedTuple
@@ -14,26 +14,29 @@ from sshart.text import tidy
 
 AUTHORITY = "@cert-authority"
 REVOKED = "@revoked"
-# ssh never looks up a name with an @, so such a line does nothing. As an entry it would be shown.
+# A host field with a password, such as `root:hunter2@web` or `sftp://me:hunter2@web:22/in`.
 _WITH_PASSWORD = re.compile(r"(?:\w+://)?[^,@:/]+:(?!//)[^,]*@[^,@]*")
 # A name with a dot, an IPv6 address, or a name with a port.
 _HOST = r"[\w-]+(?:\.[\w-]+)+|[0-9a-f]*:[0-9a-f:]+|\[[\w.:-]+\]:[0-9]+"
+# A list of hosts, of which the first or the second has one of those forms: `web,192.0.2.1`.
 _HOST_FIELD = re.compile(rf"(?:[\w-]+,)?(?:{_HOST})(?:,(?:{_HOST}|[\w-]+))*")
 
 
 class Entry(NamedTuple):
-    """A line that ssh reads."""
+    """A line of known_hosts that ssh can read."""
 
     file: str
     line: int
+    # `@cert-authority`, `@revoked`, or empty.
     marker: str
+    # The host field as it is written: names and patterns with commas between them, or one hash.
     hosts: str
     key: PublicKey
     comment: str
 
     @property
     def place(self) -> str:
-        """As `file:line`."""
+        """Where the entry is, as `file:line`, for a message."""
         return f"{self.file}:{self.line}"
 
 
@@ -43,30 +46,37 @@ class Skipped(NamedTuple):
     file: str
     line: int
     cause: Cause
-    # The cause in words, which may say more than its usual ones.
+    # The cause in words. It may give more detail than `cause.value`.
     reason: str
 
     @property
     def place(self) -> str:
-        """As `file:line`."""
+        """Where the skipped line is, as `file:line`, for a message."""
         return f"{self.file}:{self.line}"
 
 
 def split_lines(text: str) -> list[str]:
-    """The lines with their ends. Only LF ends a line."""
+    """Return the text's lines, each with its end.
+
+    Only LF ends a line, as for ssh. str.splitlines() would also split at a lone CR or a form feed.
+    """
     *whole, last = text.split("\n")
     return [line + "\n" for line in whole] + ([last] if last else [])
 
 
 def split_end(line: str) -> tuple[str, str]:
-    """A line's text, and its LF or CRLF."""
+    """Return a line's text and its end (LF, CRLF, a last CR or nothing), which add up to it."""
     text = line.removesuffix("\n").removesuffix("\r")
     return text, line[len(text) :]
 
 
 def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
-    """What ssh makes of one line. None for a blank line or a comment."""
+    """Return an Entry if ssh can read the line, and else a Skipped that says why it cannot.
+
+    Return None for a blank line or a comment. `file` and `number` are only stored in the result.
+    """
     line = line.removesuffix("\n")
+    # ssh reads the line as a C string, which ends at a NUL.
     text = line.partition("\0")[0].lstrip(" \t")
     if text.startswith("#"):
         return None
@@ -77,8 +87,10 @@ def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
     except KeyFormatError as error:
         if not line.strip(" \t\r\0"):
             return None
-        cause = _cause(line, error.cause)
+        cause = _likely_cause(line, error.cause)
         return Skipped(file, number, cause, str(error) if cause is error.cause else cause.value)
+    # ssh reads `root:hunter2@web KEY`, but never looks up such a name. The line counts as skipped
+    # so that no report shows the password.
     if "@" in hosts and _WITH_PASSWORD.fullmatch(hosts):
         return Skipped(file, number, Cause.PASSWORD, Cause.PASSWORD.value)
     comment = without_private_key(comment.rstrip("\r")) if comment else ""
@@ -86,7 +98,12 @@ def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
 
 
 def _split_marker(text: str) -> tuple[str, str]:
-    # check_markers looks for a tab only if the line has no space at all.
+    """Return the marker of a line that starts with `@`, and the rest of the line.
+
+    Raise KeyFormatError where ssh rejects the marker (check_markers in hostfile.c).
+    """
+    # ssh ends the marker at a tab only if the line has no space at all. So it skips a line that
+    # has a tab after `@revoked` and a space further on.
     marker, _, rest = text.partition(" " if " " in text else "\t")
     rest = rest.lstrip(" \t")
     if next_field(marker)[0] not in (AUTHORITY, REVOKED):
@@ -98,8 +115,12 @@ def _split_marker(text: str) -> tuple[str, str]:
     return marker, rest
 
 
-def _cause(line: str, cause: Cause) -> Cause:
-    """The cause that a person would name, where `cause` says only where ssh stumbles."""
+def _likely_cause(line: str, parser_cause: Cause) -> Cause:
+    """Return the mistake that most likely made ssh skip the line, for the message about it.
+
+    `parser_cause` says only where parsing failed. For a pasted .pub line, `ssh-ed25519 AAAA...`,
+    the parser takes the type for the host and then finds no key. The mistake is a missing host.
+    """
     if "\0" in line:
         return Cause.UTF16
     if line.startswith("\ufeff"):
@@ -110,8 +131,9 @@ def _cause(line: str, cause: Cause) -> Cause:
         return Cause.PASTED
     fields = line.split()
     if fields and fields[0].startswith("@"):
-        if cause is not Cause.NO_KEY:
-            return Cause.JOINED if len(KEY_START.findall(line)) > 1 else cause
+        # If the marker itself or the key is bad, the parser is right, unless two lines are joined.
+        if parser_cause is not Cause.NO_KEY:
+            return Cause.JOINED if len(KEY_START.findall(line)) > 1 else parser_cause
         del fields[0]
     if why_no_key(line) is Cause.FINGERPRINT:
         return Cause.FINGERPRINT
@@ -119,30 +141,51 @@ def _cause(line: str, cause: Cause) -> Cause:
         return Cause.MISSING_HOST
     if len(KEY_START.findall(line)) > 1:
         return Cause.JOINED
-    if cause is not Cause.NO_KEY:
-        return cause
+    if parser_cause is not Cause.NO_KEY:
+        return parser_cause
+    # In `web, db ssh-ed25519 AAAA...`, the key's type comes a field too late.
     if any(field in BY_NAME for field in fields[2:]):
         return Cause.EXTRA_FIELD
     return Cause.ENCODED if is_encoded(line) else why_no_key(line.strip())
 
 
 def as_meant(line: str) -> Entry | None:
-    """The entry that a person sees in a line, where its encoding or a mail hides it from ssh."""
+    """Return the entry that a person sees in a badly pasted line, once the line is cleaned up.
+
+    Cleaning removes a mail's `>`, quotes around the line, odd spaces and invisible characters. So
+    `> web KEY` gives the entry for `web`, although ssh skips that line. Return None if there is
+    nothing to clean, or if the cleaned line is still no entry.
+    """
     cleaned = tidy(line)
-    if cleaned == line.strip(" \t\r\n") or cleaned != tidy(cleaned):
+    if cleaned == line.strip(" \t\r\n"):
+        return None
+    # Only one layer is taken off. parse_line calls this function for a bad line, so a line inside
+    # a thousand pairs of quotes would otherwise overflow the stack.
+    if cleaned != tidy(cleaned):
         return None
     meant = parse_line(cleaned, "", 0)
     return meant if isinstance(meant, Entry) else None
 
 
 def seeming_hosts(line: str) -> str:
-    """The host field that a person sees in a line that ssh skips."""
-    return next((field for field in tidy(line).split(None, 2)[:2] if field[0] != "@"), "")
+    """Return the word that a person would take for the line's host field, or "" if it has none.
+
+    That is the first word of the cleaned line, or the second after a marker. It tells which host a
+    line was meant for, even if ssh cannot parse the line.
+    """
+    for field in tidy(line).split(None, 2)[:2]:
+        if not field.startswith("@"):
+            return field
+    return ""
 
 
 def name_after_key(line: str) -> str:
-    """The host's name, if the line is a key and then one word that looks like such a name."""
+    """Return the host name that was put after the key by mistake, or "" if there is none.
+
+    `ssh-ed25519 AAAA... web.example.org` gives `web.example.org`. A last word such as `ann@laptop`
+    or `laptop` gives "", since it may be the ordinary comment of a .pub file.
+    """
     fields = line.split()
-    if len(fields) == 3 and fields[0] in BY_NAME and _HOST_FIELD.fullmatch(fields[2][:1000]):
+    if len(fields) == 3 and fields[0] in BY_NAME and _HOST_FIELD.fullmatch(fields[2]):
         return fields[2]
     return ""

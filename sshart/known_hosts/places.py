@@ -1,4 +1,7 @@
-"""How a message points to lines. A hashed name that is unknown can only be given by its line."""
+"""Wording for messages that point to lines of known_hosts, or list hosts.
+
+A hashed name that is unknown can only be given by its file and line.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,9 +25,9 @@ def places(entries: Iterable[Entry]) -> str:
 
 
 def described(names: Sequence[str], entries: Iterable[Entry]) -> str:
-    """Return names for a message, such as `web and the hashed names at known_hosts:3 and 4`.
+    """Return names for a message, such as `web, and the hashed names at known_hosts:3 and 4`.
 
-    `entries` are the lines among which the hashed ones are looked for.
+    A hashed field would tell the reader nothing, so the place of its line in `entries` is given.
     """
     words = [name for name in names if not is_hashed(name)]
     if not (hashes := set(filter(is_hashed, names))):

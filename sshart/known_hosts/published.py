@@ -1,4 +1,7 @@
-"""The host keys that the big forges publish, as shipped in published.json."""
+"""The host keys that forges (code hosting services such as GitHub) publish.
+
+They are shipped in published.json, so that a first connection can be checked against them.
+"""
 
 import json
 from collections.abc import Iterable
@@ -21,7 +24,7 @@ class Forge(NamedTuple):
     name: str
     # The names that ssh looks up for it, the usual one first: `github.com`, `[ssh.github.com]:443`.
     hosts: tuple[str, ...]
-    # The owner's page, and the day on which the keys were recorded, in ISO 8601.
+    # The URL at which it publishes the keys, and the day on which they were recorded, in ISO 8601.
     source: str
     date: str
     # Each key as in a .pub file.
@@ -39,13 +42,13 @@ class Forge(NamedTuple):
 
     @property
     def origin(self) -> str:
-        """Where the keys come from, as a phrase for messages."""
+        """Where and when the keys were recorded, as a phrase for messages."""
         return f"the keys that {self.name} publishes (recorded {self.date} from {self.source})"
 
 
 @cache
 def forges() -> tuple[Forge, ...]:
-    """Every forge whose keys are shipped."""
+    """Return every forge whose keys are shipped with sshart. The file is read only once."""
     return tuple(
         Forge(row["name"], tuple(row["hosts"]), row["source"], row["date"], tuple(row["keys"]))
         for row in json.loads(LIST_FILE.read_bytes())
@@ -53,21 +56,31 @@ def forges() -> tuple[Forge, ...]:
 
 
 def forge_for(name: str) -> Forge | None:
-    """The forge that has this name, spelt as ssh looks it up: `host` or `[host]:port`."""
+    """Return the forge that has this host name, or None.
+
+    The name is spelt as ssh looks it up: `github.com` or `[ssh.github.com]:443`.
+    """
     name = ascii_lower(name)
     return next((forge for forge in forges() if name in forge.hosts), None)
 
 
 def forge_among(names: Iterable[str]) -> Forge | None:
-    """The forge of the first of a host's names that has one.
+    """Return the forge of the first name that belongs to one, or None if no name does.
 
-    With the name that ssh looks up first, one forge's key is never pinned for another.
+    `names` are all for one host, and start with the name that ssh looks up. So `github.com` with
+    `HostKeyAlias gitlab.com` gets GitLab, and GitHub's key is never pinned under GitLab's name.
     """
-    return next(filter(None, map(forge_for, names)), None)
+    for name in names:
+        if forge := forge_for(name):
+            return forge
+    return None
 
 
 def forge_typed(text: str) -> Forge:
-    """The forge that a user means by `github.com`, `git@github.com` or `ssh.github.com:443`."""
+    """Return the forge that a user means by `github.com`, `git@github.com` or `ssh.github.com:443`.
+
+    Raise InputError if the text names no forge whose keys are shipped.
+    """
     wanted = ascii_lower(text.strip()).rpartition("@")[2]
     for forge in forges():
         for name in forge.hosts:
@@ -78,7 +91,7 @@ def forge_typed(text: str) -> Forge:
 
 
 def not_published(name: str) -> InputError:
-    """The error for a host that is no forge's, with the names that are."""
+    """Return the error for a host whose keys are not shipped. Its hint lists the known forges."""
     known = ", ".join(forge.hosts[0] for forge in forges())
     return InputError(
         f"sshart has no published keys for {printable(name)}",
@@ -89,4 +102,5 @@ def not_published(name: str) -> InputError:
 
 @cache
 def _decoded(key_lines: tuple[str, ...]) -> tuple[PublicKey, ...]:
+    """Return the keys on these lines, which are as in a .pub file. The result is cached."""
     return tuple(read_key(*next_field(line))[0] for line in key_lines)

@@ -13,7 +13,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/=]*")
 
 
 class SignedText(NamedTuple):
-    """What a PGP signature covers, and where the file has anything more."""
+    """The text that a PGP signature covers, and the lines of the file that it does not cover."""
 
     # The signed lines, at their own line numbers. Every other line is blank.
     text: str
@@ -22,7 +22,11 @@ class SignedText(NamedTuple):
 
 
 def signed_text(text: str) -> SignedText | None:
-    """The first signed message in the text, or None if it has no whole one."""
+    """Return the text of the first PGP-signed message, or None if there is no complete one.
+
+    The signed lines keep their line numbers, so that findings point into the file. The result also
+    lists the lines outside the signed text, since ssh would read an entry there all the same.
+    """
     if _MESSAGE_START not in text:
         return None
     lines = split_lines(text)
@@ -35,6 +39,8 @@ def signed_text(text: str) -> SignedText | None:
         body = stripped.index("", start, signature) + 1
     except ValueError:
         return None
+    # The armour is PGP's own lines: the three markers, the headers and the signature's base64.
+    # Any other line among them, such as an entry slipped into the signature, is unsigned.
     armour = {start, signature, end}
     for index in (*range(start + 1, body), *range(signature + 1, end)):
         if _HEADER.fullmatch(stripped[index]) or _BASE64.fullmatch(stripped[index]):
