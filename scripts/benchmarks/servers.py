@@ -71,6 +71,7 @@ def scan(bench):
         bench.race(
             work, [*ours, *targets], "`ssh-keyscan`", peer, target=4, runs=min(bench.runs, 3)
         )
+        bench.compare_cpu("`ssh-keyscan`")
     addresses = loopback(1000)
     with fleet(bench, addresses[:800]) as port, ExitStack() as silent:
         for address in addresses[800:]:

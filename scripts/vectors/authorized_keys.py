@@ -217,6 +217,14 @@ def all_cases():
         "The end of a long line is not a line of its own.",
         f"#{' ' * 18000}{ED25519}",
     )
+    yield quirk(
+        "options/escaped-quote-outside", "An escaped quote opens no value.", f'a\\"b {ED25519}'
+    )
+    yield quirk(
+        "options/like-a-type",
+        "A first word that starts with ssh- may be an option.",
+        f"ssh-foo {ED25519}",
+    )
     yield malformed("options/alone", "Options alone are no key.", 'command="a",no-pty')
     yield policy(
         "options/small-rsa-key",

@@ -1,6 +1,8 @@
 """The tests of keys.json on certificates: cert_parse, and each verifier of a CA's signature."""
 
+from base64 import b64decode
 from functools import partial
+from pathlib import Path
 
 from vectors.blobs import (
     CERTIFICATE,
@@ -178,6 +180,41 @@ def fields():
         "So may the blob.",
         line(certificate(RSA, CA, name=alias), "ssh-rsa" + CERTIFICATE),
     )
+
+
+def more_fields():
+    _, curve, point = split(P256.blob)
+    yield valid(
+        "certificates/repeated-principal",
+        "A principal may be repeated.",
+        certificate(ED25519, CA, principals=strings("a", "a")),
+    )
+    yield valid(
+        "certificates/authority-with-own-application",
+        "A security key signs under its own application.",
+        certificate(ED25519, SecurityKey("ca-ed25519", "ssh:ca")),
+    )
+    yield malformed(
+        "certificates/byte-after-principals",
+        "No byte may follow the last principal.",
+        certificate(ED25519, CA, principals=strings("a") + b"\0"),
+    )
+    yield malformed(
+        "certificates/key-off-the-curve",
+        "A certified point must be on its curve.",
+        certificate(P256, CA, key_fields=strings(curve, flipped(point))),
+    )
+    # ML-DSA signs with fresh randomness, so this certificate is the golden set's.
+    golden = (
+        Path(__file__).parents[2] / "fixtures/golden/certificates/signed-by-mldsa44-ed25519.pub"
+    )
+    blob = b64decode(golden.read_text().split()[1])
+    for half, position in {"mldsa": -2484, "ed25519": -64}.items():
+        yield malformed(
+            f"signatures/false-{half}-half",
+            "Both halves of a composite signature must hold.",
+            flipped(blob, position),
+        )
 
 
 def refusals():
@@ -520,6 +557,7 @@ def security_key_signatures():
 def all_cases():
     for group in (
         fields,
+        more_fields,
         refusals,
         signatures,
         ecdsa_signatures,

@@ -42,6 +42,8 @@ def lines():
             ),
             ("tabs", "Tabs may separate the fields.", f"{key.type}\t{key.base64}\tme@laptop"),
             ("crlf", "The CR of a CRLF file is no part of the key.", f"{key}\r"),
+            ("crlf-after-comment", "The CR is no part of the comment either.", f"{key} me\r"),
+            ("hash-in-comment", "A # does not end the comment.", f"{key} desk#2 # old"),
             ("comment-of-words", "The comment is all the rest.", f"{key} ann's old  laptop"),
             ("comment-with-quote", "A quote in a comment needs no partner.", f'{key} 13" laptop'),
             ("comment-is-a-key", "A second key on the line is only a comment.", f"{key} {P384}"),
@@ -445,6 +447,20 @@ def security_keys():
     )
 
 
+def security_key_curves():
+    type_name, curve, point, application = split(SK_ECDSA.blob)
+    yield malformed(
+        "security-keys/curve-field",
+        "The curve's field must agree with the type.",
+        strings(type_name, "nistp384", point, application),
+    )
+    yield malformed(
+        "security-keys/off-the-curve",
+        "The point must be on its curve.",
+        strings(type_name, curve, flipped(point), application),
+    )
+
+
 def all_cases():
-    for group in (lines, base64, blobs, ed25519, rsa, ecdsa, security_keys):
+    for group in (lines, base64, blobs, ed25519, rsa, ecdsa, security_keys, security_key_curves):
         yield from group()

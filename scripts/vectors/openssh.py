@@ -60,7 +60,7 @@ def ask_about_key(case):
     answer["sha256"] = heading(keygen(line, "-l"))[1]
     # Where there is no comment, ssh-keygen lists the options or a note in its place.
     comment = listing.split(" ", 2)[2].removesuffix(f" ({type})\n")
-    if line.endswith((f" {comment}", f"\t{comment}")):
+    if line.removesuffix("\r").endswith((f" {comment}", f"\t{comment}")):
         answer["key_comment"] = comment
     # -L takes no options before the key, and fails on an option's data that it cannot read.
     if type.endswith("-CERT") and (text := keygen(line.removeprefix("no-pty "), "-L")):

@@ -58,7 +58,7 @@ IN_ID = {
         r"addresses/network|lines/base64-alone|certificates/unknown-option|forged-but-pinned|"
         r"revocation/authority-beside-a-pin(/|$)|other-port/authority-revoked/|of-a-pinned-key"
     ),
-    "quirk": r"spare-bit|(id|principal|application)-with-nul|given-as-a-certificate",
+    "quirk": r"spare-bit|(id|application)-with-nul|given-as-a-certificate",
     "signature": r"^signatures/|bad-signature|forge|changed-after-signing|signed-by-its-own",
 }
 

@@ -1421,6 +1421,25 @@ def authorities(r):
         (r.known, "reserved", "The reserved field is ignored.", {"reserved": b"\xff\xfe"}),
     ]:
         yield test(f"authorities/{id}", comment, trust, serves=r.certified(**changes))
+    for test, id, comment, principal in [
+        (r.known, "star-spans-labels", "A star in a principal matches dots too.", "*.org"),
+        (r.unknown, "class-in-principal", "Brackets in a principal are no class.", "[fg]it.*"),
+        (
+            r.unknown,
+            "dot-in-principal",
+            "A dot in a principal matches only a dot.",
+            "*.ex.mple.org",
+        ),
+        (
+            r.unknown,
+            "principal-matched-in-part",
+            "A pattern must match the whole name.",
+            "*.example",
+        ),
+    ]:
+        yield test(
+            f"authorities/{id}", comment, trust, serves=r.certified(principals=strings(principal))
+        )
     # Each of these has the same verdict at `now` as on any day from 2026 to 2099.
     for test, id, comment, now, changes in [
         (r.known, "first-second", "A certificate is valid at its start.", NOW, {"after": NOW}),
@@ -1647,6 +1666,19 @@ def particular_keys():
         (rsa, "3072", "This is ssh-keygen's default size.", seeded_signer("rsa-3072")),
     ]:
         yield r.known(f"types/{id}", comment, f"{HOST} {key}", serves=key.blob)._replace(signer=key)
+    for r in (p256, rsa):
+        yield r.changed(
+            "types/nearly-the-key",
+            "A key that differs only near its end is another key.",
+            f"{HOST} {line(nearly(r.key))}",
+        )
+    yield ed25519.revoked(
+        "types/revocation-after-a-long-line",
+        "A line of over 64 KiB does not end the file.",
+        f"{HOST} {ed25519.key}",
+        "#" * 66_000,
+        f"@revoked * {ed25519.key}",
+    )
     _, e, n = split(rsa.key.blob)
     padded, pin = strings("ssh-rsa", e, b"\0" + n), f"{HOST} {rsa.key}"
     quirk = {"tags": ("quirk",)}

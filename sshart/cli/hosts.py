@@ -132,8 +132,8 @@ def add(
 ) -> Exit:
     """Pin keys from known_hosts lines, PuTTY's cache, a .pub file or a forge's list.
 
-    A host that ssh already knows gains a key only with --replace or --keep. A revoked or leaked
-    key refuses the whole edit.
+    A host that ssh already knows gains a key only with --replace or --keep. If any key is revoked
+    or leaked, nothing is added.
 
     \b
     Examples:
