@@ -159,7 +159,9 @@ class Document:
         plain entries, decoding would garble them, so the file is mended line by line.
         """
         encoding = encoding_of(to_bytes(self.text[:1024]))
-        if not encoding.startswith("utf-8") and not self.entries:
+        # The first plain line after UTF-16 starts with half a line end, and so is no entry.
+        has_plain_keys = bool(self.entries) or " AAAA" in self.text
+        if not encoding.startswith("utf-8") and not has_plain_keys:
             with suppress(UnicodeError):
                 lines = list(map(plain_line, split_lines(to_bytes(self.text).decode(encoding))))
                 cause = f"the file is {encoding[:6].upper()}, so ssh skips every line"

@@ -106,7 +106,7 @@ class HostEvidence:
         self._command = split_words(template or "") or []
         self._paths = ssh.paths(settings)
         # The gap says what sshart cannot find out. Any gap makes the verdict "cannot tell".
-        gap, policy = self._paths.doubt, Policy()
+        gap, policy = self._paths.why_unsure, Policy()
         if settings.option("bindinterface"):
             gap = "sshart cannot connect from the address of BindInterface, as ssh would"
         proxy = settings.option("proxycommand") or settings.option("proxyjump") or ""

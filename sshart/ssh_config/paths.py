@@ -30,7 +30,7 @@ class Paths(NamedTuple):
     system: tuple[str, ...]
     revoked: tuple[str, ...] = ()
     # Why these may not be the files that ssh reads. Empty if they surely are.
-    doubt: str = ""
+    why_unsure: str = ""
 
     @property
     def known_hosts(self) -> tuple[str, ...]:
@@ -69,7 +69,7 @@ def paths_in(settings: Settings, outline: Outline, release: tuple[int, int]) -> 
 
     `ssh -G` prints `/my keys/a /b` for `UserKnownHostsFile "/my keys/a" /b`, so the value is split
     as the matching line of ssh_config has it. If it could be split in more than one way, the
-    result's `doubt` says so.
+    result's `why_unsure` says so.
     """
     if not settings.options:
         return default_paths()

@@ -1,4 +1,4 @@
-"""Everything that a verdict rests on. `ssh_config/evidence.py` gathers it."""
+"""Everything that a verdict rests on. `ssh_config/host_evidence.py` gathers it."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -328,3 +328,11 @@ def test_a_line_that_is_left_alone_is_not_called_fixable(tmp_path):
     (finding,) = audit_files([path], config="none").findings
     assert (finding.rule, finding.is_fixable, fix(path)) == ("joined-lines", False, [])
     assert plan_fixes([path], names=["h"], config="none")
+
+
+@pytest.mark.parametrize("name", ["db", "db2"], ids=["odd length", "even length"])
+def test_one_plain_line_after_utf_16_is_not_garbled(tmp_path, name):
+    path = tmp_path / "known_hosts"
+    path.write_bytes(f"web {KEYS[0]}\r\n".encode("utf-16") + f"{name} {KEYS[1]}\n".encode())
+    sshart("audit", "-F", "none", "--fix", "--yes", path)
+    assert [keygen("-F", host, "-f", path).code for host in ("web", name)] == [0, 0]
