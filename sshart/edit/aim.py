@@ -1,4 +1,4 @@
-"""The changes of trust that an edit may make, as data."""
+"""What an edit means to do to trust, as data. check.py compares the drafted files with it."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from sshart.trust.effect import TrustedKey
 class Goal(NamedTuple):
     """A key or CA that ssh must accept for a name after the edit, or must not."""
 
-    # As ssh looks it up; or a pattern; or a hashed field whose name is not known.
+    # A name as ssh looks it up, a pattern, or a hashed field whose name is not known.
     name: str
     trusted_key: TrustedKey
     is_accepted: bool = True
@@ -20,23 +20,30 @@ class Goal(NamedTuple):
 
 
 class AllowedChange(NamedTuple):
-    """A change of trust that may come with the edit, for a name and for the hosts under it."""
+    """A change of trust that may come with the edit, but need not.
+
+    One for `web` also covers `[web]:2222`, and one for a wildcard covers each name that matches.
+    """
 
     name: str
+    # Whether the name may gain trust in the key, or may lose it.
     gains: bool
     # None stands for any key.
     key: PublicKey | None = None
 
 
 class Aim(NamedTuple):
-    """An empty aim lets no trust move at all."""
+    """All that an edit requires and allows. With an empty aim, any change of trust is refused."""
 
     goals: tuple[Goal, ...] = ()
     allowed_changes: tuple[AllowedChange, ...] = ()
 
     @property
     def permitted(self) -> list[AllowedChange]:
-        """Every change that it may make: those of its goals too."""
+        """Every change of trust that the edit may make: the allowed ones, and one for each goal.
+
+        The goal that ssh accepts a key for `web` implies that `web` may gain that key.
+        """
         of_goals = (
             AllowedChange(goal.name, goal.is_accepted, goal.trusted_key.key) for goal in self.goals
         )

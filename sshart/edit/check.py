@@ -38,12 +38,16 @@ class CheckedEdit(NamedTuple):
 
     trust_changes: Sequence[TrustChange] = ()
     refusals: Sequence[Refusal] = ()
-    # What the shifts may leave out.
+    # Warnings that `trust_changes` may be incomplete, because of hashes whose names are unknown.
     notes: Sequence[str] = ()
 
 
 def check_edit(session: EditSession) -> CheckedEdit:
-    """Hold the session's drafts against its aim."""
+    """Compare the drafted files with the edit's aim, and return the changes of trust and refusals.
+
+    If a new key is leaked or revoked, or the drafting has itself refused something, only those
+    refusals are returned.
+    """
     aim, effects = session.aim, cache(session.effect)
     if refusals := [*_unsound_keys(session, aim, effects), *session.report.refusals]:
         return CheckedEdit(refusals=refusals)
@@ -56,7 +60,11 @@ def check_edit(session: EditSession) -> CheckedEdit:
 
 
 def _unsound_keys(session: EditSession, aim: Aim, effects: _Effects) -> Iterator[Refusal]:
-    """A refusal for each new key that is leaked, is revoked for its host, or may be."""
+    """Yield a refusal for each key to be trusted that is leaked, is revoked, or may be revoked.
+
+    A key may be revoked if a source of revocations gives no answer, as when KnownHostsCommand
+    fails.
+    """
     pins = [goal for goal in aim.goals if goal.is_accepted]
     hosts = session.inputs.hosts(goal.name for goal in pins)
     for name, (key, _), _, place in pins:
@@ -71,17 +79,21 @@ def _unsound_keys(session: EditSession, aim: Aim, effects: _Effects) -> Iterator
             if (revoked := revocation(key, Identity.named(name), evidence)) is not None:
                 reason = f"{subject} is refused: {revoked.reason}"
                 yield Refusal(name, reason, _NEW_KEY_NEEDED, key, revoked.entry)
-            elif doubt := evidence.gap or evidence.obstacle:
+            elif cause := evidence.gap or evidence.obstacle:
                 remedy = Remedy("mend that in ssh_config, and run this again")
-                yield Refusal(name, f"{subject} may be revoked: {doubt}", remedy)
+                yield Refusal(name, f"{subject} may be revoked: {cause}", remedy)
 
 
 def _missed_goals(session: EditSession, aim: Aim, effects: _Effects) -> Iterator[Refusal]:
+    """Yield a refusal for each goal that the drafted files do not meet.
+
+    That is a key which ssh should accept for a name and would not, or should refuse and would still
+    accept.
+    """
     hosts = session.inputs.hosts(goal.name for goal in aim.goals)
     # A nightly `ssh-keyscan >>` leaves thousands of copies of one line, and one verdict will do.
-    for name, trusted_key, should_accept, _ in dict.fromkeys(
-        g._replace(place="") for g in aim.goals
-    ):
+    distinct_goals = dict.fromkeys(goal._replace(place="") for goal in aim.goals)
+    for name, trusted_key, should_accept, _ in distinct_goals:
         for host in hosts[name]:
             if is_accepted(trusted_key, name, effects(host.files.read).after) != should_accept:
                 verb = "not accept" if should_accept else "still accept"
@@ -90,41 +102,55 @@ def _missed_goals(session: EditSession, aim: Aim, effects: _Effects) -> Iterator
 
 
 def _trust_changes(session: EditSession, effects: _Effects) -> list[TrustChange]:
-    """Each name that the drafts touch is judged by the files that ssh reads for that name."""
+    """Return each key or CA that some name would gain or lose by the drafts.
+
+    ssh_config may give hosts different files, so each name is judged by the files that ssh reads
+    for that name.
+    """
     touched = [
         name for files in session.inputs.file_sets for name in effects(files).changed_names()
     ]
+    # ssh never looks up a name such as `web:2222`, unless that is some host's HostKeyAlias.
     aliases = session.inputs.view.directory.outline.aliases
     hosts = session.inputs.hosts(name for name in touched if can_match(name) or name in aliases)
     trust_changes: list[TrustChange] = []
     for name, setups in hosts.items():
-        # Which host a pattern or an unnamed hash is for is not known, so any files may be its.
-        file_sets = (
-            [host.files.read for host in setups] if is_host_name(name) else session.inputs.file_sets
-        )
+        if is_host_name(name):
+            file_sets = [host.files.read for host in setups]
+        else:
+            # A pattern or an unnamed hash may be for any host, and so for any set of files.
+            file_sets = session.inputs.file_sets
         for files in file_sets:
             trust_changes += effects(files).changes_for(name)
     return list(dict.fromkeys(trust_changes))
 
 
 def _unintended(aim: Aim, trust_changes: Sequence[TrustChange]) -> Iterator[Refusal]:
+    """Yield a refusal for each change of trust that the aim does not permit.
+
+    A change for `[web]:2222` is also permitted by a permission for `web`, whose keys ssh falls back
+    on, or for a wildcard that matches either name.
+    """
     permitted = set(aim.permitted)
     wildcards = {allowed.name for allowed in permitted if not is_literal(allowed.name)}
     for change in trust_changes:
-        # A change for a bare name reaches its ports, and one for a wildcard reaches its hosts.
         names = Identity.named(change.name).names
         names += [each for each in wildcards if any(matches_pattern(name, each) for name in names)]
-        fitting = (
+        covering = (
             AllowedChange(name, change.gains, key) for name in names for key in (change.key, None)
         )
-        if permitted.isdisjoint(fitting):
+        if permitted.isdisjoint(covering):
             what = f"{'gain' if change.gains else 'lose'} trust in the {change.key.described}"
             reason = f"{shown(change.name)} would {what}, which was not asked for"
             yield Refusal(change.name, reason, Remedy("edit that host's lines by themselves first"))
 
 
 def _hidden_by_hashes(effect: Effect) -> Iterator[str]:
-    """An edit does not work out whom a hash without a name may hide. It says what may follow."""
+    """Yield a note wherever a hash with an unknown name may hide a change of trust.
+
+    The check can list changes only for the names that it knows. That falls short if such a hashed
+    pin is removed, or if a revocation comes or goes and a hash hides whom it covers.
+    """
     if any(is_hashed(line.pattern) and not line.marker for line in effect.removed):
         yield (
             "a hashed line whose name is unknown goes; if it was for [host]:port, ssh may now "

@@ -23,16 +23,24 @@ from sshart.known_hosts.lines import REVOKED
 from sshart.ssh_config.view import SshView
 from sshart.trust.evidence import Identity
 
+# Repairs are made one stage at a time, the lowest first. Dropping duplicates is the last stage, so
+# that no line is dropped in favour of a copy that another repair is about to change.
 _STAGES = sorted({rule.stage for rule in RULES.values()})
 
 
 class _RuleRepair(NamedTuple):
+    """The repair of one line, and the name of the rule that proposes it."""
+
     repair: Repair
     slug: str
 
 
 def plan_fix(audited: AuditedFiles, view: SshView) -> Plan:
-    """The safe fixes. Raises EditError if no file may be edited, or if other trust would move."""
+    """Return the plan that applies the audit's safe repairs.
+
+    Raises EditError if no file may be edited, or if the repairs would change trust in a way that
+    `draft_fix` does not allow.
+    """
     files = [document.name for document in audited.hosts_files]
     request = EditRequest(files, "audit --fix", hashed_names=audited.context.hashed_names)
     plan = Edit(view, request, partial(draft_fix, audited=audited)).plan
@@ -45,11 +53,17 @@ def plan_fix(audited: AuditedFiles, view: SshView) -> Plan:
 
 
 def draft_fix(session: EditSession, audited: AuditedFiles) -> None:
-    """Draft the repairs. Only a leaked key may lose trust, and only an unknown host gain it."""
+    """Draft every repair that the audit's rules offer.
+
+    Lines that ssh cannot read, because of their encoding or a lost newline, are restored first. The
+    other rules are then applied until none has a repair left. A host may lose only a leaked key,
+    and may gain a key only if ssh did not know the host.
+    """
     audited = _editable_files(session, audited)
     for document in audited.hosts_files:
         restoration = restorations(audited)[document.name]
-        # A file whose encoding is to stay as it is cannot be edited line by line.
+        # A file that is wholly in an encoding such as UTF-16, and that is not being converted,
+        # cannot be edited line by line.
         keeps_bad_encoding = (
             document.recoding and document.recoding.is_whole and not restoration.lines
         )
@@ -57,26 +71,38 @@ def draft_fix(session: EditSession, audited: AuditedFiles) -> None:
             session.drafts[document.name] = draft = Draft(document, recode=restoration.recodes)
             for number, (lines, rules) in restoration.lines.items():
                 draft.replace(number, lines, *rules)
-    kept: set[tuple[str, str, str]] = set()
-    while _repair_one_stage(audited, session.drafts, kept):
+    repaired: set[tuple[str, str, str]] = set()
+    while _repair_one_stage(audited, session.drafts, repaired):
         pass
 
     _state_aim(session, audited)
 
 
 def _state_aim(session: EditSession, audited: AuditedFiles) -> None:
+    """Allow the only two changes of trust that --fix may make.
+
+    Any host may lose a leaked key. A host for which ssh had no line may gain a key, as when its
+    line was damaged and is now mended. The edit's check refuses anything else.
+    """
     if not any(draft.has_changes for draft in session.drafts.values()):
         return
     effect = session.effect(list(session.drafts))
     for marker, key, name, _ in (*effect.removed, *effect.added):
         if is_leaked(key):
             session.allow(AllowedChange("*", gains=False, key=key.plain()))
-        if marker != REVOKED and not any(map(audited.as_read.trusting, Identity.named(name).names)):
-            session.allow(AllowedChange(name, gains=True, key=key.plain()))
+        if marker != REVOKED:
+            is_known = any(map(audited.as_read.trusting, Identity.named(name).names))
+            if not is_known:
+                session.allow(AllowedChange(name, gains=True, key=key.plain()))
 
 
 def _editable_files(session: EditSession, audited: AuditedFiles) -> AuditedFiles:
-    """The files as the session has them. Those that may not be edited are marked as unsure."""
+    """Return the audited files with their current text, and with the uneditable ones set apart.
+
+    A file may have changed since the audit, so its text comes from the session. A known_hosts file
+    that may not be edited, such as one with a pasted private key, becomes Kind.UNSURE, which --fix
+    skips. Raises EditError if none of the files may be edited.
+    """
     documents = [
         session.inputs.document(each.name) if each.name in session.inputs.named_files else each
         for each in audited.documents
@@ -98,17 +124,19 @@ def _editable_files(session: EditSession, audited: AuditedFiles) -> AuditedFiles
 
 
 def _repair_one_stage(
-    original: AuditedFiles, drafts: Mapping[str, Draft], kept: set[tuple[str, str, str]]
+    original: AuditedFiles, drafts: Mapping[str, Draft], repaired: set[tuple[str, str, str]]
 ) -> bool:
-    """Apply the first stage that has any repair. False if none has.
+    """Audit the drafts, and apply the repairs of the first stage that has any. False if none has.
 
-    `kept` has the file, text and rule of each line that outlasts its repair, as a revoked one may.
-    Each is repaired only once, so that the stages cannot undo each other for ever.
+    Some repairs leave their line in place, as when a leaked key's line stays beside its revocation.
+    The file, text and rule of each such line are added to `repaired`, and the line is not repaired
+    again. Otherwise the caller's loop might never end.
     """
     documents = [_as_drafted(document, drafts) for document in original.hosts_files]
     contents = Contents(documents, original.kinds, original.context.is_service)
     audited = AuditedFiles(contents, original.context, as_meant=False)
-    # A repair on the way must not make a withheld line seem settled.
+    # A withheld line is a damaged one that --fix leaves, since mending it might change trust.
+    # Whether there is any is decided on the original files, so that no repair changes the answer.
     audited.has_withheld = any(
         restoration.withheld for restoration in restorations(original).values()
     )
@@ -123,11 +151,11 @@ def _repair_one_stage(
                     continue
                 text = audited.text(record)
                 # A line that still has its bad encoding was withheld, and must stay as it is.
-                is_open = _is_plain(text) and (finding.file, text, rule.slug) not in kept
-                if is_open and (repair := rule.repair(audited, record)):
+                may_repair = _is_plain(text) and (finding.file, text, rule.slug) not in repaired
+                if may_repair and (repair := rule.repair(audited, record)):
                     repairs[finding.file][finding.line] = _RuleRepair(repair, rule.slug)
                     if text in (*repair.lines, *repair.last):
-                        kept.add((finding.file, text, rule.slug))
+                        repaired.add((finding.file, text, rule.slug))
         for file, by_line in repairs.items():
             _apply(drafts[file], by_line)
         if repairs:
@@ -136,18 +164,25 @@ def _repair_one_stage(
 
 
 def _as_drafted(document: Document, drafts: Mapping[str, Draft]) -> Document:
+    """Return the file as its draft now has it, or as it is if nothing was drafted for it."""
     draft = drafts.get(document.name)
     return Document(document.name, draft.text) if draft and draft.has_changes else document
 
 
 def _is_plain(line: str) -> bool:
+    """Whether the line is free of byte-order marks and of the NULs that UTF-16 leaves."""
     return plain_line(line) == line
 
 
 def _apply(draft: Draft, repairs: Mapping[int, _RuleRepair]) -> None:
+    """Put each repair's lines in place in the draft, and append any that belong at the file's end.
+
+    `repairs` is keyed by line number in the draft's current text, and not in the original file.
+    """
     changes = [
         Change(line, "", tuple(repair.lines), (slug,)) for line, (repair, slug) in repairs.items()
     ]
     draft.change_again(changes)
-    for repair, slug in (repairs[line] for line in sorted(repairs)):
+    for line in sorted(repairs):
+        repair, slug = repairs[line]
         draft.append(repair.last, slug)

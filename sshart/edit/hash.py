@@ -17,19 +17,23 @@ _RULE = "hash"
 
 
 def draft_hash(session: EditSession) -> None:
-    """Hash the plain names in the user's files. The aim is empty, so no trust may move."""
+    """Draft a hashed line for each plain name in the user's files, and note what stays readable.
+
+    No aim is stated, so the edit's check refuses it if any host would gain or lose trust.
+    """
     session.require_named_files()
     for draft in dict.fromkeys(map(session.draft, session.inputs.all_files.own)):
-        document, left = draft.original, len(draft.original.skipped)
+        document = draft.original
+        not_hashed = len(document.skipped)
         for entry in document.entries:
             if names := _names_to_hash(entry):
                 line = document.line(entry.line)
                 lines = [with_hosts(line, entry, session.hash(name)) for name in names]
                 draft.replace(entry.line, lines, _RULE)
             elif not is_hashed(entry.hosts):
-                left += 1
-        if left:
-            lines_left = f"{plural(left, 'line')} with a pattern, a marker or a fault"
+                not_hashed += 1
+        if not_hashed:
+            lines_left = f"{plural(not_hashed, 'line')} with a pattern, a marker or a fault"
             session.report.notes.append(f"{document.name}: not hashed: {lines_left}")
         # ssh and ssh-keygen leave this copy whenever they rewrite the file.
         ssh_copy = f"{document.name}.old"
@@ -48,12 +52,17 @@ def _names_to_hash(entry: Entry) -> list[str]:
     if entry.marker or is_hashed(entry.hosts) or not is_literal(entry.hosts) or "!" in entry.hosts:
         return []
     names = list(dict.fromkeys(Patterns.parse(entry.hosts).wanted))
+    # After a lost newline, the next host's name and key are in this line's comment.
     has_joined_entry = entry.comment and KEY_START.search(entry.comment)
     return [] if has_joined_entry or any(map(why_never, names)) else names
 
 
 def shows_names(copy: str) -> bool:
-    """Whether a backup has a name that hashing would hide. It stops at the first such line."""
+    """Whether the backup file at the path `copy` has a host name that hashing would hide.
+
+    A backup may be large or badly encoded, so it is read in blocks, with its encoding mended, and
+    only as far as the first such name.
+    """
     texts = (block.text.replace("\r", "\n") for block in read_blocks(copy, raw=True))
     lines = (plain_line(line) for text in texts for line in split_lines(text))
     entries = (parse_line(line, copy, 0) for line in lines if not is_hashed(line))
@@ -75,6 +84,10 @@ def backup_hasher() -> Callable[[str], str]:
 
 
 def _hashed_line(line: str) -> str:
+    """Return a backup's line as one hashed line for each name, or unchanged if it cannot be hashed.
+
+    The line's own ending is kept.
+    """
     entry = parse_line(line, "", 0)
     if not isinstance(entry, Entry) or not (names := _names_to_hash(entry)):
         return line

@@ -42,15 +42,15 @@ class EditRequest(NamedTuple):
 
     # The files that the user named.
     files: Sequence[str] = ()
-    # Such as `hosts remove`. `hosts undo` tells the edit by it.
+    # The command's name, such as `hosts remove`. `hosts undo` uses it to say what it reverses.
     command: str = ""
     # The hosts that the edit is about, as ssh looks them up. None if that is not known beforehand.
     names: Sequence[str] | None = ()
-    # Lines from elsewhere that it may write.
+    # Lines from elsewhere that the edit may write, such as those given to `hosts add`.
     incoming: Sequence[Entry] = ()
-    # Picks the lines that it is about besides those of `names`, such as those with some key.
+    # Picks any other lines that the edit is about, such as the lines with a key to be revoked.
     is_touched: Callable[[Entry], bool] = lambda _: False
-    # For an edit that rests on an audit, the names as that has resolved them.
+    # For an edit that follows an audit, the names that the audit found behind hashed lines.
     hashed_names: HashedNames | None = None
 
 
@@ -60,7 +60,10 @@ class EditInputs:
     def __init__(
         self, view: SshView, request: EditRequest, texts: Mapping[str, str] | None = None
     ) -> None:
-        """`texts` gives, by path, the text to use for a file in place of what is on disk."""
+        """Prepare to read the files and settings for one request. Nothing is read yet.
+
+        `texts` gives, by path, the text to use for a file in place of what is on disk.
+        """
         self.view = view
         # The files that the user named with --known-hosts. They take the place of ssh's own.
         self.named_files = tuple(request.files)
@@ -98,7 +101,10 @@ class EditInputs:
 
     @property
     def all_files(self) -> HostFiles:
-        """The files that the user named, or else each file that ssh may read for any host."""
+        """The files that the user named, or else each file that ssh may read for any host.
+
+        Raises InputError if one of the user's own files cannot be read.
+        """
         files = self.default_host.files if self.named_files else self.view.default_files
         self.refuse_unreadable(files.own)
         return files
@@ -117,7 +123,11 @@ class EditInputs:
 
     @cached_property
     def hashed_names(self) -> HashedNames:
-        """The names behind the hashed lines that the edit bears on, incoming lines included."""
+        """The names behind the hashed lines that the edit bears on, incoming lines included.
+
+        An audit's names are reused. Otherwise, since trying names on hashes is slow, the search is
+        narrowed to the request's hosts and lines, if it gives them.
+        """
         request = self._request
         if request.hashed_names:
             return request.hashed_names
@@ -128,6 +138,7 @@ class EditInputs:
         incoming = set(request.incoming)
 
         def is_touched(entry: Entry) -> bool:
+            """Whether the request picks this line, or the line is an incoming one."""
             return request.is_touched(entry) or (bool(incoming) and entry in incoming)
 
         budget = LARGE_BUDGET if incoming else DEFAULT_BUDGET
@@ -139,9 +150,10 @@ class EditInputs:
         return self._setup(self.view.ssh.default_settings)
 
     def add_host(self, settings: Settings) -> HostSetup:
-        """Return the setup of a host that the user named, and make its name stand for it alone.
+        """Register a host that the user named under its known_hosts name, and return its setup.
 
-        Otherwise `hosts` would also give each alias that ssh_config files under that name.
+        For that name, `hosts` then returns only the registered hosts. It would otherwise return
+        every host of ssh_config that ssh files under the name.
         """
         setup = self._setup(settings)
         setups = self._hosts.setdefault(settings.identity.name, [])
@@ -150,7 +162,11 @@ class EditInputs:
         return setup
 
     def hosts(self, names: Iterable[str]) -> dict[str, list[HostSetup]]:
-        """Return, for each known_hosts name, the setups of the hosts that ssh files under it."""
+        """Return, for each known_hosts name, the setups of the hosts that ssh files under it.
+
+        There may be several, as when two Host blocks have the same HostName. A pattern or a hash
+        gets the default setup.
+        """
         wanted = dict.fromkeys(names)
         if new := [name for name in wanted if name not in self._hosts]:
             for name, hosts in self.view.hosts_filed_as(new, *_KEYWORDS).items():
@@ -159,7 +175,11 @@ class EditInputs:
         return {name: self._hosts[name] for name in wanted}
 
     def evidence(self, host: HostSetup, name: str, key: PublicKey, known: KnownHosts) -> Evidence:
-        """Return all that ssh would go by, if the host showed this key and had these entries."""
+        """Return all that ssh would go by, if the host showed `key` and its entries were `known`.
+
+        That is just the files, unless the host has RevokedHostKeys or a KnownHostsCommand. The
+        command is then run.
+        """
         settings = host.settings
         if settings.option("revokedhostkeys") or settings.option("knownhostscommand"):
             host_evidence = self.view.evidence(settings, host.files, known)
@@ -167,27 +187,34 @@ class EditInputs:
         return Evidence(known, 0, READS_ALL)
 
     def refuse_unreadable(self, files: Sequence[str]) -> None:
-        """Raise InputError if one of these files cannot be read. It would pass for an empty one."""
+        """Raise InputError if one of these files exists but cannot be read.
+
+        `document` gives such a file as empty, so an edit would wrongly find no line in it.
+        """
         for path in files:
             if fault := self.view.file_cache.faults.get(self.document(path).name):
                 raise InputError(fault.removeprefix("ssh cannot read "))
 
     def _setup(self, settings: Settings) -> HostSetup:
         """Return a host's setup. Raises InputError if sshart cannot tell which files it reads."""
-        question = settings.target, settings.identity
-        if question not in self._setups:
+        cache_key = settings.target, settings.identity
+        if cache_key not in self._setups:
             if not self.named_files:
-                cause = settings.failure or self.view.ssh.paths(settings).doubt
+                cause = settings.failure or self.view.ssh.paths(settings).why_unsure
                 if cause:
                     raise InputError(cause, "name the file with --known-hosts")
             files = self.view.files_for(settings, self.named_files)
             self.refuse_unreadable(files.own)
             # This also enters them in `file_sets`, so that the check of the edit covers them.
             self.known(files.read)
-            self._setups[question] = HostSetup(settings, files)
-        return self._setups[question]
+            self._setups[cache_key] = HostSetup(settings, files)
+        return self._setups[cache_key]
 
     def _read(self, path: str, identity: Hashable) -> Document:
+        """Return the file's text from `texts` or from disk. A missing or unreadable file is empty.
+
+        `identity` is the same for all paths to one file.
+        """
         if identity in self._texts:
             return Document(path, self._texts[identity])
         found = self.view.file_cache.documents([path], strict=False) if path != "-" else []

@@ -1,4 +1,8 @@
-"""Steps that several edits share: giving a host a key, and taking an old one away."""
+"""Steps that several edits share: giving a host a key, and taking an old one away.
+
+A `name` is a host as known_hosts has it, such as `web` or `[web]:2222`. A `rule` is the label that
+says why a line of a draft has changed.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
@@ -27,12 +31,19 @@ from sshart.trust.effect import TrustedKey, accepted, hidden_by_revoking, may_ha
 
 
 def pinned_for(inputs: EditInputs, host: HostSetup, name: str) -> list[Entry]:
-    """The lines that give the name a plain key today, by a wildcard too."""
+    """Return the lines that pin a key for the name before the edit, wildcard lines included.
+
+    CAs and revocations are left out.
+    """
     return [entry for entry in inputs.known(host.files.read).trusting(name) if not entry.marker]
 
 
 def fallback_keys(inputs: EditInputs, host: HostSetup, name: str) -> list[PublicKey]:
-    """The keys of port 22 that ssh accepts for `[host]:port`, until that has a line of its own."""
+    """Return the keys that ssh accepts for `[host]:port` only because they are pinned for `host`.
+
+    ssh falls back on the keys of port 22 until the name has a pin of its own. So the result is
+    empty for a name that has one, and for a name without a port.
+    """
     if split_name(name)[0] == name or pinned_for(inputs, host, name):
         return []
     trusted_keys = accepted(name, inputs.known(host.files.read))
@@ -40,43 +51,52 @@ def fallback_keys(inputs: EditInputs, host: HostSetup, name: str) -> list[Public
 
 
 def hashes_names(session: EditSession, host: HostSetup) -> bool:
-    """Whether the host's new lines are hashed: under HashKnownHosts, or in a file that has any."""
+    """Whether new lines for the host are to be hashed.
+
+    They are under HashKnownHosts, and also if the file that gets them has any hashed name already.
+    """
     has_hashes = session.first_draft(host.files).original.has_hashed_names
     return has_hashes or host.settings.is_on("hashknownhosts")
 
 
 def host_field(session: EditSession, host: HostSetup, name: str) -> str:
-    """The name as a new line for the host is to have it."""
-    is_hashed = is_host_name(name) and hashes_names(session, host)
-    return session.hash(name) if is_hashed else name
+    """Return the host field for a new line: the name's hash if names are hashed, else the name.
+
+    A pattern, or a name that is a hash already, is returned as it is.
+    """
+    should_hash = is_host_name(name) and hashes_names(session, host)
+    return session.hash(name) if should_hash else name
 
 
 def add_lines(draft: Draft, lines: Sequence[str], stale: Iterable[Entry], rule: str) -> None:
-    """Add a host's lines at the end, or before a wildcard whose key is being revoked for it.
+    """Add a host's lines at the end of the file, or above the first wildcard line in `stale`.
 
-    ssh stops asking for a type of key if the host's first key of that type is revoked.
+    `stale` has the lines of the host's old keys. A line such as `*.lab ssh-rsa OLD` has to stay, so
+    OLD is revoked for this host. But ssh stops asking for a type if the host's first key of that
+    type is revoked, so the new key must come before that line.
     """
-    shadowing = (e for e in stale if e.file == draft.original.name and not is_literal(e.hosts))
-    if lines and (entry := next(shadowing, None)):
+    wildcards = (e for e in stale if e.file == draft.original.name and not is_literal(e.hosts))
+    if lines and (entry := next(wildcards, None)):
         draft.replace(entry.line, [*lines, *draft.lines_at(entry.line)], rule)
     else:
         draft.append(lines, rule)
 
 
 def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule: str) -> str:
-    """Make ssh stop accepting the entry's key for one name, and say how, if anything is done.
+    """Make ssh stop accepting the entry's key for one name, and return a note that says how.
 
-    The name leaves the line. Where the line must stay, as a wildcard's or a global file's
-    does, the key is revoked for that name alone.
+    The name is taken off the line. If the line has to go on covering the name, because it has a
+    wildcard or is in a global file, the key is revoked for that name alone. The note is empty if
+    the key is revoked for the name already.
     """
     known, key = session.inputs.known(host.files.read), entry.key
     session.require(Goal(name, TrustedKey(key), is_accepted=False))
     draft = session.own_draft(host.files, entry.file)
     if draft and is_own_line(known, entry, name):
         draft.remove_names(entry, [name], rule)
-        session.allow(
-            *(AllowedChange(each, gains=False, key=key) for each in _going(known, entry, [name]))
-        )
+        for each in _names_that_lose(known, entry, [name]):
+            session.allow(AllowedChange(each, gains=False, key=key))
+        # Taking `web.lab` off `web.lab,*.lab` is not enough, since the wildcard still covers it.
         staying = (wildcard for wildcard in known.wildcards(entry) if wildcard != name)
         if not any(matches_pattern(name, wildcard) for wildcard in staying):
             return f"removed the old {key.label} key of {name} from {entry.place}"
@@ -95,22 +115,17 @@ def retire_addresses(
     rule: str,
     address: str | None = None,
 ) -> list[str]:
-    """Remove a host's old keys from its addresses too, or CheckHostIP makes ssh refuse it.
+    """Under CheckHostIP, remove a host's old keys from the lines of its IP addresses too.
 
-    `address` is the one that answered, if the server was asked. Returns what was done.
+    Otherwise ssh would refuse the host's new key, because the address still has the old one. `old`
+    has the lines whose keys the name is losing, and `address` is the one that answered, if the
+    server was asked. Returns a note for each removal. A line that may not be edited is reported as
+    a shortfall.
     """
     if not old or not host.settings.is_on("checkhostip") or not is_host_name(name):
         return []
     known, keys, notes = session.inputs.known(host.files.read), {entry.key for entry in old}, []
-    # An address is often on the host's own line, as ssh writes it without HashKnownHosts.
-    own = {entry: _own_addresses(entry) for entry in old}
-    names = [each for addresses in own.values() for each in addresses or ()]
-    holders = (entry for key in keys for entry in known.holders(key) if not entry.marker)
-    if any(own.get(entry) is None and _may_be_an_address(known, entry) for entry in holders):
-        for settings in real_settings(session.inputs, host, name):
-            addresses = [address] if address else _addresses_of(settings, session)
-            names += [lookup_name(each, settings.identity.port) for each in addresses]
-    for each in dict.fromkeys(names):
+    for each in dict.fromkeys(_address_names(session, host, name, old, address)):
         if each == name:
             continue
         for entry in known.trusting(each):
@@ -128,8 +143,32 @@ def retire_addresses(
     return notes
 
 
+def _address_names(
+    session: EditSession, host: HostSetup, name: str, old: Sequence[Entry], address: str | None
+) -> list[str]:
+    """Return the host's IP addresses as known_hosts names them, such as `[10.0.0.5]:2222`.
+
+    ssh often writes an address on the host's own line, as in `web,10.0.0.5`, so the `old` lines
+    are read first. Only if some other line with an old key may be for an address is the real
+    address needed. That is `address` if it is given, and otherwise the resolver is asked.
+    """
+    known = session.inputs.known(host.files.read)
+    on_line = {entry: _own_addresses(entry) for entry in old}
+    names = [each for addresses in on_line.values() for each in addresses or ()]
+    keys = {entry.key for entry in old}
+    pins = (entry for key in keys for entry in known.holders(key) if not entry.marker)
+    if any(on_line.get(entry) is None and _may_be_an_address(known, entry) for entry in pins):
+        for settings in real_settings(session.inputs, host, name):
+            addresses = [address] if address else _addresses_of(settings, session)
+            names += [lookup_name(each, settings.identity.port) for each in addresses]
+    return names
+
+
 def is_own_line(known: KnownHosts, entry: Entry, name: str) -> bool:
-    """Whether a line that was found for the name spells it out, rather than covers it."""
+    """Whether a line that matches the name has that very name, and not just a wildcard for it.
+
+    The entry must come from a look-up of the name. If it is hashed, it is then the name's own hash.
+    """
     return is_hashed(entry.hosts) or name in known.patterns(entry)
 
 
@@ -141,38 +180,50 @@ def remove_names(
     names: Collection[str],
     rule: str,
 ) -> None:
-    """Remove names from a line, and allow what follows from that."""
+    """Take names off a line, and tell the edit's check which changes of trust may follow."""
     draft.remove_names(entry, names, rule)
-    for name in _going(known, entry, names):
+    for name in _names_that_lose(known, entry, names):
         session.allow(AllowedChange(name, gains=False, key=entry.key.plain()))
         if may_have_a_port(name):
             # A port that loses its last line falls back on the keys of port 22.
             session.allow(AllowedChange(name, gains=True))
 
 
-def _going(known: KnownHosts, entry: Entry, names: Collection[str]) -> Collection[str]:
-    """The names as the check will see them. It may know a hashed line only by its hash."""
+def _names_that_lose(known: KnownHosts, entry: Entry, names: Collection[str]) -> Collection[str]:
+    """Return the names under which the edit's check may see the loss of a line's key.
+
+    Those are the `names` that leave the line. For a hashed line the hash is added if its name was
+    not worked out, since the check then reports the change under the hash.
+    """
     return [*names, *known.patterns(entry)] if is_hashed(entry.hosts) else names
 
 
 def _own_addresses(entry: Entry) -> list[str] | None:
-    """The addresses on a host's line. None if it has several, and several other names too.
+    """Return the IP addresses on a host's line, or None if they may be other hosts' addresses.
 
-    Such a line may be a whole fleet's, and does not say which address is whose.
+    `web,10.0.0.5` gives the address of web. `web,10.0.0.5,db,10.0.0.6` has several names and
+    several addresses, and does not say which is whose.
     """
-    addresses, names = _split_off_addresses(entry.hosts if not is_hashed(entry.hosts) else "")
-    return addresses if len(addresses) <= 1 or names <= 1 else None
+    if is_hashed(entry.hosts):
+        return []
+    addresses, name_count = _split_off_addresses(entry.hosts)
+    return addresses if len(addresses) <= 1 or name_count <= 1 else None
 
 
 @lru_cache(maxsize=64)
 def _split_off_addresses(hosts: str) -> tuple[list[str], int]:
-    """A host field's addresses, and how many other names it has. It may have thousands."""
+    """Return the IP addresses in a host field, and the number of its other plain names.
+
+    The result is cached because one line may list a fleet of thousands, and is asked about for
+    each.
+    """
     names = [name for name in Patterns.parse(hosts).wanted if is_literal(name)]
     addresses = [name for name in names if as_address(split_name(name)[0])]
     return addresses, len(names) - len(addresses)
 
 
 def _may_be_an_address(known: KnownHosts, entry: Entry) -> bool:
+    """Whether the line names an IP address, or is a hash whose name is unknown and so might."""
     hosts = known.revealed.get(entry.hosts, entry.hosts)
     return is_hashed(hosts) or bool(_split_off_addresses(hosts)[0])
 
@@ -198,7 +249,11 @@ def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule
 
 
 def real_settings(inputs: EditInputs, host: HostSetup, name: str) -> list[Settings]:
-    """The host's own HostName and proxy, which the settings that all hosts share lack."""
+    """Return the full ssh_config settings of each host that ssh files under the name.
+
+    To save runs of `ssh -G`, `host.settings` may be the default settings, which are right about the
+    files but lack this host's HostName and proxy. Finding its address needs those.
+    """
     if host.settings.identity.name == name:
         return [host.settings]
     if found := [settings for _, settings in inputs.view.directory.pairs_filed_as([name])]:
@@ -208,7 +263,11 @@ def real_settings(inputs: EditInputs, host: HostSetup, name: str) -> list[Settin
 
 
 def _addresses_of(settings: Settings, session: EditSession) -> list[str]:
-    """Those that ssh would check. It checks none through a proxy. This may ask the resolver."""
+    """Return the IP addresses that CheckHostIP would look up for the host. This may ask DNS.
+
+    There is none for a host behind a proxy. If the name cannot be resolved, the user gets a note
+    that any line for its address stays.
+    """
     from sshart.remote.connection import Deadline, Unreachable
     from sshart.remote.routes import Address, routes
 

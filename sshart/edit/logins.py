@@ -8,9 +8,10 @@ from sshart.remedy import Remedy
 
 
 def updates_pins(inputs: EditInputs, host: HostSetup, name: str) -> bool:
-    """Whether ssh deletes the host's pins that its server does not list.
+    """Whether ssh, at a login, would delete the host's pins that its server does not list.
 
-    It leaves them alone if a line with a marker or a wildcard matches the host (hostkeys_find).
+    It does so under UpdateHostKeys, unless a line with a marker or a wildcard in the user's files
+    matches the host (hostkeys_find).
     """
     is_on = host.settings.options.get("updatehostkeys") in ("true", "yes", "ask")
     if not is_on or not host.files.is_read_by_ssh:
@@ -21,7 +22,10 @@ def updates_pins(inputs: EditInputs, host: HostSetup, name: str) -> bool:
 
 
 def how_to_keep_pins(hosts: Sequence[str]) -> Remedy:
-    """Return the lines for ssh_config that stop it for these hosts, or nothing for no host."""
+    """Return advice with the ssh_config block that turns UpdateHostKeys off for these hosts.
+
+    Without hosts, the advice is empty.
+    """
     if not hosts:
         return Remedy()
     return Remedy(

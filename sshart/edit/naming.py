@@ -1,4 +1,4 @@
-"""Naming the hashed lines that one edit bears on.
+"""Finding the names behind the hashed lines that one edit bears on.
 
 Trying a name costs one hash for each hashed line, so 500 hosts in ssh_config and 5,000 lines take
 seconds. An edit needs far less: the lines of its own hosts, and the names on the few other lines
@@ -14,8 +14,8 @@ from sshart.known_hosts.lines import REVOKED, Entry
 from sshart.known_hosts.names import is_hashed, is_literal
 from sshart.ssh_config.view import SshView
 
-# A message lists only a few of the other names that have a key, though clones may share one by
-# the thousand.
+# The most hashed lines with one key that are named for the sake of a message. A thousand clones
+# may share a key, but "the old key stays trusted for ..." lists only the first few of them.
 _LINES_NAMED_PER_KEY = 24
 
 
@@ -29,7 +29,7 @@ def name_lines(
     """Return the names of the hashed lines that an edit of these `names` may change or mention.
 
     `is_touched` picks any other lines that the edit is about, such as those with a revoked key.
-    `budget` is that of `resolve_hashes`.
+    `budget` limits the hashes that are spent on trying the files' plain names.
     """
     if not any(is_hashed(entry.hosts) for entry in entries):
         return HashedNames()
@@ -38,14 +38,17 @@ def name_lines(
     if any(entry.marker != REVOKED and not is_literal(entry.hosts) for entry in touched):
         # A wildcard that comes or goes may cover any host.
         return view.resolve(entries, own_names, budget)
+    # First, try the edit's own few names on every line.
     own = resolve_hashes(entries, own_names, spread=view.spread)
+    # Then try all the names that sshart knows on the few lines that the edit bears on.
     index = HostIndex(entries, own)
     touched += [entry for name in own_names for entry in index.named(name)]
     nearby = [entry for entry in _lines_near(touched, entries) if entry.hosts not in own.names]
     others = view.resolve(nearby, budget=budget).names
     if not others:
         return own
-    # The edit will look up the names that have turned up. Trying them together costs least.
+    # Last, try the names just found on the remaining lines. The edit will look each of them up,
+    # and trying them together costs less than one at a time.
     found = {**own.names, **others}
     left = [entry for entry in entries if entry.hosts not in found]
     rest = resolve_hashes(left, others.values(), spread=view.spread)
@@ -53,11 +56,13 @@ def name_lines(
 
 
 def _lines_near(touched: Sequence[Entry], entries: Sequence[Entry]) -> list[Entry]:
-    """Return the touched lines, those with a marker, and some others that have the same keys.
+    """Return the lines that an edit may change or mention, whose names are worth the search.
 
-    The plain lines are all included, since their names are worth trying on the hashed ones.
+    Those are the `touched` lines, the lines with a marker, and a few hashed lines for each touched
+    key. All plain lines are included too, since their names are worth trying on the hashed ones.
     """
     fields = {entry.hosts for entry in touched}
+    # How many more hashed lines may be taken for each key.
     lines_left = Counter(dict.fromkeys((e.key.blob for e in touched), _LINES_NAMED_PER_KEY))
     near = []
     for entry in entries:

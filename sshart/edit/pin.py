@@ -60,7 +60,7 @@ class _PinnedHost:
 
     @property
     def name(self) -> str:
-        """The name under which ssh files it."""
+        """The name under which known_hosts has the host, such as `web` or `[web]:2222`."""
         return self.claim_check.check.scan.name
 
 
@@ -144,13 +144,18 @@ class PinDraft:
     """Changes the drafts for one host after another. Hosts that share a name share its lines."""
 
     def __init__(self, session: EditSession, *, keep: bool) -> None:
+        """Start with no host drafted. With `keep`, no old key will be removed."""
         self._session = session
         self._keep = keep
         self._added: set[tuple[str, str, PublicKey]] = set()
         self._retired: set[tuple[str, Entry]] = set()
 
     def add_host(self, host: _PinnedHost, servers: Sequence[Node]) -> None:
-        """Pin the host's expected keys, and retire its stale ones. `servers` all have its name."""
+        """Draft the pins of the host's expected keys, and the removal of its stale ones.
+
+        `servers` has every server of the run with this host's name. A key is stale only if all of
+        them have given it up.
+        """
         session, expected = self._session, host.claim_check.keys
         entries = pinned_for(session.inputs, host.setup, host.name)
         pinned = {entry.key for entry in entries}
@@ -190,7 +195,11 @@ class PinDraft:
     def _add_keys(
         self, host: _PinnedHost, keys: Sequence[PublicKey], stale: Sequence[Entry]
     ) -> None:
-        """Give each key a line in the host's first file, unless another host of its name has."""
+        """Draft a line for each key in the host's first file.
+
+        A line that was already drafted for another host of the same name is not repeated.
+        `stale` has the lines of the host's old keys, which decide where the new lines go.
+        """
         session, draft = self._session, self._session.first_draft(host.setup.files)
         file = draft.original.name
         for key in keys:
@@ -241,6 +250,7 @@ def _confirm_as_ssh(
     after = {files: session.effect(files).after for files in file_sets}
 
     def ask(target: Target) -> HostCheck:
+        """Return ssh's verdict on the host's server, going by the drafted files."""
         settings, files = hosts[target].setup
         evidence = session.inputs.view.evidence(settings, files, after[files.read])
         return ask_as_ssh(hosts[target].claim_check.scanner, evidence)
@@ -289,7 +299,10 @@ def _refusal(verdict: HostCheck, claim_check: ClaimCheck) -> Refusal:
 
 
 def pin_request(checks: Sequence[ClaimCheck], files: Sequence[str], command: str) -> EditRequest:
-    """Return the request for a pin. It is about each host's name, and the address that answered."""
+    """Return the request for an edit that pins these hosts.
+
+    It lists each host's name and the address that answered, so that their hashed lines are found.
+    """
     identities = [each.scanner.scan.identity for each in checks]
     names = [identity.name for identity in identities]
     names += [lookup_name(each.address, each.port) for each in identities if each.address]

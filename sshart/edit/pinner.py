@@ -21,7 +21,11 @@ class Pinner:
     """Plans all the hosts first, and writes each file once. A host that fails stops no other."""
 
     def __init__(self, ssh: Ssh, files: Sequence[str], watch: Watch, *, keep: bool) -> None:
-        """Raises an error if the named file is unfit, so that nothing connects in vain."""
+        """Prepare to pin into the first of `files`, or into ssh's own files if none is named.
+
+        Raises an error at once if the named file may not be edited, so that no server is contacted
+        in vain. With `keep`, no old key is removed.
+        """
         self._view = SshView(ssh, workers=watch.workers)
         self._files = files
         self._watch = watch
@@ -32,16 +36,21 @@ class Pinner:
         self._notes: dict[Target, list[str]] = defaultdict(list)
         # What the latest drafting does for each host.
         self._pins: dict[Target, HostPins] = {}
-        for file in files[:1]:
-            EditSession(EditInputs(self._view, EditRequest(files))).draft(file)
+        if files:
+            EditSession(EditInputs(self._view, EditRequest(files))).draft(files[0])
 
     def pin(
         self, checks: Sequence[ClaimCheck], jobs: int, *, is_alone: bool
     ) -> dict[Target, HostCheck]:
-        """Pin those that matched. For a lone target, a file that cannot be edited is an error."""
+        """Pin the keys of each host that matched its claim, and return every host's final result.
+
+        A host that cannot be pinned gets a result that says so. But if it `is_alone` in the run and
+        no file could be written, the error is raised. Ctrl-C during planning pins nothing, and
+        during writing it waits until all files are written.
+        """
 
         def draft(session: EditSession) -> None:
-            # A host whose file could not be written is drafted as one that did not match.
+            """Draft the pins. A host whose file could not be written counts as not matched."""
             hosts = [h._replace(keys=()) if h.check.target in self._errors else h for h in checks]
             self._pins = draft_pins(session, hosts, self._watch, jobs, keep=self._keep)
 
@@ -60,13 +69,18 @@ class Pinner:
         return {each.check.target: self._result(each, edit) for each in checks}
 
     def _write(self, edit: Edit) -> None:
+        """Write each file of the plan once, and record each host's notes or its error.
+
+        The plan may be made anew on the way, so the next file is always taken from the latest one.
+        """
         tried: set[str] = set()
         while fix := next((fix for fix in edit.plan.fixes if fix.file not in tried), None):
             tried.add(fix.file)
             try:
                 backup = fix.apply()
             except EditError as error:
-                # A host whose new key cannot be added must lose no key in another file.
+                # A host whose new key cannot be added must lose no key in another file, so the
+                # rest of the edit is planned again without the hosts of this file.
                 self._errors |= dict.fromkeys(self._notes_for(fix.file), error)
                 edit.plan_again()
                 continue
@@ -76,18 +90,24 @@ class Pinner:
                     self._notes[target].append(f"the file as it was is in {backup}")
 
     def _notes_for(self, file: str) -> dict[Target, list[str]]:
+        """Return, for each host whose pins change this file, the notes on those changes."""
         notes = defaultdict(list)
         for target, pins in self._pins.items():
-            for each, note in pins.written:
-                if each == file:
+            for written_file, note in pins.written:
+                if written_file == file:
                     notes[target].append(note)
         return notes
 
     def _result(self, claim_check: ClaimCheck, edit: Edit) -> HostCheck:
+        """Return a host's check, updated with the outcome of pinning it.
+
+        A host that did not match keeps its status. One that matched becomes NOT_PINNED if its file
+        could not be written or the edit was refused, or REVOKED if its key is revoked.
+        """
         target = claim_check.check.target
-        result = claim_check.check._replace(scan=claim_check.scanner.scan).noting(
-            *self._notes.get(target, ())
-        )
+        # Drafting may have fetched more keys, so the scanner has the fuller scan.
+        result = claim_check.check._replace(scan=claim_check.scanner.scan)
+        result = result.noting(*self._notes.get(target, ()))
         if not claim_check.keys:
             return result
         if error := self._errors.get(target):
@@ -108,14 +128,14 @@ class Pinner:
 
 
 def _not_pinned(result: HostCheck, cause: str, remedy: Remedy) -> HostCheck:
+    """Return the result for a host that matched, but was not pinned because of `cause`."""
     return result._replace(
         status=Status.NOT_PINNED, reason=f"{result.reason}, but {cause}", remedy=remedy
     )
 
 
 def _interrupted(claim_check: ClaimCheck) -> HostCheck:
-    return (
-        _not_pinned(claim_check.check, "the run was interrupted", Remedy())
-        if claim_check.keys
-        else claim_check.check
-    )
+    """Return a host's result after Ctrl-C: NOT_PINNED if it had matched, and else unchanged."""
+    if not claim_check.keys:
+        return claim_check.check
+    return _not_pinned(claim_check.check, "the run was interrupted", Remedy())

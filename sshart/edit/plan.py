@@ -27,19 +27,24 @@ class Fix(NamedTuple):
     before: str
     after: str
     changes: list[Change]
-    # The whole file is saved anew.
+    # Whether the whole file is converted, as from UTF-16, and not changed line by line.
     recoded: bool
     # Who gains and who loses trust by the whole edit.
     shifts: Sequence[TrustChange]
-    # The name behind each hashed host field that could be told.
+    # The name behind each hashed host field whose name is known.
     revealed: Mapping[str, str]
+    # What `apply` calls.
     write: Callable[[], str | None]
 
     def __repr__(self) -> str:
         return f"<Fix {self.file}: {len(self.changes)} changes>"
 
     def apply(self) -> str | None:
-        """Write it, and return the backup's path. Lines that others added since are kept."""
+        """Write the file, and return its backup's path, if one was made.
+
+        If the file has changed since it was read, the edit is drafted again on the new text, so
+        that lines which others have added are kept.
+        """
         return self.write()
 
 
@@ -67,19 +72,19 @@ class Plan(NamedTuple):
 
     @property
     def hint(self) -> str:
-        """What to do about the refusals."""
+        """The remedy as text: what to do about the refusals or, without any, after the edit."""
         return str(self.remedy)
 
     @property
     def ok(self) -> bool:
-        """Whether applying it meets its aim."""
+        """Whether applying the plan does all that was asked: nothing is refused or left undone."""
         return not (self.refusals or self.shortfalls)
 
     def __bool__(self) -> bool:
         return self.ok
 
     def apply(self) -> list[str | None]:
-        """Write each file, and return their backups' paths."""
+        """Write each file, and return their backups' paths. Raises EditError for a refused plan."""
         if self.refusals:
             raise EditError(self.refusals[0], self.remedy)
         return [fix.apply() for fix in self.fixes]
@@ -100,11 +105,14 @@ class Edit:
         backup: Backup = Backup.KEEP,
         undone_time: int = 0,
     ) -> None:
-        """Draft and check it. `texts` stand in for files, by their paths.
+        """Draft the edit by calling `draft_changes`, check it, and leave the result in `plan`.
 
-        An edit that `is_previewed` never does more than its first plan showed. One that
-        `is_per_host` goes on without the hosts that are refused: see `EditSession.left_out`.
-        An undo gives the time of the edit that it takes back.
+        `texts` gives, by path, the text to use for a file in place of what is on disk.
+
+        An edit that `is_previewed` fails if, after a file has changed, it would do more than its
+        first plan showed. One that `is_per_host` goes on without the hosts that are refused, where
+        any other is refused as a whole. For an undo, `undone_time` is the time of the edit that it
+        takes back.
         """
         self._read_inputs = partial(EditInputs, view, request)
         self._draft_changes = draft_changes
@@ -118,50 +126,68 @@ class Edit:
         self._preview = self.plan
 
     def plan_again(self) -> None:
-        """Draft and check it afresh, into `session` and `plan`."""
+        """Draft and check the edit from the start, and replace `session` and `plan`.
+
+        A per-host edit is drafted over and over, each time without the hosts that have been
+        refused, until no further host is refused.
+        """
         left_out: dict[str, Refusal] = {}
         while True:
             self.session: EditSession = EditSession(self._read_inputs(self._texts), left_out)
             self._draft_changes(self.session)
-            shifts, refusals, notes = check_edit(self.session)
+            trust_changes, refusals, notes = check_edit(self.session)
+            # In reverse, so that each host keeps its first refusal.
             newly_refused = {r.name: r for r in reversed(refusals) if r.name not in left_out}
             if not (self._is_per_host and newly_refused):
                 break
             left_out = left_out | newly_refused
-        self.plan: Plan = self._refused(refusals) if refusals else self._passed(shifts, notes)
+        self.plan: Plan = (
+            self._refused(refusals) if refusals else self._passed(trust_changes, notes)
+        )
 
     def _refused(self, refusals: Sequence[Refusal]) -> Plan:
+        """Return a plan that writes nothing, with each distinct reason and the first remedy."""
         reasons = tuple(dict.fromkeys(refusal.reason for refusal in refusals))
         return Plan(
             notes=self.session.report.source_notes, refusals=reasons, remedy=refusals[0].remedy
         )
 
-    def _passed(self, shifts: Sequence[TrustChange], notes: Sequence[str]) -> Plan:
+    def _passed(self, trust_changes: Sequence[TrustChange], notes: Sequence[str]) -> Plan:
+        """Return the plan for an edit that has passed its check, with a Fix for each changed file.
+
+        `trust_changes` and `notes` are what the check found.
+        """
         session, revealed, fixes = self.session, self.session.revealed, []
-        shifts = list(dict.fromkeys([*shifts, *session.report.changes_by_certificate]))
-        shifts = [s for s in shifts if s.gains or s.name not in session.report.unchecked_hosts]
+        # A host under `StrictHostKeyChecking no` is not said to lose trust: ssh still connects.
+        trust_changes = [
+            change
+            for change in dict.fromkeys([*trust_changes, *session.report.changes_by_certificate])
+            if change.gains or change.name not in session.report.unchecked_hosts
+        ]
         for file, draft in session.drafts.items():
-            before, after = draft.original.text, draft.text if draft.has_changes else None
+            before = draft.original.text
+            after = draft.text if draft.has_changes else before
             # An undo that changes nothing must still step back in the history.
-            if after not in (None, before) or self._backup is Backup.UNDO:
+            if after != before or self._backup is Backup.UNDO:
                 fix = Fix(
                     file=file,
                     before=before,
-                    after=before if after is None else after,
+                    after=after,
                     changes=draft.changes,
                     recoded=draft.is_recoded,
-                    shifts=shifts,
+                    shifts=trust_changes,
                     revealed=revealed,
                     write=partial(self._write, file),
                 )
                 fixes.append(fix)
-        # Files that only grow come first: if one cannot be written, no old key has gone yet.
+        # Files with appended lines (line 0) come first. If a new key cannot be written, the old
+        # key has then not yet left another file.
         fixes.sort(key=lambda fix: all(change.line for change in fix.changes))
         notes = tuple(dict.fromkeys([*session.report.source_notes, *session.report.notes, *notes]))
         shortfalls = tuple(dict.fromkeys(session.report.shortfalls))
         return Plan(
             fixes,
-            shifts,
+            trust_changes,
             notes,
             remedy=how_to_keep_pins(session.report.hosts_that_lose_pins),
             shortfalls=shortfalls,
@@ -170,16 +196,24 @@ class Edit:
         )
 
     def _write(self, file: str) -> str | None:
+        """Write one file of the edit, and return its backup's path, if one was made.
+
+        If the edit spans several files, all are first tested for being writable, so that it is not
+        left half made. A per-host edit skips that test, since its hosts may fail one by one.
+        """
         if len(self.plan.fixes) > 1 and not self._is_per_host:
-            # Half an edit is worse than none.
             for fix in self.plan.fixes:
                 refuse_if_unwritable(fix.file)
         change = partial(self._edited, file)
         return edit_file(file, change, backup=self._backup, record=self._record)
 
     def _edited(self, file: str, text: str) -> str:
-        """The file's new text. This runs under the lock, so a line written a moment ago counts."""
-        # An undo also rests on the backups, which it read without the lock.
+        """Return the text to write to a file, given the `text` that it has now, under the lock.
+
+        If the file has changed since it was read, the edit is planned again on the new text. Raises
+        EditError if it is then refused, or would do more than the user was shown.
+        """
+        # An undo was planned from the backups without the lock, so they may have moved on too.
         if self._backup is Backup.UNDO:
             latest = History(file).latest_edit()
             if latest is None or latest.time != self._undone_time:
@@ -197,6 +231,10 @@ class Edit:
 
 
 def _does_more(plan: Plan, preview: Plan) -> bool:
+    """Whether a new plan goes beyond the preview that the user agreed to.
+
+    It does if it has another change of trust, writes another file, or leaves more undone.
+    """
     files, shown_files = ({fix.file for fix in each.fixes} for each in (plan, preview))
     is_within = set(plan.shifts) <= set(preview.shifts) and files <= shown_files
     return not is_within or len(plan.shortfalls) > len(preview.shortfalls)
@@ -210,9 +248,10 @@ class EditPart(NamedTuple):
 
 
 def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
-    """Each part is drafted and checked on the files as the part before leaves them.
+    """Draft several edits as one, so that `hosts tidy` has one preview and one undo.
 
-    Only the first part may save a whole file anew.
+    Each part is drafted and checked on the files as the part before leaves them. Its changes, notes
+    and refusals are then merged into `session`. Only the first part may convert a file's encoding.
     """
     texts = {file: session.inputs.document(file).text for file in session.inputs.all_files.own}
     for part in parts:

@@ -24,12 +24,18 @@ from sshart.trust.judge import judge
 
 _RULE = "revoke"
 _PORTS = range(1, 65536)
+# The spellings of `StrictHostKeyChecking no`.
 _NEVER_STRICT = ("false", "no", "off")
 _GOES_ON = "under `StrictHostKeyChecking no` it goes on even with a revoked key"
 
 
 def draft_revoke(session: EditSession, claim: Claim) -> None:
-    """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
+    """Draft a `@revoked *` line for each key of the claim, in enough files to reach every host.
+
+    ssh revokes only whole keys, so a fingerprint is looked up in known_hosts, and InputError is
+    raised if no key is found. The report gets the side effects of revoking, and the hosts to which
+    ssh would still connect.
+    """
     everything = KnownHosts(
         map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
     )
@@ -64,11 +70,16 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
             f"{' or '.join(changed)}: ssh will no longer learn a server's next key by itself"
         )
     _report_certified_hosts(session, given)
-    _report_hosts_that_go_on(session, everything, keys)
+    _report_hosts_still_reached(session, everything, keys)
 
 
 def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
-    """Set-ups whose first files are to get the revocation, so that every host reads one."""
+    """Return one setup for each file that must get the revocation, with that file as its first.
+
+    Those are the files that the user named. Without any, they are the usual file, and one from each
+    UserKnownHostsFile line that lists none of the files chosen so far. A line with no usable file,
+    such as `~/.ssh/hosts/%h`, is reported as a shortfall.
+    """
     usual = session.inputs.default_host
     if session.inputs.named_files:
         return [
@@ -76,9 +87,12 @@ def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
             for path in session.inputs.named_files
         ]
     hosts, configured = [usual], session.inputs.view.configured_files
-    chosen = {session.inputs.document(path).name for path in usual.files.own[:1]}
+    # The files that get the revocation so far.
+    chosen = set()
+    if usual.files.own:
+        chosen.add(session.inputs.document(usual.files.own[0]).name)
     for files in configured.user:
-        usable = [file for file in files if file not in configured.with_tokens and _can_hold(file)]
+        usable = [f for f in files if f not in configured.with_tokens and _can_take_a_line(f)]
         # A file that is there already is better than a new one.
         usable.sort(key=lambda file: not os.path.exists(file))
         if usable and chosen.isdisjoint(session.inputs.document(file).name for file in usable):
@@ -93,7 +107,7 @@ def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
 
 
 def _revoke_for(session: EditSession, host: HostSetup, key: PublicKey) -> bool:
-    """Add the line. False if the host's files have it already."""
+    """Draft `@revoked * KEY` in the host's first file. Return False if it is there already."""
     draft = session.first_draft(host.files)
     lines = session.inputs.known(host.files.read).revoking("*", key)
     files = {entry.file for entry in lines if entry.hosts == "*"}
@@ -106,25 +120,34 @@ def _revoke_for(session: EditSession, host: HostSetup, key: PublicKey) -> bool:
 
 
 def _report_certified_hosts(session: EditSession, given: Sequence[PublicKey]) -> None:
-    """No line names a host that is trusted by its certificate, but the certificate does."""
+    """Record the hosts that lose trust because the key in a given certificate is revoked.
+
+    A host that is trusted through `@cert-authority *` has no line of its own, so the edit's check
+    cannot name it. The principals of its certificate do.
+    """
     for key in given:
-        names = key.certificate.principals if key.certificate else ()
-        for name, hosts in session.inputs.hosts(names).items():
+        if not key.certificate:
+            continue
+        for name, hosts in session.inputs.hosts(key.certificate.principals).items():
             effect = session.effect(hosts[0].files.read)
             was_ok, is_ok = (
-                judge(key, Identity(name), Evidence(sources, time.time(), READS_ALL)).ok
-                for sources in (effect.before, effect.after)
+                judge(key, Identity(name), Evidence(known, time.time(), READS_ALL)).ok
+                for known in (effect.before, effect.after)
             )
             if was_ok and not is_ok:
                 session.report.changes_by_certificate.append(
-                    TrustChange(name, key.plain(), False, False)
+                    TrustChange(name, key.plain(), is_authority=False, gains=False)
                 )
 
 
-def _report_hosts_that_go_on(
+def _report_hosts_still_reached(
     session: EditSession, everything: KnownHosts, keys: Sequence[PublicKey]
 ) -> None:
-    """Record each host to which ssh would still connect if it showed one of the keys."""
+    """Record a shortfall for each host to which ssh would still connect with a revoked key.
+
+    That happens under `StrictHostKeyChecking no`, and for a host that reads no file with the
+    revocation. Only the hosts for which one of the `keys` is pinned in `everything` are examined.
+    """
     holders = [entry for key in keys for entry in everything.holders(key)]
     hosts = session.inputs.hosts(name for entry in holders for name in everything.patterns(entry))
     effects = {files: session.effect(files) for files in session.inputs.file_sets}
@@ -142,6 +165,8 @@ def _report_hosts_that_go_on(
                     session.report.shortfalls.append(
                         _still_trusted(name, entry.place, "still trusts")
                     )
+            # A host with `UserKnownHostsFile /dev/null` reads only the global files. A wildcard
+            # or an unnamed hash there may be for such a host.
             is_global = entry.file in session.inputs.view.configured_files.system
             if (
                 has_fileless_hosts
@@ -157,9 +182,10 @@ def _report_hosts_that_go_on(
 
 
 def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
-    """Record each `StrictHostKeyChecking no` that may apply to one of these hashes and wildcards.
+    """Record a shortfall for each `StrictHostKeyChecking no` that may apply to one of the names.
 
-    ssh can be asked only about a host whose name is known, so these are judged by their blocks.
+    `names` are wildcards, and hashes whose names are unknown. `ssh -G` cannot be asked about those,
+    so they are compared with the patterns of the ssh_config block that has the option.
     """
     for line in session.inputs.view.directory.outline.lines("stricthostkeychecking"):
         if line.words[0].lower() not in _NEVER_STRICT:
@@ -175,10 +201,11 @@ def _report_lenient_blocks(session: EditSession, names: Sequence[str]) -> None:
 def _may_be_covered(
     session: EditSession, host_patterns: Sequence[str], names: Sequence[str]
 ) -> list[str]:
-    """Return those of the hashes and wildcards that a Host line with these patterns may be for.
+    """Return the hashes and wildcards in `names` that a Host line with these patterns may be for.
 
     `Host *.lab` may be for any hash. `Host localhost` is for the hash of `[localhost]:2222`,
-    although ssh_config does not give that port, so every port is tried while that is quick.
+    although ssh_config does not give that port, so every port is tried. If that would take too many
+    hashes, every hash counts as covered.
     """
     hashes = list(filter(is_hashed, names))
     tries = len(hashes) * len(host_patterns) * len(_PORTS)
@@ -195,6 +222,10 @@ def _may_be_covered(
 
 
 def _still_trusted(name: str, place: str, verb: str) -> str:
+    """Return the message for a host that does not read the revocation, and has the key at `place`.
+
+    `verb` is "still trusts" or "may still trust".
+    """
     return (
         f"ssh {verb} the key for {shown(name)} by {place}, since the host reads no file with the "
         "revocation: run this again with --known-hosts for that file"
@@ -202,14 +233,22 @@ def _still_trusted(name: str, place: str, verb: str) -> str:
 
 
 def _never_refuses(host: HostSetup) -> bool:
+    """Whether the host has `StrictHostKeyChecking no`, so that ssh connects despite a revocation.
+
+    The option counts only if ssh itself reads the files that are being edited.
+    """
     strictness = host.settings.options.get("stricthostkeychecking")
     return host.files.is_read_by_ssh and strictness in _NEVER_STRICT
 
 
 def _reads_no_file(files: Sequence[str]) -> bool:
+    """Whether a UserKnownHostsFile value names no real file, as `none` and `/dev/null` do."""
     return set(files) <= {"none", os.devnull, "/dev/null"}
 
 
-def _can_hold(path: str) -> bool:
-    """A relative path depends on the folder where ssh is run, so no such file is made."""
+def _can_take_a_line(path: str) -> bool:
+    """Whether a revocation can go to this path: a regular file, or an absolute path yet to be made.
+
+    A relative path depends on the folder where ssh is run, so no file is made for one.
+    """
     return os.path.isfile(path) or (os.path.isabs(path) and not os.path.exists(path))

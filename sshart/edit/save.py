@@ -17,6 +17,7 @@ from sshart.system.editor import Backup
 from sshart.trust.effect import TrustedKey
 
 _RULE = "save"
+# A placeholder is as short as `{}`. A long line, such as a whole JSON document, is real content.
 _LONGEST_PLACEHOLDER = 200
 
 
@@ -25,12 +26,17 @@ class KeyChanges(NamedTuple):
 
     # Entries of the file, each with the names to take off it.
     removed: Sequence[tuple[Entry, Collection[str]]] = ()
-    # An entry whose line is 0 was made in code. Any other was read from some file.
+    # The entries to append. One whose `line` is 0 was made in code, and any other was read from
+    # some file.
     added: Sequence[Entry] = ()
 
 
 def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
-    """Write the changes, which are asked for again if the file changes meanwhile. No ssh is run."""
+    """Write a program's changes to the known_hosts file at `path`, without running ssh.
+
+    `changes` is given the file's content, and returns what to remove and add. It is called again if
+    the file changes before the write. Raises EditError if the edit is refused.
+    """
     edit = Edit(
         SshView.without_ssh(),
         EditRequest([path], "save_host_keys", names=None),
@@ -42,6 +48,11 @@ def save_keys(path: str, changes: Callable[[Document], KeyChanges]) -> None:
 
 
 def _draft_save(session: EditSession, path: str, changes: Callable[[Document], KeyChanges]) -> None:
+    """Draft the program's removals and additions, and state the changes of trust that they mean.
+
+    ssh must accept each key that was made in code, so a leaked or revoked one refuses the edit. The
+    file must be known_hosts, or hold only a placeholder such as `{}`.
+    """
     known, document = session.inputs.known([path]), session.inputs.document(path)
     if not _is_placeholder(document):
         refuse_other_files(document)
@@ -50,22 +61,30 @@ def _draft_save(session: EditSession, path: str, changes: Callable[[Document], K
     removed, added = changes(document)
     for entry, names in removed:
         remove_names(session, draft, known, entry, names, _RULE)
+        # Without a revocation, or without the `!web` of `*,!web`, hosts may gain the key.
         if entry.marker == REVOKED or any(name.startswith("!") for name in names):
             session.allow(AllowedChange("*", gains=True, key=entry.key.plain()))
     for entry in added:
         draft.append([f"{entry.marker} {entry.hosts} {entry.key} {entry.comment}".strip()], _RULE)
         for name in known.patterns(entry):
-            # A port's first line ends its trust in the keys of port 22.
+            # Once `[web]:2222` has a line of its own, ssh stops accepting the keys of `web` for it.
             session.allow(AllowedChange(name, gains=False))
             if not entry.line and entry.marker != REVOKED:
                 session.require(Goal(name, TrustedKey.of(entry)))
-        # A line from another file brings no new key, and a revocation only moves its own key.
-        if entry.line or entry.marker == REVOKED:
-            session.allow(AllowedChange("*", entry.marker != REVOKED, entry.key.plain()))
+        if entry.marker == REVOKED:
+            session.allow(AllowedChange("*", gains=False, key=entry.key.plain()))
+        elif entry.line:
+            # A line that was loaded from another file is only copied, so it sets no goal.
+            session.allow(AllowedChange("*", gains=True, key=entry.key.plain()))
 
 
 def _is_placeholder(document: Document) -> bool:
-    """One short line without a key, such as `{}`, which deployments put in a file yet to fill."""
+    """Whether the file holds just one short line without a key, such as `{}` or `placeholder`.
+
+    Deployments put such a line in a file that is yet to be filled. paramiko saves keys there, so
+    sshart must too, although the file does not look like known_hosts. A line with `AAAA`, the start
+    of every key's base64, is no placeholder.
+    """
     lines = [document.line(skipped.line) for skipped in document.skipped]
     is_short = len(lines) == 1 and len(lines[0]) <= _LONGEST_PLACEHOLDER
     return is_short and not document.entries and not document.is_binary and "AAAA" not in lines[0]

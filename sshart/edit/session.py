@@ -50,7 +50,10 @@ class EditSession:
     """
 
     def __init__(self, inputs: EditInputs, left_out: Mapping[str, Refusal] | None = None) -> None:
-        """`left_out` has the hosts that an earlier drafting refused, which this one skips."""
+        """Start with no drafts, an empty aim and an empty report.
+
+        `left_out` has the hosts that an earlier drafting refused, which this one skips.
+        """
         self.inputs = inputs
         self.left_out = left_out or {}
         self.drafts: dict[str, Draft] = {}
@@ -70,7 +73,7 @@ class EditSession:
 
     @property
     def aim(self) -> Aim:
-        """All that has been required and allowed so far."""
+        """The goals and the allowed changes of trust that have been stated so far."""
         return Aim(tuple(dict.fromkeys(self._goals)), tuple(dict.fromkeys(self._allowed_changes)))
 
     def draft(self, path: str) -> Draft:
@@ -157,7 +160,11 @@ def _entries_with(hashes: Collection[str], file: str, text: str) -> list[Entry]:
 
 
 def refuse_other_files(document: Document) -> None:
-    """Raise EditError unless it is known_hosts. Editing any other file as one would ruin it."""
+    """Raise EditError unless the document is a known_hosts file without a private key in it.
+
+    Editing another kind of file, such as authorized_keys, would ruin it. A file's name is part of
+    the evidence, so a link is judged under both its own name and its target's.
+    """
     if document.name in ("-", STDIN):
         raise EditError("stdin cannot be edited", "name the file")
     for path in dict.fromkeys([os.path.realpath(document.name), document.name]):
@@ -172,7 +179,7 @@ def refuse_other_files(document: Document) -> None:
 
 
 def refuse_private_key(document: Document) -> None:
-    """Raise EditError if the file holds one, since each backup would be another copy of it."""
+    """Raise EditError if the file holds a private key, since each backup would copy that key."""
     if line := document.private_key_line:
         advice = "delete it by hand, and replace that key if others could read the file:"
         raise EditError(
@@ -182,7 +189,10 @@ def refuse_private_key(document: Document) -> None:
 
 
 def refuse_other_encodings(document: Document) -> None:
-    """Raise EditError if ssh could not read a plain line that was added to the file."""
+    """Raise EditError if the whole file is in an encoding that ssh cannot read, such as UTF-16.
+
+    A line that was added to such a file would be of no use. `audit --fix` converts the file.
+    """
     if document.recoding and document.recoding.is_whole:
         remedy = Remedy("to convert it, run:", fix_command(document.name))
         raise EditError(f"{document.name}: {document.recoding.cause}", remedy)

@@ -27,12 +27,18 @@ _RULE = "undo"
 
 
 def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
-    """Each file that the latest edit changed. Raises EditError if there is no edit."""
+    """Return sshart's most recent edit, as a record for each file that it changed.
+
+    The `named` files are searched, or else all of ssh's. The files of one edit share its time.
+    Raises EditError if there is no edit, or if `hosts hash` has since rewritten or deleted the
+    backups.
+    """
     files = view.files_or_default(named)
     if not named:
         # A file that has been deleted since still has its backups.
         files += [path for paths in view.configured_files.user for path in paths]
-    # The backups beside a file that cannot be read may be hidden too, and must not pass for none.
+    # This raises an error if a file cannot be read. Its backups may then be out of reach too, and
+    # "there is no edit to undo" would be wrong.
     view.file_cache.documents(filter(may_be_a_file, named or view.default_files.own), strict=True)
     edits = {file: edit for file in each_once(files) if (edit := History(file).latest_edit())}
     if not edits:
@@ -50,11 +56,16 @@ def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
 
 
 def undo_request(view: SshView, named: Sequence[str], edits: Mapping[str, PastEdit]) -> EditRequest:
-    """Return the request for an undo, which is about the lines in which file and backup differ."""
+    """Return the request for an undo, which is about the lines in which file and backup differ.
+
+    The lines that only the backup has are incoming, and those that only the file has are touched.
+    Hashed names are then worked out for those lines, and not for the whole file.
+    """
     incoming, newer_lines = [], set()
     for file, edit in edits.items():
         documents = view.file_cache.documents([file], strict=False)
-        lines, old_lines = documents[0].lines if documents else [], split_lines(edit.before)
+        lines = documents[0].lines if documents else []
+        old_lines = split_lines(edit.before)
         present, old = set(lines), set(old_lines)
         incoming += entries_in([line for line in old_lines if line not in present], file, 0)
         newer_lines |= {(file, number) for number, line in enumerate(lines, 1) if line not in old}
@@ -66,7 +77,12 @@ def undo_request(view: SshView, named: Sequence[str], edits: Mapping[str, PastEd
 def draft_undo(
     session: EditSession, edits: Mapping[str, PastEdit], drop: Collection[Entry]
 ) -> None:
-    """Take an edit back in every file that it changed. `drop` has later lines that go too."""
+    """Draft each file of the edit as its backup, followed by the lines that were appended since.
+
+    An appended line is removed too if ssh learnt it through a pin that is undone. If that cannot be
+    told, the line stays and is reported, unless it is in `drop`. A file that has changed in any
+    other way refuses the undo.
+    """
     for file, edit in edits.items():
         session.report.source_notes = [f"this reverses {_described(edit)}"]
         document = session.inputs.document(file)
@@ -79,12 +95,11 @@ def draft_undo(
         session.drafts[document.name] = Rewrite(document, text, _RULE)
         effect = session.effect([file])
         learnt, perhaps_learnt = _keys_learnt_since(effect, edit)
-        chosen = {(entry.hosts, entry.key) for entry in drop}
-        staying = [entry for entry in perhaps_learnt if (entry.hosts, entry.key) not in chosen]
-        if going := {entry.line for entry in {*learnt, *perhaps_learnt}.difference(staying)}:
-            lines = (
-                line for number, line in enumerate(split_lines(text), 1) if number not in going
-            )
+        dropped = {(entry.hosts, entry.key) for entry in drop}
+        staying = [entry for entry in perhaps_learnt if (entry.hosts, entry.key) not in dropped]
+        if going := {*learnt, *perhaps_learnt}.difference(staying):
+            numbers = {entry.line for entry in going}
+            lines = [line for n, line in enumerate(split_lines(text), 1) if n not in numbers]
             session.drafts[document.name] = Rewrite(document, "".join(lines), _RULE)
             effect = session.effect([file])
         _allow_the_reverse(session, effect)
@@ -93,18 +108,20 @@ def draft_undo(
 
 
 def _keys_learnt_since(effect: Effect, edit: PastEdit) -> tuple[list[Entry], list[Entry]]:
-    """Return the appended lines that are for a host whose pin is undone, and those that may be.
+    """Return the appended lines that ssh learnt through an undone pin, and those that it may have.
 
-    If either the pin or the later line has a known name, the other can be tested against it. If
-    both are unknown hashes, nothing tells whether they are one host's.
+    After a login with a new pin, UpdateHostKeys appends the server's other keys. Such a line is
+    recognised by having the pin's name. If both are hashes whose names are unknown, nothing tells
+    whether they are for one host, and the line goes in the second list.
     """
     names = {line.pattern for line in effect.removed if not line.marker}
     if not names:
         return [], []
     known, backup_length = effect.after, len(split_lines(edit.before))
     later = [entry for entry in known.entries if entry.line > backup_length and not entry.marker]
-    # ssh learns no key that the file has under any name, so such a line came in another way. The
-    # lines that the undo brings back were not there when ssh looked.
+    # UpdateHostKeys adds no key that the file already has under any name, so a later line with such
+    # a key came in another way. The lines that the undo brings back do not count here, since they
+    # were not in the file when ssh looked.
     present = {(entry.hosts, entry.key) for entry in effect.before.entries}
     older = (entry for entry in known.entries if entry.line <= backup_length)
     old_keys = {entry.key for entry in older if (entry.hosts, entry.key) in present}
@@ -115,14 +132,18 @@ def _keys_learnt_since(effect: Effect, edit: PastEdit) -> tuple[list[Entry], lis
     # A line for several hosts, or with a wildcard, was written by hand and is not removed unasked.
     learnt = [e for e in later if e in of_those_hosts and names.issuperset(known.patterns(e))]
     has_unnamed_pin = any(map(is_hashed, names))
-    doubtful = [
+    possible = [
         e for e in later if e in of_those_hosts or (has_unnamed_pin and known.is_unnamed(e))
     ]
-    return learnt, [entry for entry in doubtful if entry not in learnt]
+    return learnt, [entry for entry in possible if entry not in learnt]
 
 
 def _report_later_lines(session: EditSession, document: Document, lines: Sequence[Entry]) -> None:
-    """Record that these lines stay, so that ssh may still trust the host."""
+    """Warn that ssh may still trust the host by these appended lines, which the undo leaves.
+
+    The report gets the lines as they are numbered now, so that the user can be offered to drop
+    them. The message gives their numbers after the undo.
+    """
     wanted = {(entry.hosts, entry.key) for entry in lines}
     now = [entry for entry in document.entries if (entry.hosts, entry.key) in wanted]
     session.report.later_lines += now
@@ -135,7 +156,11 @@ def _report_later_lines(session: EditSession, document: Document, lines: Sequenc
 
 
 def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
-    """What the edit did to each name may be reversed, with what follows for the hosts under it."""
+    """Allow any change of trust for the names on the lines that the undo removes or brings back.
+
+    For a revocation, any host may gain or lose its key. A leaked key on such a line gets a note,
+    since the undo may make it trusted again.
+    """
     for marker, key, name, negated in (*effect.removed, *effect.added):
         for gains in (True, False):
             if marker == REVOKED:
@@ -149,12 +174,18 @@ def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
 
 
 def _described(edit: PastEdit) -> str:
+    """Return words for a past edit, such as "`hosts add` of 2025-01-31 12:00:00 UTC"."""
     made = datetime.fromtimestamp(edit.time // 10**9).astimezone()
     command = f"`{edit.record.command}`" if edit.record and edit.record.command else "the edit"
     return f"{command} of {made:%Y-%m-%d %H:%M:%S %Z}"
 
 
 def _refusal(file: str, edit: PastEdit) -> Refusal:
+    """Return the refusal for a file whose later changes cannot be told apart from the edit's own.
+
+    Either the edit has no record, or lines were changed or deleted since. If there is a backup, the
+    remedy is the `cp` command that restores it whole.
+    """
     if edit.record is None:
         reason = f"{file}: nothing records what {_described(edit)} changed"
     else:

@@ -13,10 +13,13 @@ from sshart.known_hosts.names import in_brackets, is_hashed, is_host_name, is_li
 from sshart.trust.evidence import Evidence, Identity, Policy
 from sshart.trust.judge import judge, vouches
 
-# A file outlives one release of ssh, so an edit is judged as the most and the least able read it.
+# A file outlives one release of ssh, and ssh skips the lines whose key type it lacks. So an edit
+# is judged as by an ssh that reads every type. READS_LEAST is for a second opinion, from an ssh
+# without the types that only some releases have.
 READS_ALL = Policy(key_types=frozenset(key_type.name for key_type in KEY_TYPES))
 READS_LEAST = Policy(key_types=READS_ALL.key_types - {DSA.name, MLDSA44_ED25519.name})
-# Each of a name's keys is judged against all of its lines, which takes quadratic time.
+# Each of a name's keys is judged against all of its lines, which takes quadratic time. So a file
+# with thousands of different keys for `web` is refused, where it would otherwise seem to hang.
 MAX_KEYS_FOR_A_NAME = 1000
 
 
@@ -28,12 +31,12 @@ class TrustedKey(NamedTuple):
 
     @classmethod
     def of(cls, entry: Entry) -> "TrustedKey":
-        """What the line grants."""
+        """Return the key or CA that a line trusts. A certificate gives its plain key."""
         return cls(entry.key.plain(), entry.marker == AUTHORITY)
 
 
 class TrustChange(NamedTuple):
-    """One change of trust."""
+    """A key or CA that ssh starts or stops accepting for one name."""
 
     # A name as ssh looks it up, a pattern, or a hashed field whose name is not known.
     name: str
@@ -47,7 +50,11 @@ Shift = TrustChange
 
 
 def accepted(name: str, known: KnownHosts, policy: Policy = READS_ALL) -> list[TrustedKey]:
-    """All that ssh accepts for the name."""
+    """Return each key and CA that ssh accepts for the name, going by these files alone.
+
+    For `[web]:2222`, that may include the keys of `web`, on which ssh falls back. Raises LimitError
+    if the name has too many keys to judge.
+    """
     lines = (entry for each in Identity.named(name).names for entry in known.trusting(each))
     trusted_keys = dict.fromkeys(map(TrustedKey.of, lines))
     if len(trusted_keys) > MAX_KEYS_FOR_A_NAME:
@@ -63,7 +70,7 @@ def accepted(name: str, known: KnownHosts, policy: Policy = READS_ALL) -> list[T
 def is_accepted(
     trusted_key: TrustedKey, name: str, known: KnownHosts, policy: Policy = READS_ALL
 ) -> bool:
-    """Whether ssh accepts this key or CA for the name."""
+    """Whether ssh accepts this key or CA for the name, going by these files alone."""
     identity, evidence = Identity.named(name), Evidence(known, 0, policy)
     if trusted_key.is_authority:
         return vouches(trusted_key.key, identity, evidence)
@@ -74,17 +81,26 @@ class Effect:
     """The same files before and after an edit."""
 
     def __init__(self, before: KnownHosts, after: KnownHosts) -> None:
+        """Compare the two sides, and list the statements that were `removed` and `added`."""
         self.before = before
         self.after = after
         keys = _keys_on_changed_lines(before, after)
         old, new = _statements(before, keys), _statements(after, keys)
-        # A line that is only moved, split or hashed says what it said, and so is in neither list.
+        # Each statement is what a line says of one name. So a line that is only moved, split or
+        # hashed is in neither list.
         self.removed = [statement for statement in old if statement not in new]
         self.added = [statement for statement in new if statement not in old]
 
     def changed_names(self) -> list[str]:
-        """The names and patterns whose trust may move. `shifts_for` tells whether it does."""
-        known, names, covering = self.before, list[str](), list[Entry]()
+        """Return the names and patterns whose trust the edit may change.
+
+        Those are the names on the changed lines, and the other names that those lines cover.
+        `changes_for` tells whether the trust of one really changes.
+        """
+        known = self.before
+        names: list[str] = []
+        # The changed names and patterns, as entries that the other names can be looked up in.
+        covering: list[Entry] = []
         for marker, key, pattern, negated in (*self.removed, *self.added):
             names += [pattern, *filter(is_literal, negated)]
             if marker == REVOKED and not is_literal(pattern):
@@ -94,7 +110,7 @@ class Effect:
             elif not is_hashed(pattern):
                 covering.append(Entry("", 0, marker, pattern, key, ""))
         if covering:
-            # A wildcard covers other lines' hosts, and a bare name covers that host's ports.
+            # A change for `*.lab` may affect `db.lab`, and one for `web` may affect `[web]:2222`.
             index = HostIndex(covering)
             others = [name for entry in known.entries for name in known.names(entry)]
             for name in dict.fromkeys([*others, *known.negated_names]):
@@ -103,19 +119,20 @@ class Effect:
         return list(dict.fromkeys(names))
 
     def changes_for(self, name: str, policy: Policy = READS_ALL) -> list[TrustChange]:
-        """What the name loses, and then what it gains."""
-        old, new = (dict.fromkeys(accepted(name, s, policy)) for s in (self.before, self.after))
+        """Return the keys and CAs that the name loses by the edit, and then those that it gains."""
+        old = dict.fromkeys(accepted(name, self.before, policy))
+        new = dict.fromkeys(accepted(name, self.after, policy))
         lost = [
             TrustChange(name, key, is_ca, gains=False)
             for key, is_ca in old
             if (key, is_ca) not in new
         ]
-        won = [
+        gained = [
             TrustChange(name, key, is_ca, gains=True)
             for key, is_ca in new
             if (key, is_ca) not in old
         ]
-        return lost + won
+        return lost + gained
 
 
 def _keys_on_changed_lines(before: KnownHosts, after: KnownHosts) -> set[bytes]:
@@ -134,26 +151,38 @@ def _statements(known: KnownHosts, keys: Collection[bytes]) -> dict[Statement, N
 
 
 def may_overlap(pattern: str, other: str) -> bool:
-    """Whether the two may be for one host, on any port. A hash may be for any. It errs to yes."""
+    """Whether two names or patterns may match the same host, on any port.
+
+    Only the text before the first wildcard and after the last is compared, so the answer errs
+    towards yes. `web*` and `*.lab` may, and `web*` and `db*` may not. A hash may be for any host.
+    """
     (start, end), (other_start, other_end) = _fixed_ends(pattern), _fixed_ends(other)
     starts_fit = start.startswith(other_start) or other_start.startswith(start)
     return starts_fit and (end.endswith(other_end) or other_end.endswith(end))
 
 
 def may_share_a_host(pattern: str, known: KnownHosts, entries: Iterable[Entry]) -> Iterator[Entry]:
-    """The entries that have a name or pattern which may overlap this one."""
+    """Yield each of the entries that may be for one of the hosts that `pattern` matches."""
     for entry in entries:
         if any(may_overlap(pattern, other) for other in known.patterns(entry)):
             yield entry
 
 
 def may_have_a_port(pattern: str) -> bool:
-    """Whether it may stand for some `[host]:port`."""
+    """Whether a name, pattern or hash may stand for some `[host]:port`.
+
+    It must be able to start with `[` and end in a digit. So `*` may, and `*.lab` may not.
+    """
     return is_hashed(pattern) or (pattern[0] in "[*?" and pattern[-1] in "0123456789*?")
 
 
 def _fixed_ends(pattern: str) -> tuple[str, str]:
-    """How each host that it matches must start and end, with ^ and $ for the very ends."""
+    """Return the text with which each host that the pattern matches must start, and must end.
+
+    `^` and `$` mark the ends of the name: `web*.lab` gives `^web` and `.lab$`, and `web` gives
+    `^web$` twice. A port is ignored. A hash, or a pattern such as `*22` whose end may be a port,
+    gives two empty strings, which fit any host.
+    """
     if pattern.startswith("[") and "]" in pattern:
         pattern = in_brackets(pattern)
     elif may_have_a_port(pattern):
@@ -173,6 +202,7 @@ def hidden_by_revoking(entry: Entry, known: KnownHosts) -> Iterator[Entry]:
     for pattern in known.patterns(entry):
         name = pattern if is_host_name(pattern) else None
         for file, rivals in known.rival_pins(entry.key, name).items():
+            # The rivals are the other keys of this type, from the end of the file upwards.
             if file == entry.file:
                 rivals = takewhile(lambda pin: pin.line > entry.line, rivals)
             if name is None:
