@@ -28,6 +28,7 @@ def refusals(known, *, add=(), drop=(), **aim):
             draft.replace(number, [], "test")
         session.require(*aim.get("goals", ()))
         session.allow(*aim.get("allowed_changes", ()))
+        session.report.refusals += aim.get("refusals", ())
 
     return " ".join(
         Edit(SshView.without_ssh(), EditRequest([str(known)]), draft_changes).plan.refusals
