@@ -1,1 +1,1 @@
-"""One module a job: gather the evidence, ask `trust`, apply the edits."""
+"""What each command does, apart from reading its arguments and printing its report."""

@@ -1,4 +1,7 @@
-"""Finding the keys that a claim names, such as the one in a line of sshd's log."""
+"""`show --find`: searching files for the keys that a claim names.
+
+The claim may be a key, a fingerprint, or a text that has some, such as lines of sshd's log.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -22,12 +25,15 @@ class MissingKey(NamedTuple):
     """A key that a claim names, and that is in none of the files."""
 
     fingerprint: Fingerprint
-    # The lines of the claim that name it.
+    # The numbers of the claim's lines that name it.
     lines: list[int]
 
 
 def sought_by(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
-    """The test of whether the claim names a key."""
+    """Return a function that tells whether the claim names a given key or fingerprint.
+
+    Raise InputError if the claim has only pictures, which cannot identify a key.
+    """
     if all(isinstance(item.value, Picture) for item in claim.items):
         raise InputError(
             "a picture does not name a key: different keys can draw the same one",
@@ -39,10 +45,15 @@ def sought_by(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
 def find_keys(
     claim: ClaimLike, files: Source | Iterable[Source]
 ) -> Iterator[KeyEntry | Problem | Login]:
-    """Each key that the claim names, and each unreadable line, which might have held one.
+    """Search files for the keys that a claim names, and yield each place where one is found.
 
-    A folder is searched with all that is below it, and whatever is left out of that is a Problem
-    too. In sshd's log, each login and each attempt with a key is found.
+    A key gives a KeyEntry. In sshd's log, a login or an attempt with the key gives a Login. An
+    unreadable line gives a Problem, since it might have had the key, and so does a part of a folder
+    that was not searched. A file that cannot be read raises InputError.
+
+    - `claim`: a key, a fingerprint, a text that has some, or the Path of such a file.
+    - `files`: one path or several, or "-" for stdin. A folder is searched with all that is below
+      it.
     """
     claim = as_claim(claim, users=True)
     for part in list_keys(several(files), Selection(sought=sought_by(claim)), list[KeyEntry]):
@@ -56,30 +67,35 @@ def find_keys(
 
 
 def missing_keys(claim: ClaimLike, found: Iterable[PublicKey | Fingerprint]) -> list[MissingKey]:
-    """The keys that the claim names, less those that were found.
+    """Return the keys that the claim names and that a search has not found.
 
-    sshd logs a login by certificate with two keys. The user's needs no line of its own, so it is
-    not missing if its CA, on the same line of the log, was found. A certificate has both keys.
+    sshd logs a login by certificate with the user's key and the CA's. That user's key needs no line
+    in authorized_keys, so it does not count as missing if the CA was found.
+
+    - `claim`: the claim that was given to `find_keys`.
+    - `found`: the keys and fingerprints that the search has found.
     """
     claim = as_claim(claim, users=True)
     keys = set(found)
+    # Finding a certificate counts as finding its CA too.
     keys |= {
         key.certificate.authority for key in keys if isinstance(key, PublicKey) and key.certificate
     }
     index = KeyIndex(map(Claimed, keys))
     lines: dict[Fingerprint, list[int]] = defaultdict(list)
     logged = set()
-    # `items` has each key only once, so the log itself is needed to see what stands on each line.
+    # `claim.items` has each key only once. So the text is read again as a log, to see which key
+    # and which CA stand together on each line.
     for login in logins_and_mentions(Block(claim.name, 1, claim.text)):
         if not isinstance(login, Login):
             continue
-        both = login.fingerprints
-        logged.update(both)
-        if not index.naming(Claimed(both[-1])):
-            for fingerprint in both:
+        logged.update(login.fingerprints)
+        if not index.naming(Claimed(login.authority or login.fingerprint)):
+            for fingerprint in login.fingerprints:
                 lines[fingerprint].append(login.line)
     for item in claim.items:
         value = item.value
+        # An unlabelled word that only looks like a digest may be a password, and is never listed.
         if item.is_labelled and not isinstance(value, Picture) and value not in logged:
             lines[value.fingerprint() if isinstance(value, PublicKey) else value].append(item.line)
     return [

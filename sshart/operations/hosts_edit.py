@@ -1,4 +1,7 @@
-"""The edits of `hosts` and `audit --fix`, each as a plan. Nothing is written until `apply()`."""
+"""The edits to known_hosts that `sshart hosts` and `audit --fix` make.
+
+Each `plan_` function drafts and checks an edit, and writes nothing until `apply()` is called.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -38,10 +41,20 @@ def plan_add(
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> Plan:
-    """Add the keys of a file, or of stdin for `-`, or those that the `published` forges give.
+    """Return a Plan that adds keys to known_hosts. Nothing is written until its `apply()`.
 
-    The file holds known_hosts lines or PuTTY's cache; with `hosts`, any claim with whole keys.
-    A host that ssh already knows gains a key only with `replace` or `keep`.
+    Give either `source` or `published`. A host that ssh already knows gains a key only with
+    `replace` or `keep`. A leaked or revoked key refuses the whole edit.
+
+    - `source`: a file, or "-" for stdin, with known_hosts lines or PuTTY's cache of host keys.
+    - `hosts`: the hosts whose keys `source` has. It may then be any claim with whole keys, such as
+      a .pub file.
+    - `published`: the names of forges, such as "github.com", whose published keys are to be added.
+    - `replace`: a known host gets these keys and no others.
+    - `keep`: a known host gets these keys beside its old ones.
+    - `known_hosts`: the files to edit, in place of the user's files that ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
     """
     from sshart.edit.add import OldKeys, draft_add
     from sshart.edit.incoming import from_published
@@ -51,7 +64,7 @@ def plan_add(
         raise InputError("--replace and --keep exclude each other")
     if (source is None) != bool(published) or (published and hosts):
         raise InputError("give either a file, or --published HOST")
-    addition = from_published(published) if source is None else _read(source, hosts, view)
+    addition = from_published(published) if source is None else _read_addition(source, hosts, view)
     old_keys = OldKeys.REPLACE if replace else OldKeys.KEEP if keep else OldKeys.REFUSE
     request = addition.request(_paths(known_hosts), "hosts add")
     return Edit(view, request, partial(draft_add, addition=addition, old_keys=old_keys)).plan
@@ -65,7 +78,16 @@ def plan_remove(
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> Plan:
-    """Remove hosts, or one key of theirs. An empty list is no host; `key` alone is every host."""
+    """Return a Plan that removes hosts or a key. Nothing is written until its `apply()`.
+
+    - `names`: the hosts to remove, also from hashed lines. Each may be a target, a pattern or a
+      hash as its line has it, or "FILE:LINE". An empty list removes nothing.
+    - `key`: a key, a fingerprint or another claim. With `names`, those hosts lose only this key. If
+      `names` is None, every host loses it.
+    - `known_hosts`: the files to edit, in place of the user's files that ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
+    """
     from sshart.edit.remove import Removal, draft_remove, draft_remove_key
 
     view, is_meant = _view(config, watch), None
@@ -92,7 +114,14 @@ def plan_revoke(
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> Plan:
-    """Add `@revoked *` for each key of the claim, and each pinned key with its fingerprint."""
+    """Return a Plan that adds a `@revoked *` line for each key. Nothing is written until `apply()`.
+
+    - `claim`: the keys to revoke, as a key, a fingerprint, a text that has some, or the Path of a
+      file. ssh revokes only whole keys, so a fingerprint must be that of a key in known_hosts.
+    - `known_hosts`: the files to edit, in place of the user's files that ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
+    """
     from sshart.claims.key_index import naming
     from sshart.edit.revoke import draft_revoke
     from sshart.operations.compare import as_claim
@@ -108,7 +137,15 @@ def plan_revoke(
 def plan_hash(
     *, known_hosts: Sequence[Source] = (), config: Source | None = None, watch: Watch | None = None
 ) -> Plan:
-    """Give each plain name a hashed line of its own, as `ssh-keygen -H` does."""
+    """Return a Plan that gives each plain name a hashed line of its own, as `ssh-keygen -H` does.
+
+    Nothing is written until its `apply()`. The backups still show the names afterwards: pass
+    `backups_with_names()` to `hash_backups` or `delete_backups`.
+
+    - `known_hosts`: the files to edit, in place of the user's files that ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
+    """
     from sshart.edit.hash import draft_hash
 
     request = EditRequest(_paths(known_hosts), "hosts hash")
@@ -122,11 +159,18 @@ def plan_undo(
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> Plan:
-    """Take back the latest edit, and the keys that ssh has since learnt through its pins.
+    """Return a Plan that takes back sshart's latest edit. Nothing is written until its `apply()`.
 
-    Other appended lines stay, and any other change to the file refuses the undo. A hashed line
-    that may or may not have been learnt so is in the plan's `later_lines`, and its aim is then not
-    met. To remove those lines too, plan again with them as `drop`.
+    After a login with a pin that is now undone, ssh may have added that server's other keys. Those
+    are removed too. Other appended lines stay, and any other change to the file refuses the undo.
+
+    A new hashed line may be for that server or for another. It stays, is listed in the plan's
+    `later_lines`, and makes the plan's `ok` false.
+
+    - `drop`: the `later_lines` of an earlier plan, to remove those lines too.
+    - `known_hosts`: the files to edit, in place of the user's files that ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
     """
     from sshart.edit.undo import draft_undo, latest_edit, undo_request
 
@@ -141,7 +185,12 @@ def plan_undo(
 def backups_with_names(
     *, known_hosts: Sequence[Source] = (), config: Source | None = None
 ) -> list[str]:
-    """The backups of the user's files that show names which hashing would hide."""
+    """Return the paths of sshart's backups of known_hosts that show names which hashing would hide.
+
+    - `known_hosts`: the files whose backups are meant. The default is the user's files that
+      ssh_config names.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    """
     from sshart.edit.hash import shows_names
 
     files = _paths(known_hosts) or _view(config, None).default_files.own
@@ -149,18 +198,30 @@ def backups_with_names(
 
 
 def hash_backups(backups: Iterable[str]) -> None:
-    """Hash the names in backups that `backups_with_names` gave. Undo goes no further back."""
+    """Hash the host names in these backups, at once. Undo cannot go back past them afterwards.
+
+    `backups` are paths that `backups_with_names` has returned.
+    """
     from sshart.edit.hash import backup_hasher
 
     rewrite_copies(list(backups), backup_hasher())
 
 
 def delete_backups(backups: Iterable[str]) -> None:
-    """Delete backups that `backups_with_names` gave. Undo goes no further back."""
+    """Delete these backups, at once. Undo cannot go back past them afterwards.
+
+    `backups` are paths that `backups_with_names` has returned.
+    """
     rewrite_copies(list(backups), None)
 
 
-def _read(source: Source, hosts: Sequence[str], view: SshView) -> "Addition":
+def _read_addition(source: Source, hosts: Sequence[str], view: SshView) -> "Addition":
+    """Read the file of `hosts add`, and return the keys to add with the hosts that they are for.
+
+    With `hosts`, the file may be any claim with whole keys, such as a .pub file. Without them, it
+    must name the hosts itself, as known_hosts lines and PuTTY's cache do. A PGP-signed file is
+    refused, since sshart cannot check the signature.
+    """
     from sshart.claims.expectation import HostNames
     from sshart.claims.importing import keys_to_add
     from sshart.claims.putty import is_putty_cache
@@ -177,20 +238,23 @@ def _read(source: Source, hosts: Sequence[str], view: SshView) -> "Addition":
             return from_lines(text, name_of(source))
         claim = parse_claim(text, name_of(source))
     named = view.directory.resolve(parse_targets(hosts))
-    targets = {s.identity.name: HostNames(s.all_names, s.identity.alias) for s in named}
+    targets = {host.identity.name: HostNames(host.all_names, host.identity.alias) for host in named}
     keys, notes = keys_to_add(claim, targets)
     return from_keys(keys, named, notes)
 
 
 def _view(config: Source | None, watch: Watch | None) -> SshView:
+    """Return a new view of the settings and files that ssh would use with this ssh_config."""
     return SshView(Ssh(config), workers=(watch or Watch()).workers)
 
 
 def _paths(files: Sequence[Source]) -> list[str]:
+    """Return the files as a list of strings. A caller may also have given a single path."""
     return [os.fspath(file) for file in several(files)]
 
 
 def _words(words: Iterable[str]) -> list[str]:
+    """Return the host names without spaces or quotes around them. A lone string is one name."""
     return list(map(tidy, [words] if isinstance(words, str) else words))
 
 
@@ -203,9 +267,19 @@ def plan_fixes(
     config: Source | None = None,
     watch: Watch | None = None,
 ) -> list[Fix]:
-    """A Fix for each file that needs one. Nothing is written until its `apply()`.
+    """Return the safe fixes of `audit --fix`, as one Fix for each file that needs any.
 
-    Files that are not surely known_hosts are left out; if all are, that is an EditError.
+    Nothing is written until a Fix's `apply()`. A file that is not surely known_hosts is left out.
+    If every file is left out, EditError is raised.
+
+    - `files`: the files or folders to fix. The default is the known_hosts files that ssh reads.
+    - `names`: your hosts, as names, Targets or the result of `read_targets`. They are tried on the
+      hashed lines.
+    - `guess`: text files such as ~/.bash_history, or address ranges, with more names to try on the
+      hashed lines.
+    - `ignore`: the rules whose fixes are to be skipped, such as "duplicate".
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `watch`: a Watch whose `workers` says how many processes may share the work on hashed lines.
     """
     from sshart.edit.fix import plan_fix
     from sshart.operations.audit import read_audited_files

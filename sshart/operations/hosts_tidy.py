@@ -1,4 +1,7 @@
-"""`hosts tidy`: an audit's findings as questions, and the answers as one edit."""
+"""`hosts tidy`: turning an audit's findings into questions, and the user's answers into one edit.
+
+cli/tidy.py asks the questions, and calls a method of `Tidy` for each answer.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -32,14 +35,17 @@ _NOT_SERVED = "key-not-served"
 
 
 class LikeCases(NamedTuple):
-    """Findings that one answer can settle."""
+    """Findings that are put to the user as one question, with the rule of the first."""
 
     rule: str
     findings: list[Finding]
 
 
 class Tidy:
-    """One run. It has no rules of its own: each choice is the action of a finding."""
+    """One run of `hosts tidy`. It collects the user's answers, and writes nothing itself.
+
+    It has no rules of its own: each choice that it offers comes from a finding of the audit.
+    """
 
     def __init__(
         self,
@@ -52,10 +58,14 @@ class Tidy:
         timeout: float,
         jobs: int,
     ) -> None:
-        """Take the safe fixes in memory, and audit the files as those leave them."""
+        """Plan the safe fixes, and audit the files as those fixes would leave them.
+
+        The user is then not asked about anything that `audit --fix` mends. With no `known_hosts`,
+        the user's files in ssh_config are tidied. With `live`, the audit also asks the servers.
+        """
         self._inventory, self._ssh, self._watch = inventory, ssh, watch
         self._live, self._timeout, self._jobs = live, timeout, jobs
-        self._is_named = bool(known_hosts)
+        self._has_named_files = bool(known_hosts)
         self._view = self._new_view()
         self.files = each_once(known_hosts or self._view.default_files.own)
         if not self.files:
@@ -66,24 +76,35 @@ class Tidy:
         self._request = EditRequest(known_hosts, "hosts tidy", hashed_names=names)
         on_files = self._request._replace(files=self.files)
         self._fixing = EditPart(on_files, partial(draft_fix, audited=audited))
+        # What the answers so far have added to the edit.
         self._pins: list[EditPart] = []
         self._removals: list[Action] = []
+        # Each name with the key that it loses, or with None if it loses all of its keys.
         self._removed_keys: set[tuple[str, PublicKey | None]] = set()
+        # The findings that an answer has dealt with.
         self._settled: set[Finding] = set()
         # Hosts that were dropped or pinned afresh, so that nothing more need be asked of them.
         self._settled_names: set[str] = set()
         self.safe_fixes = Edit(self._view, *self._fixing).plan
         self.audit = self._audit(self.safe_fixes, live=live)
         offline = self._audit(self.safe_fixes, live=False) if live else self.audit
+        # A finding under any other rule must have come from asking the servers.
         self._offline_rules = {finding.rule for finding in offline.findings}
 
     def cases(self) -> list[LikeCases]:
-        """Worst first. Removals under one rule come together, and so do one host's pins."""
-        silent = {n for f in self.audit.findings if _removes_host(f) for n in f.action.names}
+        """Return the findings that an answer can settle, grouped into questions, worst first.
+
+        The removals that one rule proposes make one question, such as for all the hosts that do not
+        answer. So do the findings that one host's pin would settle. Two conflicting keys, or a
+        forge with a wrong key, make a question of their own.
+        """
+        removals = filter(_removes_host, self.audit.findings)
+        removable = {name for finding in removals for name in finding.action.names}
         cases: dict[object, LikeCases] = {}
         for finding in worst_first(self.audit):
-            # Whether a host that does not answer stays is one question, whatever else is wrong.
-            if not _removes_host(finding) and finding.hosts and silent.issuperset(finding.hosts):
+            # A host that may be removed whole, as one that does not answer, gets only the question
+            # of whether it stays, whatever else is wrong with it.
+            if not _removes_host(finding) and finding.hosts and removable.issuperset(finding.hosts):
                 continue
             if finding.action.kind in _REMOVALS and not finding.pair:
                 cases.setdefault(finding.rule, LikeCases(finding.rule, [])).findings.append(finding)
@@ -95,11 +116,15 @@ class Tidy:
         return list(cases.values())
 
     def can_pin(self, finding: Finding) -> bool:
-        """Whether its remedy is a pin, and the servers may be asked."""
+        """Whether the finding's remedy is a pin, and `--live` allows contacting the server."""
         return finding.action.kind is ActionKind.PIN and self._live
 
     def is_open(self, finding: Finding) -> bool:
-        """Whether no answer so far has dealt with it."""
+        """Whether the finding still stands after the answers so far.
+
+        It does not if it was answered itself, or if another answer has removed or pinned all of its
+        hosts, or has removed the key that it is about.
+        """
         has_gone = bool(finding.hosts) and self._settled_names.issuperset(finding.hosts)
         if finding.action.kind is ActionKind.REMOVE_KEY:
             key = finding.action.key
@@ -112,7 +137,7 @@ class Tidy:
 
     @property
     def unnamed(self) -> list[Entry]:
-        """The pins whose hashed names could not be told, and that no answer has removed."""
+        """The pins on hashed lines whose names are unknown, except those that an answer removes."""
         return [
             entry
             for entry in self.audit.entries
@@ -121,7 +146,10 @@ class Tidy:
         ]
 
     def remove(self, action: Action, finding: Finding | None = None) -> None:
-        """Have the edit remove these names, or one key of theirs."""
+        """Add a removal to the edit: the action's names lose its key or, if it has none, every key.
+
+        `finding` is the one that this answers, which then counts as settled.
+        """
         self._removals.append(action)
         self._removed_keys.update((name, action.key) for name in action.names)
         if finding:
@@ -130,10 +158,14 @@ class Tidy:
             self._settled_names.update(action.names)
 
     def drop_key(self, finding: Finding, position: int) -> None:
-        """Have the edit remove one key of the finding's pair from its line, for its hosts."""
+        """Add to the edit the removal of one of a finding's two conflicting keys.
+
+        `position` is 0 or 1, for the key in `finding.pair`. Only the finding's hosts lose the key.
+        """
         assert finding.pair is not None
         dropped, names = finding.pair[position], finding.hosts
-        # A wildcard's finding has the pattern for its hosts, where the other key's line has names.
+        # Given `a.lan,b KEY1` and `*.lan KEY2`, the finding's host is `*.lan`. Dropping KEY1 must
+        # take it from the names that the pattern covers: from `a.lan`, and not from `b`.
         if entry := self._entries_by_line.get((dropped.file, dropped.line)):
             on_line = self.audit.hosts_of(entry).lower().split(",")
             covered = (n for n in on_line if any(matches_pattern(n, host) for host in names))
@@ -142,22 +174,32 @@ class Tidy:
 
     @cached_property
     def _entries_by_line(self) -> dict[tuple[str, int], Entry]:
+        """The audited entries, by their file and line number."""
         return {(entry.file, entry.line): entry for entry in self.audit.entries}
 
     def question(self, finding: Finding) -> KeyQuestion:
-        """The question of which key the finding's hosts should have."""
+        """Connect to the finding's server, and return the question of which key it should have.
+
+        The user then answers it just as in `sshart trust`.
+        """
         route, file = finding.action.route, finding.action.file
         assert route is not None
+        # The route has `-F none` if ssh_config would lead the name to another host.
         ssh = self._ssh if route.config == self._ssh.config else Ssh(route.config, self._timeout)
+        # A pin is written to the first file, so the finding's own file comes first.
         files = each_once([file, *self.files]) if file in self.files else self.files
         # Without --known-hosts, each host is judged by its own files, the global ones too.
-        is_usual = not self._is_named and route.config == self._ssh.config
+        is_usual = not self._has_named_files and route.config == self._ssh.config
         return KeyQuestion(
             parse_targets(route.targets), [] if is_usual else files, ssh, self._timeout
         )
 
     def pin(self, finding: Finding, part: EditPart) -> Plan:
-        """Have the edit pin the finding's hosts, unless the plan for that has refusals."""
+        """Add `part`, which pins the finding's hosts, to the edit, unless it would be refused.
+
+        Return a trial plan of the safe fixes and this pin, in which the caller can see any
+        refusals.
+        """
         plan = self._plan([self._fixing, part])
         if not plan.refusals:
             self._pins.append(part)
@@ -165,7 +207,10 @@ class Tidy:
         return plan
 
     def drop_replaced_keys(self, finding: Finding) -> None:
-        """Have the edit remove the keys of a `key-changed` finding, and pin none in their place."""
+        """Add to the edit the removal of the old keys in a `key-changed` finding.
+
+        They are on the finding's line and its related lines. No new key is pinned in their place.
+        """
         places = [
             (finding.file, finding.line),
             *((each.file, each.line) for each in finding.related),
@@ -175,7 +220,7 @@ class Tidy:
             self.remove(Action(ActionKind.REMOVE_KEY, file, finding.hosts, key), finding)
 
     def pin_published(self, finding: Finding) -> None:
-        """Have the edit give the finding's forge its published keys, and no others."""
+        """Add a step to the edit that gives a forge, such as GitHub, only its published keys."""
         addition = from_published(finding.action.names)
         adding = partial(draft_add, addition=addition, old_keys=OldKeys.REPLACE)
         self._pins.append(
@@ -184,17 +229,22 @@ class Tidy:
         self._settled_names.update(entry.hosts for entry in addition.document.entries)
 
     def plan(self) -> Plan:
-        """The safe fixes and all the answers, as one edit."""
+        """Return one plan that makes the safe fixes, and then the chosen pins and removals."""
         removing = EditPart(self._request, partial(draft_actions, actions=self._removals))
         return self._plan([self._fixing, *self._pins, removing])
 
     def left_over(self, plan: Plan) -> list[Finding]:
-        """The errors, warnings, missing pins and unchecked hosts that are left, worst first."""
+        """Return the findings that still need the user's attention after `plan`, worst first.
+
+        These are errors, warnings, hosts that need a pin, and hosts that could not be checked. The
+        edited files are audited again. The servers are not asked again, so the earlier findings
+        about them stand unless an answer has settled them.
+        """
         from_files = self._audit(plan, live=False).findings
         from_servers = [f for f in self.audit.findings if f.rule not in self._offline_rules]
         findings = [*from_files, *filter(self.is_open, from_servers)]
         ranked = worst_first(self.audit._replace(findings=findings))
-        # A note that asks for a pin means that ssh refuses the host.
+        # A finding that asks for a pin is kept even if it is only a note: ssh refuses that host.
         return [
             f
             for f in ranked
@@ -202,10 +252,14 @@ class Tidy:
         ]
 
     def _plan(self, parts: Sequence[EditPart]) -> Plan:
+        """Return the checked plan of one edit that makes these parts in turn."""
         return Edit(self._view, self._request, partial(draft_in_turn, parts=parts)).plan
 
     def _audit(self, plan: Plan, *, live: bool) -> Audit:
-        """Of the files as the plan would leave them."""
+        """Return an audit of the files as the plan would leave them, without writing anything.
+
+        With `live`, the servers are asked too.
+        """
         view = self._new_view()
         for fix in plan.fixes:
             (document,) = self._view.file_cache.documents([fix.file], strict=True)
@@ -222,23 +276,36 @@ class Tidy:
         return audit
 
     def _new_view(self) -> SshView:
+        """Return a new view of ssh's settings and files, which has read no file yet.
+
+        Each audit needs its own, since it puts the edited texts in place of the real files.
+        """
         return SshView(self._ssh, inventory=self._inventory, workers=self._watch.workers)
 
 
 def is_published(finding: Finding) -> bool:
-    """Whether its remedy is to pin the keys that a forge publishes."""
+    """Whether the finding's remedy is to pin the keys that a forge, such as GitHub, publishes."""
     return finding.action.kind is ActionKind.PIN_PUBLISHED
 
 
 def _removes_host(finding: Finding) -> bool:
+    """Whether the finding proposes to remove a host altogether, and not just one of its keys."""
     return finding.action.kind is ActionKind.REMOVE_NAMES
 
 
 def _has_both_lines(finding: Finding) -> bool:
-    """Whether both keys of its pair are in the files, so that either can be removed."""
+    """Whether the finding shows two keys that are both in the files, so that either can be removed.
+
+    That is not so for a finding that asks for a pin, whose second key is the one that the server
+    shows.
+    """
     return bool(finding.pair and finding.related) and finding.action.kind is not ActionKind.PIN
 
 
 def _is_unchecked(finding: Finding) -> bool:
-    """Whether its host could not be asked, and no question has named it."""
+    """Whether the finding's host could not be checked, and is not offered for removal.
+
+    One example is a host behind a jump host that is down. No question mentions such a host, so it
+    is listed at the end.
+    """
     return finding.rule == UNREACHABLE and not _removes_host(finding)

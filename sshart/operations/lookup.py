@@ -1,4 +1,4 @@
-"""One host's entries in known_hosts files, as `ssh-keygen -F` finds them."""
+"""`show --host`: finding one host's entries in known_hosts files, as `ssh-keygen -F` does."""
 
 import os
 from collections.abc import Sequence
@@ -22,25 +22,33 @@ class HostEntries(NamedTuple):
     # Each file that was read, named as in the entries.
     files: list[str]
     entries: list[Entry]
-    # Each a message and a hint.
+    # Warnings for the user. Each is a message and a hint, and the hint may be empty.
     notes: list[tuple[str, str]]
-    # Whether the host has an entry, and no line meant for it that ssh misreads.
+    # Whether the host has an entry, and ssh can use every line that was meant for the host.
     is_sound: bool
 
 
 def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
-    """With no files, those of ssh_config. With `exact`, just what ssh-keygen would find."""
+    """Return the host's known_hosts entries, with notes on lines for it that ssh cannot use.
+
+    With no `files`, ssh_config gives the files and the name to look up. With `exact`, the result is
+    just what `ssh-keygen -F` would find, and has no notes.
+    """
     names, files = _names_and_files(host, files, exact)
     documents = list(map(read_document, files))
-    for document in () if exact else documents:
-        if document.is_binary:
+    for document in documents:
+        if not exact and document.is_binary:
             raise InputError(
                 f"{document.name}: not a known_hosts file, but {kind_of(document).value}"
             )
     read = [document.name for document in documents]
     known = KnownHosts(document if exact else document.as_meant for document in documents)
-    looked_up = ((name, known.lookup(name)) for name in names)
-    name, entries = next((pair for pair in looked_up if pair[1]), (names[0], []))
+    # As in ssh, the lines of `web` count for `[web]:2222` only if that has none of its own.
+    for name in names:
+        if entries := known.lookup(name):
+            break
+    else:
+        name, entries = names[0], []
     if exact:
         return HostEntries(name, read, entries, [], bool(entries))
     notes = [
@@ -58,7 +66,12 @@ def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
 def _names_and_files(
     host: str, files: Sequence[str], exact: bool
 ) -> tuple[list[str], Sequence[str]]:
-    """With files of the user's own choosing, ssh_config has no say in the name."""
+    """Return the names to look up for `show --host`, in order, and the files to look in.
+
+    If the user named `files`, ssh_config is not applied, so an alias is not resolved. With `exact`,
+    as in `ssh-keygen -F`, the name is taken as typed and the default is the user's first file
+    alone.
+    """
     if exact and files:
         return [host], files
     targets = parse_targets([host])

@@ -1,4 +1,4 @@
-"""Fetching every host key of many hosts."""
+"""`sshart scan`: fetching every host key of many hosts."""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,12 +21,26 @@ def scan(
     jobs: int = DEFAULT_JOBS,
     watch: Watch | None = None,
 ) -> list[HostScan]:
-    """Every host key of every target, sorted by host name. A dead host is a result."""
+    """Fetch every host key and certificate of each target, and return the results sorted by host.
+
+    Each server must prove that it holds its keys. Nothing is compared with known_hosts. A host that
+    is down gives a result too, and not an exception.
+
+    - `targets`: the hosts, each a Target or a text such as "web", "me@web:2222" or "192.0.2.0/24".
+      An ssh_config alias will do.
+    - `config`: the ssh_config file, as for ssh's -F. "none" means no file, and None the usual ones.
+    - `options`: more options for ssh, each as its -o takes it, such as "ProxyJump=bastion".
+    - `timeout`: the deadline for each host, in seconds.
+    - `jobs`: how many hosts are asked at once.
+    - `watch`: a Watch, to show progress, keep the results so far after Ctrl-C, or allow worker
+      processes.
+    """
     parsed, ssh = parse_targets(targets), Ssh(config, timeout, options)
     scanner = Scanner(ssh, timeout)
     ssh.expect(parsed)
 
     def scan_one(target: Target) -> HostScan:
+        """Return every key of one target, which is reached as ssh_config says."""
         return HostScanner(scanner, ssh.settings(target)).ask_all()
 
     done = (watch or Watch()).each(scan_one, parsed, jobs)
@@ -34,10 +48,10 @@ def scan(
 
 
 def in_order(targets: Iterable[Target]) -> list[Target]:
-    """In the order of every report: addresses by number, then names by alphabet."""
+    """Return the targets in the order of every report: addresses by number, then names A to Z."""
     return sorted(targets, key=lambda target: target.sort_key)
 
 
 def interrupted(target: Target) -> HostScan:
-    """The result for a target that was not finished before Ctrl-C."""
+    """Return a failed scan that stands in for a target that was not finished before Ctrl-C."""
     return HostScan(Settings(target, {}), failures=(Failure("interrupted"),))

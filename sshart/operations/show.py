@@ -1,4 +1,7 @@
-"""Listing the keys of files as they are read: all of them, the certificates, or those sought."""
+"""`sshart show`: listing the keys in files, block by block as they are read.
+
+It lists all the keys, only the certificates (`-L`), or only those that are sought (`--find`).
+"""
 
 import os
 import sys
@@ -22,14 +25,18 @@ if TYPE_CHECKING:
 
 Piece = TypeVar("Piece")
 
-# A file with this many unreadable lines before any key is not a key file.
+# `sshart show syslog` would print a complaint about every line of the log. A file with more
+# unreadable lines than this before its first key is taken for no key file, and is given up.
 MAX_LEADING_PROBLEMS = 10_000
-# Fewer blocks than this are done before numpy and a second process could start.
+# Fewer blocks than this, as in a file of a few thousand keys, are listed in less time than it
+# takes to load numpy and start worker processes.
 _BLOCKS_WORTH_WORKERS = 3
-# A shorter block is a file's last, or all that a slow pipe has sent.
+# A block with fewer characters than this is a file's last, or all that a slow pipe has sent so far,
+# as from `tail -f`. It is listed at once, without waiting for more.
 _FULL_BLOCK = BLOCK_SIZE // 8
 _UNREAD_LOGIN = "this line has the key's fingerprint, but is no login in a form that sshart reads"
-# A block of a log has none of these, and reading each of its lines as a key would be slow.
+# A search reads a block's lines as keys only if it has one of these. Most of auth.log has none,
+# and trying each of its lines as a key would be slow.
 _SIGNS_OF_KEYS = ("AAAA", "BEGIN ", "PuTTY-", "ssh-rsa ", "ssh-ed25519", "ssh-dss", "-nistp", "\0")
 # The causes that show a line to have been meant as an SSH key.
 _SPOILT_KEY = (Cause.DAMAGED, Cause.JOINED, Cause.SHORT_RSA, Cause.ENCRYPTED, Cause.FLATTENED)
@@ -38,15 +45,20 @@ _SPOILT_KEY = (Cause.DAMAGED, Cause.JOINED, Cause.SHORT_RSA, Cause.ENCRYPTED, Ca
 class Selection(NamedTuple):
     """Which keys of a file are listed."""
 
-    # Only those that ssh-keygen lists.
+    # List only the keys that ssh-keygen lists.
     exact: bool = False
+    # List only certificates, as for `show -L`.
     certificates: bool = False
+    # In a search, the test of whether a key is one that is looked for.
     sought: Callable[[PublicKey | Fingerprint], bool] | None = None
     # The file was found in a folder, so it may well hold other things than keys.
     is_found_file: bool = False
 
     def read(self, block: Block) -> tuple[Keys, int]:
-        """The chosen keys, and how many keys there were to choose from."""
+        """Parse a block of a file, and return the selected keys and the problems worth reporting.
+
+        The second value is how many keys the block has in all, selected or not.
+        """
         entries, problems = read_block(block, self.exact)
         count = len(entries)
         if self.sought:
@@ -67,10 +79,11 @@ class Selection(NamedTuple):
 
 
 class Part(NamedTuple, Generic[Piece]):
-    """A stretch of a file."""
+    """The result of listing one block of a file."""
 
     # What `render` made of the listed keys.
     piece: Piece
+    # How many keys were listed, and how many were read before the selection was applied.
     listed: int
     read: int
     problems: Sequence[Problem]
@@ -83,18 +96,18 @@ class Part(NamedTuple, Generic[Piece]):
 
 
 class FileFailure(NamedTuple):
-    """A file that could not be used, or not to its end."""
+    """A file that could not be listed, or not to its end."""
 
     file: str
     error: InputError
-    # It was read, but held nothing to list.
+    # It was read, but had nothing to list.
     is_empty: bool = False
     # It was found in a folder, and sshart does not follow or unpack it.
     is_left_out: bool = False
 
     @property
     def problem(self) -> Problem:
-        """The failure as a problem with no line."""
+        """The failure as a Problem of the whole file, with line 0, for a report to list."""
         return Problem(self.file, 0, str(self.error).removeprefix(f"{self.file}:").strip())
 
 
@@ -105,9 +118,13 @@ def list_keys(
     *,
     use_workers: bool = False,
 ) -> Iterator[Part[Piece] | FileFailure]:
-    """Each file part by part. A folder stands for the key files in it and below it.
+    """Yield a Part for each block of each file, and a FileFailure for a file that cannot be listed.
 
-    `render` is called here, so that worker processes can share that work too.
+    A folder stands for the key files in it and below it. A file with nothing to list is a failure
+    too, except in a search.
+
+    `render` turns a block's selected keys into its Part's `piece`, such as the text to print. It is
+    called here so that, with `use_workers`, worker processes can share that work too.
     """
     files = list(files)
     for file in files:
@@ -133,6 +150,11 @@ def _list_folder(
     render: Callable[[list[KeyEntry]], Piece],
     use_workers: bool,
 ) -> Iterator[Part[Piece] | FileFailure]:
+    """Yield the Parts of each key file below a folder, and a FileFailure for what is skipped.
+
+    `named` has all the paths that the user gave. A link into one of those is not reported as
+    skipped.
+    """
     from sshart.operations.folders import key_files_in
 
     selection = selection._replace(is_found_file=True)
@@ -152,6 +174,10 @@ def _list_file(
     render: Callable[[list[KeyEntry]], Piece],
     use_workers: bool,
 ) -> Iterator[Part[Piece] | FileFailure]:
+    """Yield a Part for each block of one file, and end with a FileFailure if reading it fails.
+
+    Except in a search, a file is given up if it starts with thousands of lines that are no keys.
+    """
     work = partial(_read_part, selection, render)
     name, read, unreadable = name_of(file), 0, 0
     try:
@@ -168,6 +194,12 @@ def _list_file(
 def _read_part(
     selection: Selection, render: Callable[[list[KeyEntry]], Piece], block: Block
 ) -> Part[Piece]:
+    """Parse one block of a file, and return its selected keys, rendered, with its problems.
+
+    A search also reads the block as sshd's log, for logins with a sought key. If a sought
+    fingerprint is on a line that is neither a key nor a login, that is reported as a problem and
+    not passed over.
+    """
     found_file = block.file if selection.is_found_file else ""
     if selection.sought is None:
         (entries, problems), read = selection.read(block)
@@ -192,7 +224,11 @@ def _read_part(
 def _each_part(
     work: Callable[[Block], Part[Piece]], blocks: Iterator[Block], use_workers: bool
 ) -> Iterator[Part[Piece]]:
-    """Only runs of full blocks go to workers, so that no key waits while a pipe is silent."""
+    """Yield `work(block)` for each block that has any text, in order.
+
+    Runs of full blocks are handled in bulk, which reads ahead. A short block is handled at once, so
+    that a key from a slow pipe is printed without waiting for more input.
+    """
     for is_full, run in groupby(blocks, lambda block: len(block.text) >= _FULL_BLOCK):
         if is_full:
             yield from _in_bulk(work, run, use_workers)
@@ -203,10 +239,15 @@ def _each_part(
 def _in_bulk(
     work: Callable[[Block], Part[Piece]], blocks: Iterator[Block], use_workers: bool
 ) -> Iterator[Part[Piece]]:
+    """Yield `work(block)` for each block in order, using numpy and worker processes if that pays.
+
+    The first few blocks are read ahead to see whether there are enough. Workers need `use_workers`.
+    """
     first: list[Block] = []
     try:
         first.extend(islice(blocks, _BLOCKS_WORTH_WORKERS))
     except InputError:
+        # The blocks that were read before the error are still listed.
         yield from map(work, first)
         raise
     if len(first) < _BLOCKS_WORTH_WORKERS:
@@ -216,19 +257,26 @@ def _in_bulk(
 
     # It is loaded once, before the workers fork.
     load_numpy()
-    # glibc returns freed memory to the system after each block, unless it has seen a larger one.
+    # glibc's malloc gives each block's memory back to the system and then asks for it again, unless
+    # it has once freed a larger piece. Allocating and freeing 16 MiB here halves the page faults
+    # for a file of 60,000 keys.
     bytes(16 << 20)
     yield from ordered_map(work, chain(first, blocks), usable_cores() if use_workers else 1)
 
 
 def _nothing_in(name: str, selection: Selection) -> InputError:
+    """Return the error for a file or folder in which no key, or no certificate, could be read."""
     hint = "without --exact, sshart reads more formats and names each cause"
     sought = "certificate" if selection.certificates else "key"
     return InputError(f"{name}: no {sought} could be read", hint if selection.exact else "")
 
 
 def own_files(selection: Selection) -> list[str]:
-    """The files in ~/.ssh that suit the selection, for a user who names none."""
+    """Return the files in ~/.ssh that `show` reads by default. Raise InputError if there are none.
+
+    These are the public keys, or only the certificates for `-L`. A search also takes
+    authorized_keys.
+    """
     from glob import escape, glob
 
     what, patterns = "public keys", ["*.pub"]

@@ -1,4 +1,4 @@
-"""The sources that `--expect` can name: `published`, `dns` and an https address."""
+"""The sources of keys that `--expect` can name: `published`, `dns` and an https address."""
 
 import os
 import re
@@ -22,9 +22,10 @@ _DNS = ("dns", "dns:")
 def _open_source(
     argument: str, resolver: str | None, timeout: float
 ) -> "Claim | DnsSource | PublishedSource | None":
-    """The source that the argument names, or None if it names none. A page is fetched at once.
+    """Return the source of keys that the argument names, or None if it names none.
 
-    Each source's libraries are imported only when it is named.
+    A web page is fetched at once, and returned as a Claim. Each source's libraries are imported
+    only when it is named.
     """
     if argument in _PUBLISHED:
         from sshart.verify.published_source import PublishedSource
@@ -45,17 +46,22 @@ def _names_source(argument: str) -> bool:
 
 
 def _is_web_address(argument: str) -> bool:
-    # A text that merely starts with an address is a claim in itself, and nothing is fetched.
+    """Whether the whole argument is one http or https address.
+
+    A text such as `https://example.org/keys SHA256:...` only starts with an address. It is a claim
+    in itself, and nothing is fetched. Plain http counts here so that fetching can refuse it.
+    """
+
     return re.fullmatch(r"(?i)https?://\S*", argument.strip()) is not None
 
 
 def names_dns(argument: object) -> bool:
-    """Whether the argument names the one source that uses a resolver."""
+    """Whether an argument of `--expect` is `dns` or `dns:`, which asks for the SSHFP records."""
     return argument in _DNS
 
 
 def _refuse_file_named_as_source(argument: str) -> None:
-    """For a command line, where `dns` and `published` could also be files.
+    """Raise InputError if the argument is `dns` or `published`, and a file of that name exists too.
 
     Neither reading is safe. A file in a checkout must not stand in for the forges' keys, and
     someone who means their own file must not be given another source's verdict.
@@ -68,7 +74,7 @@ def _refuse_file_named_as_source(argument: str) -> None:
 
 
 def _page_claim(address: str, timeout: float) -> Claim:
-    """The keys on a page or in an API's answer, fetched over verified TLS."""
+    """Fetch a web page or an API's answer over verified TLS, and return its keys as a claim."""
     from sshart.remote.https import fetch_page
 
     page = fetch_page(address, timeout)
@@ -76,13 +82,21 @@ def _page_claim(address: str, timeout: float) -> Claim:
 
 
 def expected_key(argument: str, name: str) -> Claim | str:
-    """What was typed for an expected key: a claim or its file, or else the name of a source."""
+    """Return the Claim that the user typed as an expected key, either as text or as a file's name.
+
+    If the argument names a source, such as `dns` or an https address, it is returned unchanged, for
+    `opened` to open later. `name` is what messages call a claim that is given as text.
+    """
     _refuse_file_named_as_source(argument)
     return argument if _names_source(argument) else read_claim(argument, name)
 
 
 def opened(expected: Claim | str, resolver: str | None, timeout: float) -> "Claim | ClaimSource":
-    """A string is the name of a source, or else a claim's text."""
+    """Return the Claim, or the source of claims, that one value of `expect` stands for.
+
+    A string may name a source: "published", "dns", or an https address, which is fetched now. Any
+    other string is parsed as a claim's text. `resolver` is for "dns", and `timeout` is in seconds.
+    """
     if isinstance(expected, Claim):
         return expected
     source = _open_source(expected, resolver, timeout)

@@ -1,4 +1,7 @@
-"""`sshart trust`: ssh's verdict on a server, a person's answer to it, and the pin that follows."""
+"""`sshart trust`: asking a person which key a server should have, and pinning it if it matches.
+
+cli/trust.py has the dialogue, which `hosts tidy` shares.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -28,36 +31,42 @@ _UNVERIFIED = "the key was not verified: it is pinned on your word that the mach
 
 
 class KeyAnswer(NamedTuple):
-    """The server's names, each held against the key that the person expects."""
+    """The result of comparing a server, under each of its names, with the key a person expects."""
 
     checks: Sequence[ClaimCheck]
-    # The text that they gave, unless they named a source.
+    # If sshart cannot tell whose a text's keys are, that text, for the person to read.
     claim: Claim | None = None
+    # False if the key is taken on the person's word alone, as with `--mine`.
     is_verified: bool = True
 
     @property
     def failure(self) -> HostCheck | None:
-        """The first result that is no match."""
+        """The result for the first name that did not match, or None if all of them matched."""
         return next((each.check for each in self.checks if not each.check.ok), None)
 
 
 class KeyQuestion:
-    """One server, under one name or several. Each of its keys is fetched once.
+    """The question of which key one server should have. The server may have several names.
 
-    So the key that is pinned in the end is the very one whose picture was shown.
+    Each of its keys is fetched only once, so the key that is pinned in the end is the very one
+    whose picture was shown.
     """
 
     def __init__(
         self, targets: Sequence[Target], files: Sequence[str], ssh: Ssh, timeout: float
     ) -> None:
+        """Connect to the server under each of `targets`, and get ssh's verdict on it.
+
+        `verdict` is that of the first target. `files`, if any, replace the known_hosts files of
+        ssh_config, and a pin goes to the first of them.
+        """
         self._targets = targets
         self._files = files
         self._scanner = Scanner(ssh, timeout)
         self._view = SshView(ssh)
-        for file in files[:1]:
-            EditSession(EditInputs(self._view, EditRequest(files))).draft(
-                file
-            )  # It raises for an unfit file.
+        if files:
+            # This raises an error if the file cannot take a pin, before anything connects.
+            EditSession(EditInputs(self._view, EditRequest(files))).draft(files[0])
         # A named file need not exist before its first pin.
         read = [file if os.path.exists(file) else os.devnull for file in files]
         done = against_files(list(targets), read, self._scanner, DEFAULT_JOBS, Watch())
@@ -66,36 +75,49 @@ class KeyQuestion:
 
     @property
     def takes_own_word(self) -> bool:
-        """Whether `mine` may be offered."""
+        """Whether the person may answer `mine`, which pins the served key without verifying it.
+
+        ssh must refuse at least one of the names, and each only because its key is unknown or has
+        changed. A forge, or a host under a CA, always needs its expected key.
+        """
         refused = [check for check in self._checks if not check.ok]
         return bool(refused) and all(check.way_out is WayOut.OWN_WORD for check in refused)
 
     def answer(self, expected: Sequence[Claim | str]) -> KeyAnswer:
-        """Hold the server against claims, or against the sources that strings name."""
+        """Compare the server with the keys that the person expects, and return the result.
+
+        Each of `expected` is a Claim, or a string that names a source such as "dns".
+        """
         claims = [opened(each, None, self._scanner.timeout) for each in expected]
-        checks = self._hold(self._targets, claims)
-        listed = (key.file for each in checks for key in _listed_keys(each.check))
-        texts = {claim.name: claim for claim in claims if isinstance(claim, Claim)}
-        return KeyAnswer(checks, texts.get(next(listed, "")))
+        checks = self._compare(self._targets, claims)
+        names_to_read = (key.file for each in checks for key in _listed_keys(each.check))
+        claims_by_name = {claim.name: claim for claim in claims if isinstance(claim, Claim)}
+        return KeyAnswer(checks, claims_by_name.get(next(names_to_read, "")))
 
     def answer_keys(self, keys: Sequence[PublicKey]) -> KeyAnswer:
-        """For keys that the person has picked out of a text."""
-        return KeyAnswer(self._hold(self._targets, [_claim_of(keys)]))
+        """Compare the server with exactly these keys, and return the result.
+
+        This is for keys that the person has confirmed, as after reading the mail in which they
+        stand.
+        """
+        return KeyAnswer(self._compare(self._targets, [_claim_of(keys)]))
 
     def answer_own_word(self) -> KeyAnswer:
-        """For the key that was shown."""
+        """Return the answer for `mine`, which takes the served key as expected, unverified."""
         assert self.takes_own_word
         key = next(check.key for check in self._checks if not check.ok)
         assert key is not None
         return self.answer_keys([key.plain()])._replace(is_verified=False)
 
     def edit(self, answer: KeyAnswer, *, keep: bool = False, is_alone: bool = True) -> EditPart:
-        """The edit that pins the keys of a matching answer.
+        """Return the edit that pins the keys of an answer that matched. With `keep`, old keys stay.
 
-        Unless it `is_alone`, a later part of the edit may deal with the old key's other names.
+        The edit notes any other names that still trust an old key. `hosts tidy` leaves that note
+        out with `is_alone=False`, since a later part of its edit may deal with those names.
         """
 
         def draft(session: EditSession) -> None:
+            """Draft the pins and add their notes. Raise an error if a file cannot be edited."""
             hosts = draft_pins(session, answer.checks, Watch(), DEFAULT_JOBS, keep=keep).values()
             for pins in hosts:
                 if pins.error:
@@ -109,15 +131,28 @@ class KeyQuestion:
         return EditPart(pin_request(answer.checks, self._files, "trust"), draft)
 
     def plan(self, answer: KeyAnswer, *, keep: bool = False) -> Plan:
-        """That edit, for the server's other names too."""
+        """Return the plan that pins the answer's keys, under the server's other names too.
+
+        Given `web,192.0.2.1 OLD`, a pin for `web` alone would leave OLD trusted for the address. So
+        the address is pinned as well, if it proves the new key and the wider edit is not refused.
+        With `keep`, old keys stay.
+        """
         edit = Edit(self._view, *self.edit(answer, keep=keep))
-        if edit.plan.refusals or not (others := self._other_names(answer, edit)):
+        if edit.plan.refusals:
+            return edit.plan
+        others = self._check_other_names(answer, edit)
+        if not others:
             return edit.plan
         wider = Edit(self._view, *self.edit(answer._replace(checks=[*answer.checks, *others])))
         return edit.plan if wider.plan.refusals else wider.plan
 
-    def _other_names(self, answer: KeyAnswer, edit: Edit) -> list[ClaimCheck]:
-        """The names that keep a key which the edit drops, and whose servers prove the new keys."""
+    def _check_other_names(self, answer: KeyAnswer, edit: Edit) -> list[ClaimCheck]:
+        """Return a check for each other name of this server that should get the new keys too.
+
+        The candidates are the names that have an old key which `edit` takes away, except for
+        forges. A few of them are contacted, and those whose server proves the new keys are
+        returned.
+        """
         session, own = edit.session, {each.check.scan.name for each in answer.checks}
         known = KnownHosts(
             map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
@@ -127,16 +162,20 @@ class KeyQuestion:
         names = dict.fromkeys(name for entry in lines for name in known.names(entry))
         wanted = [name for name in names if name not in own and not forge_for(name)]
         if not answer.is_verified:
-            # A host under a CA is never taken on anyone's word.
+            # A name that a `@cert-authority` line covers never gets an unverified key.
             wanted = [name for name in wanted if not any(e.marker for e in known.trusting(name))]
         hosts = self._view.directory.filed_as(wanted[:MAX_OTHER_NAMES])
         targets = [host.target for host in hosts if host.identity.name in wanted]
-        checks = self._hold(targets, [_claim_of(answer.checks[0].keys)])
+        checks = self._compare(targets, [_claim_of(answer.checks[0].keys)])
         return [each for each in checks if each.check.ok]
 
-    def _hold(
+    def _compare(
         self, targets: Sequence[Target], claims: Sequence[Claim | ClaimSource]
     ) -> list[ClaimCheck]:
+        """Compare each target's server with the claims, and return the results in the same order.
+
+        Every key that may match is fetched, so that a result can be pinned.
+        """
         checks = against_claim(
             targets, claims, self._scanner, DEFAULT_JOBS, Watch(), for_pinning=True
         )
@@ -144,8 +183,10 @@ class KeyQuestion:
 
 
 def _claim_of(keys: Iterable[PublicKey]) -> Claim:
+    """Return a claim that expects exactly these keys."""
     return Claim(tuple(map(Claimed.of, keys)))
 
 
 def _listed_keys(check: HostCheck) -> Sequence[ListedKey]:
+    """Return the claim's keys whose lines a person must read because sshart cannot tell, if any."""
     return () if check.comparison is None else check.comparison.keys

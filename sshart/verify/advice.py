@@ -1,8 +1,10 @@
 """What to do about a host that ssh refuses, and notes that help to understand a verdict.
 
-A pin is the answer only if the set-up is sound. So each function in `_CAUSES` looks in the
-evidence for one other cause, and the first that finds its cause gives the advice. A note that can
-hold for many hosts names none, so that a fleet's report can give it once.
+Pinning the server's key helps only if nothing else is wrong. So each function in `_CAUSES` looks
+for one other cause of the refusal, and returns the advice for that cause, or None if it does not
+apply. The first advice found is given. If there is none, the advice is to pin the key.
+
+A note that can apply to many hosts names no host, so that a fleet's report can give it once.
 """
 
 import os
@@ -39,30 +41,37 @@ from sshart.trust.judge import (
 from sshart.verify.verdict import HostCheck, WayOut, route_to
 
 _WARNING = "do not connect until you know why"
-# As many as ssh lists.
+# A fleet of clones may have one key under a thousand names. Only this many of a key's other names
+# are listed, which is as many as ssh lists.
 MAX_OTHER_NAMES = 8
+# One line may name a whole fleet, so a message shows only this many characters of a host field.
 _MAX_NAMES_LENGTH = 200
+# A script may append the same broken line at every run. Only this many such lines get a note.
 _MAX_MISREAD_LINES = 10
 
 
 class CheckedHost(NamedTuple):
-    """All that it takes to judge one host, and to explain the verdict."""
+    """Everything that is needed to judge one host and to explain the verdict."""
 
     view: SshView
     scanner: HostScanner
+    # The host's known_hosts files, and their entries.
     files: HostFiles
     known: KnownHosts
     evidence: HostEvidence
 
     def command(self, name: str) -> tuple[str, ...]:
-        """`sshart check` or `sshart trust`, for this host and the same files."""
+        """Return a suggested `sshart check` or `sshart trust` for this host, as a tuple of words.
+
+        `name` is "check" or "trust". The command repeats this run's ssh options and named files.
+        """
         own = () if self.files.is_read_by_ssh else self.files.own
         named_files = [STDIN if file == "-" else file for file in own]
         return check_command(named_files, route_to(self.scanner.settings, self.view.ssh), name)
 
     @property
     def file_faults(self) -> list[str]:
-        """For each of the host's files that exists and cannot be read, why not."""
+        """An error message for each of the host's files that exists and cannot be read."""
         faults = self.view.file_cache.faults
         return [faults[file] for file in self.files.read if file in faults]
 
@@ -78,24 +87,28 @@ class _RefusedHost(NamedTuple):
 
 
 def advice_for(result: HostCheck, key: PublicKey, host: CheckedHost) -> tuple[Remedy, WayOut]:
-    """What to do about a host that showed `key` and is not trusted, and whether a pin can do it."""
+    """Return what to do about a host that showed `key` and is not trusted.
+
+    The second value says whether `sshart trust` can put it right with a pin, and on what evidence.
+    """
     if result.status is Status.UNPROVED:
         text = result.remedy.text or "ssh itself can still check the proof, when it connects"
         return Remedy(text), WayOut.OTHER
     if result.status is Status.CANNOT_TELL:
-        return _ask_ssh(host), WayOut.OTHER
+        return _advise_asking_ssh(host), WayOut.OTHER
     identity, evidence = result.scan.identity, host.evidence.for_order
+    # If KnownHostsCommand failed before the connection, ssh never gets as far as the key.
     if not evidence.obstacle:
         evidence = host.evidence.for_key(key, identity)
     refusal = _RefusedHost(result, key, host, identity, evidence)
-    for cause, way_out in _CAUSES:
-        if remedy := cause(refusal):
+    for look_for_cause, way_out in _CAUSES:
+        if remedy := look_for_cause(refusal):
             return remedy, way_out
-    return _pin(refusal), WayOut.OWN_WORD
+    return _advise_pin(refusal), WayOut.OWN_WORD
 
 
 def renewal_advice(result: HostCheck, key: PublicKey) -> Remedy:
-    """For a trusted host whose certificate ends soon."""
+    """Return the advice for a trusted host whose certificate has expired or expires soon."""
     is_by_authority = bool(result.entry and result.entry.marker == AUTHORITY)
     request = "have the CA issue a new host certificate"
     return _new_certificate(request, key, result.scan.identity, keeps_names=is_by_authority)
@@ -104,7 +117,12 @@ def renewal_advice(result: HostCheck, key: PublicKey) -> Remedy:
 def _new_certificate(
     request: str, key: PublicKey, identity: Identity, *, keeps_names: bool = False
 ) -> Remedy:
-    """The old certificate's names are kept only if a trusted CA gave them, and not an impostor."""
+    """Return advice that starts with `request`, and ends with a command to sign a host certificate.
+
+    With `keeps_names`, the command repeats the principals of the certificate that the server
+    showed. That is safe only if a trusted CA signed it, since an impostor could have chosen the
+    names.
+    """
     return Remedy(
         f"{request} for the server's {key.type.label} key, with all of the host's names, and name "
         "it in HostCertificate in sshd_config. To sign it:",
@@ -112,7 +130,11 @@ def _new_certificate(
     )
 
 
-def _ask_ssh(host: CheckedHost) -> Remedy:
+def _advise_asking_ssh(host: CheckedHost) -> Remedy:
+    """Return the advice to get ssh's own verdict, for a host about which sshart cannot tell.
+
+    Under `--known-hosts` no command is given, since plain ssh might read other files.
+    """
     if not host.files.is_read_by_ssh:
         return Remedy("ssh -o StrictHostKeyChecking=yes gives its own verdict")
     words = ["ssh", *host.view.ssh.config_words, "-o", "StrictHostKeyChecking=yes"]
@@ -123,6 +145,10 @@ def _ask_ssh(host: CheckedHost) -> Remedy:
 
 
 def _unusable_key(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if ssh refuses the key whatever known_hosts says, so that no pin can help.
+
+    That is so for an RSA key shorter than RequiredRSASize, and for a type that this ssh lacks.
+    """
     key, policy = refusal.key, refusal.evidence.policy
     if not why_unusable(key, policy):
         return None
@@ -135,9 +161,13 @@ def _unusable_key(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _unreadable_revocation_list(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if ssh refuses the key only because it cannot read a RevokedHostKeys file.
+
+    ssh then refuses every key. The verdict is "revoked", but the server is not at fault.
+    """
     for listed in refusal.evidence.revoked:
         if refusal.key.blob in listed.keys:
-            return None
+            return None  # ssh finds the key before any fault, so the key really is revoked.
         if listed.fault:
             return Remedy(
                 f"the fault is on this machine: restore or mend {listed.file}, or correct "
@@ -147,19 +177,23 @@ def _unreadable_revocation_list(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _revoked(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if the server's key, its certificate or the certificate's CA is revoked."""
     if refusal.result.status is not Status.REVOKED:
         return None
     key, identity, evidence = refusal.key, refusal.identity, refusal.evidence
+    # If the key inside the certificate is not revoked, then the certificate's CA is.
     if key.certificate and revocation(key.plain(), identity, evidence) is None:
         request = "do not connect. If it is the right server, have another CA issue a certificate"
         return _new_certificate(request, key, identity)
-    # A revocation list may revoke just one certificate of a key. A line revokes the key itself.
+    # With no deciding line, RevokedHostKeys has revoked it. Such a list may revoke just one
+    # certificate of a key, whereas a `@revoked` line revokes the key itself.
     if key.certificate and not refusal.result.entry:
         return Remedy("do not connect; the server needs a new host key or certificate")
     return Remedy("do not connect; the server needs a new host key")
 
 
 def _leaked(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if the server's key is one whose private half is known to be public."""
     if not is_leaked(refusal.key.plain()):
         return None
     return Remedy(
@@ -168,6 +202,7 @@ def _leaked(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _failing_command(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if ssh gives up on the host because its KnownHostsCommand fails."""
     if not refusal.evidence.obstacle:
         return None
     return Remedy(
@@ -177,7 +212,12 @@ def _failing_command(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _stale_address(refusal: _RefusedHost) -> Remedy | None:
-    """Under CheckHostIP, the name's key is right and the address has another."""
+    """Return advice if ssh refuses the host only because of CheckHostIP.
+
+    Given `web NEW` and `192.0.2.1 OLD`, ssh refuses `web` at that address even though it shows NEW.
+    The advice is to remove the address from its line or, if a wildcard matches it, to edit the
+    line.
+    """
     key, identity, evidence = refusal.key, refusal.identity, refusal.evidence
     entry, address = refusal.result.entry, address_name(key, identity, evidence.policy)
     if entry is None or address is None or entry.file not in refusal.host.known.documents:
@@ -201,6 +241,11 @@ def _stale_address(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _bad_certificate(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if the certificate is from a trusted CA, and ssh refuses it all the same.
+
+    It may have expired or be for another name, for example. Where the fault may be on this machine,
+    in its clock or in CASignatureAlgorithms, the advice says so first.
+    """
     certificate, evidence = refusal.key.certificate, refusal.evidence
     if certificate is None or refusal.result.status is not Status.BAD_CERTIFICATE:
         return None
@@ -216,7 +261,10 @@ def _bad_certificate(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _unread_file(refusal: _RefusedHost) -> Remedy | None:
-    """A file that ssh cannot use may hold the host's key, or revoke the one that was served."""
+    """Return advice if one of the host's files is unreadable, or in an encoding such as UTF-16.
+
+    That file may have the host's key, or revoke the served one, so it must be mended before a pin.
+    """
     host = refusal.host
     if host.file_faults:
         return Remedy(f"{host.file_faults[0]}; mend that, and check again")
@@ -228,6 +276,10 @@ def _unread_file(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _command_not_run(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if ssh skips KnownHostsCommand because its path is relative or does not exist.
+
+    The command might have given the host's key, so it must be corrected before a pin.
+    """
     evidence = refusal.host.evidence
     if not evidence.program or evidence.runs_program:
         return None
@@ -239,7 +291,12 @@ def _command_not_run(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
-    """The server shows a certificate from a CA that known_hosts has, but not for this host."""
+    """Return advice if known_hosts has the CA of the server's certificate, but not for this host.
+
+    For example, `@cert-authority *.lan KEY` does not cover `web.example.org`. The advice is to add
+    a missing `@cert-authority` marker, to set HostKeyAlias to a name that the certificate and the
+    line both cover, or else to add the host to the line.
+    """
     certificate, identity, evidence = refusal.key.certificate, refusal.identity, refusal.evidence
     if certificate is None or vouches(certificate.authority, identity, evidence):
         return None
@@ -251,7 +308,8 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
     if not entry.marker:
         text = f"{entry.place} has the key of the certificate's CA, but as a host's key."
         return Remedy(f"{text} If it is your CA, start that line with {AUTHORITY}:", edit)
-    hosts = "a hashed name" if refusal.host.known.is_unnamed(entry) else entry.hosts[:200]
+    is_unnamed = refusal.host.known.is_unnamed(entry)
+    hosts = "a hashed name" if is_unnamed else entry.hosts[:_MAX_NAMES_LENGTH]
     text = f"{entry.place} trusts the certificate's CA, but only for {hosts}."
     if not is_for(certificate, identity.principal, evidence.policy):
         for name in certificate.principals:
@@ -260,7 +318,8 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
                     f"{text} The certificate is for {name}. If that is the host that you mean, "
                     f"add HostKeyAlias {name} for it in ssh_config"
                 )
-    # A hashed line holds only one name, and a negation outweighs any name on its line.
+    # Adding the name to the line does not always work: a hashed line can have only one name, and
+    # a negation such as `!web` outweighs any name on its line.
     change = f"copy that line, with {identity.principal} in place of its names"
     if names_host(f"{entry.hosts},{identity.principal}", identity.principal):
         change = f"add {identity.principal} to that line's names"
@@ -271,18 +330,22 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _no_certificate_from_authority(refusal: _RefusedHost) -> Remedy | None:
-    """A CA covers the host. An impostor would show just such a key, so no pin is advised."""
+    """Return advice if a trusted CA covers the host, but ssh is shown no certificate from that CA.
+
+    The server may show a plain key, or a certificate from another CA. An impostor would do just
+    that, so the advice is to get the certificate, and not to pin the key.
+    """
     entry, key, identity = _covering_authority(refusal), refusal.key, refusal.identity
     if entry is None:
         return None
     text = f"{entry.place} expects a certificate from a CA for this host, but"
     listed = [name for name in refusal.result.scan.offer.host_keys if name in BY_NAME]
-    certified = [name for name in listed if BY_NAME[name][1]]
+    certificate_algorithms = [name for name in listed if BY_NAME[name].is_certificate]
     if key.certificate:
         text += " the server's is from another CA"
-    elif certified:
+    elif certificate_algorithms:
         return Remedy(
-            f"{text} ssh does not ask for the server's. Put {certified[0]} first in "
+            f"{text} ssh does not ask for the server's. Put {certificate_algorithms[0]} first in "
             "HostKeyAlgorithms for this host in ssh_config"
         )
     else:
@@ -292,6 +355,7 @@ def _no_certificate_from_authority(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _covering_authority(refusal: _RefusedHost) -> Entry | None:
+    """Return the first `@cert-authority` line whose CA ssh trusts for the host, or None."""
     for name in refusal.identity.names:
         for entry in lines_for(name, refusal.evidence):
             if entry.marker == AUTHORITY and vouches(entry.key, refusal.identity, refusal.evidence):
@@ -300,6 +364,7 @@ def _covering_authority(refusal: _RefusedHost) -> Entry | None:
 
 
 def _no_file_to_pin_in(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if no pin can be kept, because UserKnownHostsFile is `none` or /dev/null."""
     files = refusal.host.files
     if not files.is_read_by_ssh or (files.own and files.own[0] != os.devnull):
         return None
@@ -310,6 +375,11 @@ def _no_file_to_pin_in(refusal: _RefusedHost) -> Remedy | None:
 
 
 def _forge(refusal: _RefusedHost) -> Remedy | None:
+    """Return advice if the host is a code hosting service, such as GitHub, whose keys sshart ships.
+
+    If the served key is a published one, the advice is to pin those keys. Otherwise it is a
+    warning.
+    """
     forge = forge_among(refusal.result.scan.settings.all_names)
     if forge is None:
         return None
@@ -324,7 +394,11 @@ def _forge(refusal: _RefusedHost) -> Remedy | None:
     )
 
 
-def _pin(refusal: _RefusedHost) -> Remedy:
+def _advise_pin(refusal: _RefusedHost) -> Remedy:
+    """Return the advice to get the key's fingerprint from a safe source, and run `sshart trust`.
+
+    It is given when nothing is wrong but that the key is unknown or has changed.
+    """
     # The type is named because a pin of another type may not be what ssh asks for.
     text = (
         f"get the fingerprint of its {refusal.key.type.label} key from the server's console or "
@@ -335,6 +409,7 @@ def _pin(refusal: _RefusedHost) -> Remedy:
     return Remedy(text, refusal.host.command("trust"))
 
 
+# The causes in the order in which they are looked for, each with what `sshart trust` may then take.
 _CAUSES: tuple[tuple[Callable[[_RefusedHost], Remedy | None], WayOut], ...] = (
     (_unusable_key, WayOut.OTHER),
     (_unreadable_revocation_list, WayOut.OTHER),
@@ -353,36 +428,46 @@ _CAUSES: tuple[tuple[Callable[[_RefusedHost], Remedy | None], WayOut], ...] = (
 
 
 def notes_for(result: HostCheck, host: CheckedHost) -> list[str]:
-    """For a host that showed a key."""
+    """Return the notes that help to understand the verdict on a host that showed a key.
+
+    For a trusted host, they warn where other SSH clients may refuse it. For any other, they say
+    where else its key is pinned, which files or lines ssh cannot use, and which files were read.
+    """
     assert result.key is not None
     if result.ok:
-        return _for_other_clients(result, result.key, host)
+        return _notes_on_other_clients(result, result.key, host)
     notes = []
     if result.status in (Status.UNKNOWN, Status.CHANGED, Status.CANNOT_TELL):
-        notes += _other_names(result.key.plain(), result.scan.name, host.known)
+        notes += _notes_on_other_names(result.key.plain(), result.scan.name, host.known)
     misread = host.file_faults
     for name in result.scan.identity.names:
         misread += host.known.misread(name)
     notes += misread[:_MAX_MISREAD_LINES]
     if result.status is Status.UNKNOWN:
-        notes.append(_files_read(host))
+        notes.append(_note_on_files_read(host))
     return notes
 
 
-def _files_read(host: CheckedHost) -> str:
+def _note_on_files_read(host: CheckedHost) -> str:
+    """Return a note that says where an unknown host was looked for, such as "looked in FILE"."""
     read = list(host.known.documents)
     if host.evidence.runs_program:
         read.append("the output of KnownHostsCommand")
     note = f"looked in {', '.join(read)}" if read else "there is no known_hosts file to look in"
-    # ssh's defaults include two files that hardly anyone has, so only the main one is missed.
+    # ssh's defaults include files that hardly anyone has, such as ~/.ssh/known_hosts2. So only the
+    # first file is reported as missing.
     main_file = host.files.own[0] if host.files.own else None
     if host.files.is_read_by_ssh and main_file and main_file not in read and not host.file_faults:
         note += f"; {main_file} does not exist"
     return note
 
 
-def _other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
-    """Where else the key is pinned, as other_hostkeys_message in sshconnect.c."""
+def _notes_on_other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
+    """Return a note for each line that pins the key for another host than `name`.
+
+    The server may simply be known under another name or address. ssh gives the same hint, in
+    other_hostkeys_message in sshconnect.c.
+    """
     own = set(known.named(name))
     others = [entry for entry in known.holders(key) if not entry.marker and entry not in own]
     notes = []
@@ -394,8 +479,12 @@ def _other_names(key: PublicKey, name: str, known: KnownHosts) -> list[str]:
     return notes
 
 
-def _for_other_clients(result: HostCheck, key: PublicKey, host: CheckedHost) -> list[str]:
-    """What makes libraries and other programs refuse a host that ssh trusts."""
+def _notes_on_other_clients(result: HostCheck, key: PublicKey, host: CheckedHost) -> list[str]:
+    """Return notes on why SSH libraries and other programs may refuse a host that ssh trusts.
+
+    ssh falls back on the line of `web` for `[web]:2222`, and asks first for a type of key that is
+    pinned. Many other clients do neither.
+    """
     entry, identity = result.entry, result.scan.identity
     if entry is None:
         return []
@@ -417,7 +506,11 @@ def _for_other_clients(result: HostCheck, key: PublicKey, host: CheckedHost) -> 
 
 
 def _unpinned_types(result: HostCheck, pinned: set[str]) -> list[str]:
-    """The labels of the types that the server lists, other than the pinned ones."""
-    served = [BY_NAME[name][0] for name in result.scan.offer.host_keys if name in BY_NAME]
+    """Return the labels, such as "ECDSA", of the server's key types for which no key is pinned.
+
+    `pinned` has the names of the pinned types, such as "ssh-ed25519". DSA is obsolete, and left
+    out.
+    """
+    served = [BY_NAME[name].key_type for name in result.scan.offer.host_keys if name in BY_NAME]
     labels = [kind.label for kind in served if kind.name not in pinned and kind is not DSA]
     return list(dict.fromkeys(labels))

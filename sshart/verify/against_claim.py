@@ -1,4 +1,7 @@
-"""Holding claims against servers, with no more connections than it takes to decide."""
+"""`check --expect`: comparing servers with claims, which are the keys that the user expects.
+
+A server shows one key on each connection, so only the keys that the verdict needs are fetched.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -25,31 +28,37 @@ from sshart.text import some_of
 from sshart.trust.evidence import Policy
 from sshart.verify.verdict import ClaimCheck, HostCheck, failed, route_to
 
-# In ssh's order, so that its own request is often answered already; then the old and the rare.
+# Every host key algorithm: first ssh's defaults in ssh's order, and then the old and the rare ones.
+# A pin later asks the server as ssh would, and in this order that answer is often known already.
 _ALGORITHMS = tuple(dict.fromkeys([*Policy().host_key_algorithms, *BY_NAME]))
 
 
 class HostNotCovered(InputError):
-    """A source surely has no key for the host, so the other claims alone decide."""
+    """Raised by a source that surely has no key for the host, so that the other claims decide."""
 
 
 class ClaimSource(Protocol):
-    """Something that has a claim of its own for each host, such as DNS."""
+    """Something that can give a claim for each host, such as DNS or the forges' published keys."""
 
     def claim_for(self, settings: Settings) -> Claim:
-        """The host's claim. After an SshartError, only another claim can give a verdict."""
+        """Return the keys that this source expects of the host.
+
+        Raise HostNotCovered if the source is not about this host. After any other SshartError, the
+        verdict is "cannot tell" unless another claim matches.
+        """
 
     def explain(self, result: ClaimCheck) -> HostCheck:
-        """The verdict, with whatever the source has to add."""
+        """Return the host's verdict with any notes and advice that this source adds."""
 
 
 class _SourceAnswers(NamedTuple):
-    """What the sources say of one host."""
+    """What the sources, such as DNS, have answered about one host."""
 
-    # Those that gave a claim.
+    # The sources that gave a claim.
     sources: list[ClaimSource]
+    # What each of those claims expects, and a "cannot tell" for each source that failed.
     expected: list[Expectation]
-    # Why the others gave none, where they might have had one.
+    # The errors of the sources that failed, and so might have had a key for the host.
     failures: list[SshartError]
 
 
@@ -63,9 +72,12 @@ def against_claim(
     for_pinning: bool,
     options: Sequence[str] = (),
 ) -> dict[Target, ClaimCheck]:
-    """Each finished target's result. `for_pinning` fetches every key that may match.
+    """Connect to each target, and return whether it holds the keys that the claims expect.
 
-    `options` are those of the command line that a suggested `sshart check` should repeat.
+    A Claim is given once for all the targets, while a ClaimSource is asked about each. With
+    `for_pinning`, every key that may match is fetched, and not only enough for a verdict. `options`
+    are the command-line words that a suggested `sshart check` should repeat. After Ctrl-C, an
+    unfinished target has no result.
     """
     given = [claims] if isinstance(claims, Claim) else claims
     texts = [claim for claim in given if isinstance(claim, Claim)]
@@ -74,7 +86,8 @@ def against_claim(
         refuse_servers_word(claim)
     ssh = scanner.ssh
     ssh.expect(targets)
-    names = {t: _names_of(each) for t, each in watch.each(ssh.settings, targets, jobs).items()}
+    settings = watch.each(ssh.settings, targets, jobs)
+    names = {target: _names_of(settings[target]) for target in settings}
     spread = partial(ordered_map, workers=watch.workers)
     expected: dict[Target, list[Expectation]] = {target: [] for target in targets}
     for claim in texts:
@@ -83,6 +96,7 @@ def against_claim(
             expected[target].append(expectation)
 
     def check(target: Target) -> ClaimCheck:
+        """Compare one target with the claims and sources, and return the result with its notes."""
         host = HostScanner(scanner, ssh.settings(target), as_ssh=for_pinning)
         if target.problem:
             return ClaimCheck(failed(host.scan, host.scan.failures[0]), (), lambda _: False, host)
@@ -92,16 +106,17 @@ def against_claim(
         comparison = result.check.comparison
         if comparison is not None and comparison.keys:
             again = check_command((), route_to(host.settings, ssh))
-            result = result._replace(check=_with_way_out(result.check, comparison, again, options))
-        # A page's name is where any redirects have led.
+            explained = _with_lines_to_read(result.check, comparison, again, options)
+            result = result._replace(check=explained)
+        # A web page's claim is named by its address after any redirects, which the user should see.
         pages = (
             f"compared with {claim.name}" for claim in texts if claim.name.startswith("https:")
         )
         result = result._replace(check=result.check.noting(*pages))
         for source in answers.sources:
             result = result._replace(check=source.explain(result))
-        unsaid = [error for error in answers.failures if str(error) != result.check.reason]
-        notes = (f"one source could not be used: {error}" for error in unsaid)
+        unreported = [error for error in answers.failures if str(error) != result.check.reason]
+        notes = (f"one source could not be used: {error}" for error in unreported)
         result = result._replace(check=result.check.noting(*notes))
         return result if result.check.ok else result._replace(keys=())
 
@@ -109,21 +124,28 @@ def against_claim(
 
 
 def _names_of(settings: Settings) -> HostNames:
+    """Return every name under which a claim may list the host, and its HostKeyAlias."""
     return HostNames(settings.all_names, settings.identity.alias)
 
 
 def _ask_sources(
     sources: Sequence[ClaimSource], settings: Settings, *, has_texts: bool
 ) -> _SourceAnswers:
+    """Ask each source, such as DNS, which keys the host should have, and return their answers.
+
+    A source that fails gives "cannot tell", unless another claim matches. One that does not cover
+    the host, as `published` for a host that is no forge, is ignored unless nothing else is left to
+    go by. `has_texts` says whether the user also gave a claim directly, such as a fingerprint.
+    """
     answers, not_covered = _SourceAnswers([], [], []), []
     for source in sources:
         try:
             claim = source.claim_for(settings)
         except HostNotCovered as error:
-            not_covered.append(_in_doubt(error))
+            not_covered.append(_cannot_tell(error))
         except SshartError as error:
             answers.failures.append(error)
-            answers.expected.append(_in_doubt(error))
+            answers.expected.append(_cannot_tell(error))
         else:
             answers.sources.append(source)
             answers.expected.extend(expectations(claim, [_names_of(settings)]))
@@ -132,112 +154,167 @@ def _ask_sources(
     return answers._replace(expected=not_covered)
 
 
-def _in_doubt(error: SshartError) -> Expectation:
-    """What gives "cannot tell", unless another claim matches."""
+def _cannot_tell(error: SshartError) -> Expectation:
+    """Return an expectation with no keys, which stands in for a source that gave this error.
+
+    It makes the verdict "cannot tell", unless another claim matches.
+    """
     return Expectation(KeyIndex(()), doubt=InputError(str(error), error.hint))
 
 
 def _check_host(
     host: HostScanner, expected: Sequence[Expectation], *, all_matches: bool
 ) -> ClaimCheck:
+    """Fetch the keys that are needed from one server, and return how they compare with `expected`.
+
+    With `all_matches`, every key that may match is fetched, so that all of them can be pinned.
+    """
+
     def is_claimed(key: PublicKey) -> bool:
+        """Whether a claim gives this key for the host.
+
+        A claim that can never give a match, such as prose, does not count.
+        """
         return any(each.keys.naming(Claimed.of(key)) for each in expected if not each.withheld)
 
-    _fetch(host, expected, all_matches=all_matches)
+    _fetch_needed_keys(host, expected, all_matches=all_matches)
     scan = host.scan
     if failure := _fatal_failure(scan, expected):
         return ClaimCheck(failed(scan, failure), (), is_claimed, host)
-    held = hold(expected, _shown(scan))
-    matching = [item.value for item in held.matching if isinstance(item.value, PublicKey)]
-    result = _decided(scan, held, expected)
-    return ClaimCheck(
-        result, [key for key in matching if key in scan.proved_keys], is_claimed, host
-    )
+    match = hold(expected, _shown_keys(scan))
+    matching = [item.value for item in match.matching if isinstance(item.value, PublicKey)]
+    proved = [key for key in matching if key in scan.proved_keys]
+    return ClaimCheck(_as_host_check(scan, match, expected), proved, is_claimed, host)
 
 
-def _fetch(host: HostScanner, expected: Sequence[Expectation], *, all_matches: bool) -> None:
+def _fetch_needed_keys(
+    host: HostScanner, expected: Sequence[Expectation], *, all_matches: bool
+) -> None:
+    """Ask the server for one key after another, until more keys could not change the verdict.
+
+    The keys collect in `host.scan`. With `all_matches`, go on until every key that a claim may name
+    has been fetched. A server may list any number of algorithms, so at most MAX_KEYS are tried.
+    """
     asked: set[str] = set()
-    own = host.settings.names("hostkeyalgorithms")
+    configured = host.settings.names("hostkeyalgorithms")
     while len(asked) < MAX_KEYS:
-        left = _left(host.scan, asked)
-        wanted = next_type(expected, _types(left), _shown(host.scan), all_matches=all_matches)
+        untried = _untried_algorithms(host.scan, asked)
+        wanted = next_type(
+            expected, _types(untried), _shown_keys(host.scan), all_matches=all_matches
+        )
         if wanted is None:
             return
-        # Until the server has said what it has, any key is better than none.
-        # A certificate may be for a second key of its type, so it comes where ssh would put it.
-        order = sorted(left, key=lambda name: (_type_of(name) != wanted, name not in own))
+        # The wanted type comes first. The other types follow, so that a server which lacks that
+        # type still shows some key. Within a type, the algorithms of the host's HostKeyAlgorithms
+        # come first: a certificate may be for a second key of its type, which ssh may never see.
+        order = sorted(untried, key=lambda name: (_type_of(name) != wanted, name not in configured))
         host.ask(order)
         scan = host.scan
-        if not scan.offer.host_keys or any(f.key_name is None or f.forged for f in scan.failures):
+        # A failure without a key's name is about the whole server, such as a timeout.
+        must_stop = any(failure.key_name is None or failure.forged for failure in scan.failures)
+        if not scan.offer.host_keys or must_stop:
             return
         asked.add(key_name(scan.offer.first_of(order) or order[0]))
 
 
 def _fatal_failure(scan: HostScan, expected: Sequence[Expectation]) -> Failure | None:
-    """A forged key, or why the server showed no key although one was asked for."""
+    """Return the failure that makes a comparison pointless, or None if there is none.
+
+    That is a key with a false signature, or the reason why a server that was asked showed no key.
+    """
     if forged := [failure for failure in scan.failures if failure.forged]:
         return forged[0]
+    # The server is not asked at all if, say, the claim has keys only for other hosts.
     was_asked = next_type(expected, _types(_ALGORITHMS), [], all_matches=False) is not None
     if scan.keys or not was_asked:
         return None
     if scan.failures:
         return scan.failures[0]
-    return None if _left(scan, set()) else Failure("the server has no host key")
+    return None if _untried_algorithms(scan, set()) else Failure("the server has no host key")
 
 
-def _left(scan: HostScan, asked: set[str]) -> list[str]:
-    """The algorithms that may yet show a key that has not been seen."""
+def _untried_algorithms(scan: HostScan, asked: set[str]) -> list[str]:
+    """Return the host key algorithms that may yet bring a type of key that has not been seen.
+
+    `asked` has the key types that were already requested. Until the server has listed its
+    algorithms, every known one is a candidate.
+    """
     listed = scan.offer.host_keys
     algorithms = [a for a in _ALGORITHMS if a in listed or not listed]
+    # The server may list algorithms that sshart does not know. `null` is GSSAPI's, and has no key.
     algorithms += [a for a in listed if a not in BY_NAME and a != "null"]
     seen = {found.key.type.name for found in scan.keys}
     return [a for a in algorithms if key_name(a) not in asked and _type_of(a) not in seen]
 
 
 def _type_of(algorithm: str) -> str:
-    return BY_NAME[algorithm][0].name if algorithm in BY_NAME else algorithm
+    """Return the plain key type behind an algorithm, such as `ssh-rsa` for `rsa-sha2-512`.
+
+    A certificate's algorithm gives the type of the key inside. An unknown one is returned as it is.
+    """
+    return BY_NAME[algorithm].key_type.name if algorithm in BY_NAME else algorithm
 
 
 def _types(algorithms: Sequence[str]) -> list[str]:
+    """Return the plain key types behind these algorithms, in order and each once."""
     return list(dict.fromkeys(map(_type_of, algorithms)))
 
 
-def _shown(scan: HostScan) -> list[Claimed]:
+def _shown_keys(scan: HostScan) -> list[Claimed]:
+    """Return the plain keys that the server has shown, proved or not, in the matcher's form."""
     return list(map(Claimed.of, dict.fromkeys(found.key.plain() for found in scan.keys)))
 
 
-def _proved(scan: HostScan) -> list[Claimed]:
+def _proved_keys(scan: HostScan) -> list[Claimed]:
+    """Return the plain keys that the server has proved to hold, in the matcher's form."""
     return list(map(Claimed.of, scan.proved_keys))
 
 
-def _decided(scan: HostScan, held: MatchResult, expected: Sequence[Expectation]) -> HostCheck:
-    key = held.comparison.right.key if held.comparison is not None else None
-    result = HostCheck(scan, held.verdict, held.reason, key, comparison=held.comparison)
-    missing = _types(_left(scan, set()))
-    if scan.failures and next_type(expected, missing, _shown(scan), all_matches=False):
+def _as_host_check(
+    scan: HostScan, match: MatchResult, expected: Sequence[Expectation]
+) -> HostCheck:
+    """Return the matcher's result as the host's verdict, with advice.
+
+    Two things overrule the matcher. The host is "unreachable" if a key that could change the
+    verdict was not fetched. It is "unproved" if the match rests on a key whose signature was not
+    checked.
+    """
+    key = match.comparison.right.key if match.comparison is not None else None
+    result = HostCheck(scan, match.verdict, match.reason, key, comparison=match.comparison)
+    unseen_types = _types(_untried_algorithms(scan, set()))
+    if scan.failures and next_type(expected, unseen_types, _shown_keys(scan), all_matches=False):
         failure = scan.failures[0]
         reason = f"a key that the claim may name could not be fetched: {failure}"
         return HostCheck(scan, Status.UNREACHABLE, reason, remedy=Remedy(failure.hint))
-    if held.doubt:
-        return result.advising(held.doubt.hint)
-    if held.verdict is Status.MISMATCH:
+    if claim_error := match.doubt:
+        return result.advising(claim_error.hint)
+    if match.verdict is Status.MISMATCH:
         return result.advising(
             "do not connect; make sure that the claim is for this host, and is current"
         )
-    if held.verdict is Status.PICTURES_AGREE:
+    if match.verdict is Status.PICTURES_AGREE:
         return result.advising("ask for the whole fingerprint")
-    # Anyone can show a key, so the match must stand on the proved keys alone.
-    doubts = [found.doubt for found in scan.keys if not found.proved]
-    if result.ok and doubts and hold(expected, _proved(scan)).verdict is not Status.MATCH:
-        reason = f"the server shows the expected key, but it is unproved: {doubts[0]}"
+    # Anyone can show a public key, so the proved keys alone must be enough for the match.
+    why_unproved = [found.doubt for found in scan.keys if not found.proved]
+    if (
+        result.ok
+        and why_unproved
+        and hold(expected, _proved_keys(scan)).verdict is not Status.MATCH
+    ):
+        reason = f"the server shows the expected key, but it is unproved: {why_unproved[0]}"
         return result._replace(status=Status.UNPROVED, reason=reason)
     return result
 
 
-def _with_way_out(
+def _with_lines_to_read(
     result: HostCheck, comparison: Comparison, check_again: Sequence[str], options: Sequence[str]
 ) -> HostCheck:
-    """The lines that a person must read, and the command to run once they have."""
+    """Return a "cannot tell" result with the lines of the claim that a person must read.
+
+    A mail may give the server's key, but only its wording says whether that is the current one. So
+    the notes say which of its keys the server holds. The advice is to read those lines and then run
+    `check_again`, with an `--expect` for each such key and with `options`.
+    """
     notes = [
         key.described("the server holds", "the server does not hold") for key in comparison.keys
     ]

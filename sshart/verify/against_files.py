@@ -1,4 +1,4 @@
-"""ssh's verdict on live hosts, from the files that it reads."""
+"""`sshart check` without `--expect`: whether ssh would trust live hosts, given known_hosts."""
 
 from collections import defaultdict
 
@@ -22,7 +22,11 @@ def against_files(
     watch: Watch,
     expires_within: float | None = None,
 ) -> dict[Target, HostCheck]:
-    """The verdict on each target that was finished. `files` replace those of ssh_config."""
+    """Connect to each target, and return ssh's verdict on it, with notes and advice.
+
+    `files`, if any, replace the known_hosts files of ssh_config. A certificate is pointed out if it
+    expires within `expires_within` seconds. After Ctrl-C, an unfinished target has no result.
+    """
     view = SshView(scanner.ssh, workers=watch.workers)
     view.file_cache.documents(files, strict=True)  # A mistyped name is refused at once.
     scanner.ssh.expect(targets)
@@ -31,28 +35,36 @@ def against_files(
         target: HostFiles.only(files) if files else view.files_for(settings[target])
         for target in settings
     }
-    # Each set of files is read once, and its hashed lines get their names on every core.
+    # Hosts that read the same files are grouped. Each set of files is then read once, and all the
+    # group's names are tried on its hashed lines in one pass, which worker processes can share.
     names: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for target, (_, read, _) in host_files.items():
-        names[read] += settings[target].identity.names
+    for target, its_files in host_files.items():
+        names[its_files.read] += settings[target].identity.names
     known: dict[tuple[str, ...], KnownHosts] = {}
     with watch.catching():
         known = {read: view.known(read, names[read]) for read in names}
 
     def check(target: Target) -> HostCheck:
+        """Connect to one target, and return its verdict with notes and advice."""
         host_scanner = HostScanner(scanner, settings[target], as_ssh=True)
         if settings[target].failure:
             return failed(host_scanner.scan, host_scanner.scan.failures[0])
         own = host_files[target]
         evidence = view.evidence(settings[target], own, known[own.read])
         host = CheckedHost(view, host_scanner, own, known[own.read], evidence)
-        return _explained(ask_as_ssh(host_scanner, evidence), host, expires_within)
+        return _with_notes_and_remedy(ask_as_ssh(host_scanner, evidence), host, expires_within)
 
     return watch.each(check, list(settings), jobs)
 
 
-def _explained(result: HostCheck, host: CheckedHost, expires_within: float | None) -> HostCheck:
-    """The verdict with its notes and its remedy."""
+def _with_notes_and_remedy(
+    result: HostCheck, host: CheckedHost, expires_within: float | None
+) -> HostCheck:
+    """Return the verdict with its notes, and with advice if the host is refused or expiring.
+
+    A host is expiring if its certificate ends within `expires_within` seconds. A result without a
+    key is returned as it is.
+    """
     key = result.key
     if key is None:
         return result
@@ -62,14 +74,20 @@ def _explained(result: HostCheck, host: CheckedHost, expires_within: float | Non
             result = result.noting(f"its certificate {ending}")
     if not result.ok:
         remedy, way_out = advice_for(result, key, host)
-        result = _with_pinned_type(result, host.scanner)._replace(remedy=remedy, way_out=way_out)
+        result = _after_asking_for_pinned_type(result, host.scanner)
+        result = result._replace(remedy=remedy, way_out=way_out)
     elif ending:
         result = result._replace(remedy=renewal_advice(result, key))
     return result.noting(*notes_for(result, host))
 
 
-def _with_pinned_type(result: HostCheck, scanner: HostScanner) -> HostCheck:
-    """Where ssh compares keys of two types, find out what became of the pinned one."""
+def _after_asking_for_pinned_type(result: HostCheck, scanner: HostScanner) -> HostCheck:
+    """Return a "changed" verdict with a better reason, if the served type is not the pinned one.
+
+    With only an Ed25519 key pinned, ssh may be shown an ECDSA certificate, and report a changed
+    key. One more connection, for the pinned type, tells whether the server still has the pinned
+    key. The status stays "changed" either way.
+    """
     if result.status is not Status.CHANGED or not result.entry or not result.key:
         return result
     pinned, asked_for = result.entry.key, result.key

@@ -1,4 +1,4 @@
-"""`--expect dns`: each host is held against its own SSHFP records, once DNSSEC validated them."""
+"""`--expect dns`: comparing each host's keys with its DNSSEC-validated SSHFP records."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,17 +18,21 @@ from sshart.verify.verdict import ClaimCheck, HostCheck, failed
 
 
 class DnsSource:
-    """SSHFP records as a source of claims."""
+    """A source that gives each host's SSHFP records as the claim of which keys it should have."""
 
     def __init__(self, resolver: str | None, timeout: float) -> None:
-        """`resolver` is `ADDRESS[:PORT]`, or None for the system's."""
+        """Choose the resolvers whose word on DNSSEC can be believed. None is contacted yet.
+
+        `resolver` is `ADDRESS[:PORT]`, or None for the system's. `timeout` is in seconds, for each
+        name.
+        """
         self._servers = believable_servers(resolver)
         self._timeout = timeout
         # The usable records of each name that was looked up.
         self._records: dict[str, list[SshfpRecord]] = {}
 
     def claim_for(self, settings: Settings) -> Claim:
-        """The host's validated records. Raises InputError with the cause if there are none."""
+        """Return the host's validated SSHFP records as a claim. Raise InputError if it has none."""
         # ssh looks up the HostName, whatever the port and the HostKeyAlias.
         host = settings.identity.host
         if host not in self._records:
@@ -36,7 +40,11 @@ class DnsSource:
         return Claim(tuple(map(Claimed.of_record, self._records[host])), name="the SSHFP records")
 
     def explain(self, result: ClaimCheck) -> HostCheck:
-        """The verdict, with the served keys that have no record and the records that are stale."""
+        """Return a match or mismatch with notes on keys that have no record, and on stale records.
+
+        This fetches the rest of the server's keys. If one has a false signature, the result is
+        "forged".
+        """
         check = result.check
         if check.status not in (Status.MATCH, Status.MISMATCH):
             return check
@@ -55,6 +63,10 @@ class DnsSource:
         )
 
     def _look_up(self, host: str) -> list[SshfpRecord]:
+        """Return the host's validated SSHFP records whose key type and digest OpenSSH knows.
+
+        Raise InputError if there are none, or if no resolver can be believed.
+        """
         found: list[SshfpRecord] | Failure
         if isinstance(self._servers, Failure):
             found = self._servers
@@ -71,18 +83,21 @@ class DnsSource:
 
 
 def _is_for(record: SshfpRecord, key: PublicKey) -> bool:
-    overlap = ExpectedAndServed(
-        Expectation(KeyIndex([Claimed.of_record(record)])), [Claimed.of(key)]
-    )
-    return bool(overlap.pairs) and not overlap.wrong_type_number
+    """Whether the SSHFP record has the key's digest, and the right number for the key's type."""
+    expectation = Expectation(KeyIndex([Claimed.of_record(record)]))
+    compared = ExpectedAndServed(expectation, [Claimed.of(key)])
+    return bool(compared.pairs) and not compared.wrong_type_number
 
 
 def _differences(records: Sequence[SshfpRecord], scan: HostScan) -> Iterator[str]:
-    """A note for each served key that has no record, and each record that is for no served key."""
+    """Yield a note for each served key that has no SSHFP record, and for each stale record.
+
+    A record is stale if it is for none of the keys that the server shows.
+    """
     served = list(dict.fromkeys(found.key.plain() for found in scan.keys))
     unrecorded = [key for key in served if not any(_is_for(record, key) for record in records)]
     if unrecorded == served:
-        # Calling the records stale would be to take the word of what may be an impostor.
+        # The server may be an impostor, so its keys are no reason to call the records stale.
         yield "none of the SSHFP records is for a key that the server shows"
         return
     for key in unrecorded:

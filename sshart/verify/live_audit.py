@@ -1,4 +1,7 @@
-"""Asking the servers that known_hosts names, with as few connections as the question allows."""
+"""`audit --live`: asking the servers that known_hosts names whether they have the pinned keys.
+
+sshd penalises connections that do not log in, so as few are made as possible.
+"""
 
 import threading
 from collections import defaultdict
@@ -36,45 +39,58 @@ class _ServerToAsk(NamedTuple):
     unread_files: frozenset[str] = frozenset()
 
     def entries(self, known: KnownHosts) -> list[Entry]:
+        """Return the keys and CAs for the server's name, except in files that ssh skips for it."""
         return [e for e in known.trusting(self.name) if e.file not in self.unread_files]
 
 
 class _FirstConnection(NamedTuple):
-    """What came of asking a server as ssh would."""
+    """The result of asking a server for the key that ssh would be shown."""
 
     scanner: HostScanner
     check: HostCheck
+    # The time of the verdict, in seconds since 1970.
     now: float
 
 
 class _KeyOfType(NamedTuple):
     """What a server shows when it is asked for the type of a pinned key."""
 
-    # None where there was no need to ask.
+    # None if the server was not asked, because some server has already proved the pinned key.
     shown: HostKey | Failure | None
-    # The name of the server that was asked.
+    # The name of the server that was asked. It may be another address of the same machine.
     asked: str
 
 
 def ask_servers(
     audited: AuditedFiles, view: SshView, timeout: float, jobs: int, watch: Watch
 ) -> list[LiveResult]:
-    """A result for each server that the audited files name, unless the run is interrupted."""
+    """Connect to each server that the audited files name, and return a result for each.
+
+    The first round gets ssh's verdict, and the second looks for the server's other pinned keys.
+    After Ctrl-C, the servers that the first round had not finished have no result.
+    """
     servers = _servers_to_ask(audited, view)
     if len(servers) > MAX_TARGETS:
         raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
     view.ssh.expect([server.target for server in servers])
     audit = _LiveAudit(audited, view, Scanner(view.ssh, timeout))
     first = watch.each(audit.ask_as_ssh, servers, jobs)
-    # Other pinned keys are looked for only now, when it is known which ones are proved already.
+    # The other pinned keys are looked for in a second round, which can then skip every key that
+    # some server has proved in the first.
     done = watch.each(lambda server: audit.result(server, first[server]), list(first), jobs)
+    # After Ctrl-C, a server that answered in the first round still gets a result.
     for server in first.keys() - done.keys():
         done[server] = audit.result(server, first[server], may_connect=False)
     return [done[server] for server in servers if server in done]
 
 
 def _servers_to_ask(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
-    """Each host of the user's that a line applies to, and each other name in the files."""
+    """Return the servers that a live audit connects to.
+
+    First come the hosts of the inventory and of ssh_config to which some line applies. Then come
+    the other names in the files, except for patterns, unknown hashes and names that ssh never looks
+    up.
+    """
     configured = _configured_servers(audited, view)
     covered = {server.name for server in configured}
     others = {}
@@ -86,11 +102,19 @@ def _servers_to_ask(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
             if is_host(host) and not why_never(name):
                 others[name] = _ServerToAsk(name, Target(host, port), is_configured=False)
     view.ssh.expect([server.target for server in others.values()])
-    return [*configured, *(_in_its_own_files(server, audited, view) for server in others.values())]
+    limited = [_limited_to_its_files(server, audited, view) for server in others.values()]
+    return [*configured, *limited]
 
 
-def _in_its_own_files(server: _ServerToAsk, audited: AuditedFiles, view: SshView) -> _ServerToAsk:
-    """A name in several files is held to those that ssh reads for it, if it is in any of them."""
+def _limited_to_its_files(
+    server: _ServerToAsk, audited: AuditedFiles, view: SshView
+) -> _ServerToAsk:
+    """Return the server, set to ignore the audited files that ssh reads only for other hosts.
+
+    `web` may have one key in known_hosts, and another in a file that ssh_config gives only to other
+    hosts. Only the first key then counts. But if no line at all would be left for the name, the
+    server is returned unchanged, so that its lines are still checked.
+    """
     if len(audited.hosts_files) == 1:
         return server
     unread_files = _unread_files(audited, view, view.ssh.settings(server.target))
@@ -99,7 +123,12 @@ def _in_its_own_files(server: _ServerToAsk, audited: AuditedFiles, view: SshView
 
 
 def _configured_servers(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
+    """Return the hosts of the inventory and of ssh_config that have a line in the audited files.
+
+    Each comes with the first name under which ssh finds a line for it: `[web]:2222`, or else `web`.
+    """
     known, directory = audited.known, view.directory
+    # Asking ssh about a host is slow, so only the hosts that seem to have a line are resolved.
     likely = [t for t, names in directory.configured.items() if any(map(known.trusting, names))]
     servers: dict[Hashable, _ServerToAsk] = {}
     for settings in (*directory.inventory, *directory.resolve(likely)):
@@ -107,8 +136,8 @@ def _configured_servers(audited: AuditedFiles, view: SshView) -> list[_ServerToA
         for name in settings.identity.names:
             server = _ServerToAsk(name, settings.target, True, unread_files)
             if server.entries(known):
-                # Two hosts count as one only if all their options agree: two nodes may share a
-                # name, and two names for one server may have different rules.
+                # Two hosts count as one only if all their options agree. `Host eu` and `Host us`
+                # may both have `HostName db`, and reach two machines through different proxies.
                 options = frozenset(item for item in settings.options.items() if item[0] != "host")
                 servers.setdefault((settings.identity, options), server)
                 break
@@ -116,6 +145,10 @@ def _configured_servers(audited: AuditedFiles, view: SshView) -> list[_ServerToA
 
 
 def _unread_files(audited: AuditedFiles, view: SshView, settings: Settings) -> frozenset[str]:
+    """Return the names of the audited files that ssh reads for some hosts, but not for this one.
+
+    A file that ssh reads for no host is not among them, since it is audited against every server.
+    """
     if settings.failure:
         return frozenset()
     read_for_some_host = set(map(file_identity, view.default_files.read))
@@ -128,23 +161,29 @@ def _unread_files(audited: AuditedFiles, view: SshView, settings: Settings) -> f
 
 
 class _LiveAudit:
-    """The connections of one audit. Threads share it."""
+    """The connections of one audit, and what they have shown so far. Threads share it."""
 
     def __init__(self, audited: AuditedFiles, view: SshView, scanner: Scanner) -> None:
+        """Start with no server asked, and no key proved."""
         self._audited = audited
         self._view = view
         self._scanner = scanner
         self._audited_entries = KnownHosts(audited.hosts_files, audited.context.hashed_names)
+        # The entries of each set of files that some server is judged by.
         self._known: Once[tuple[str, ...], KnownHosts] = Once()
+        # One lock for each pinned key, so that only one server at a time is asked about that key.
         self._locks: dict[PublicKey, threading.Lock] = defaultdict(threading.Lock)
         self._locks_lock = threading.Lock()
         # The keys that any server has proved so far.
         self._proved: set[PublicKey] = set()
-        # By the pinned key that was looked for, and the first key that its server showed.
+        # Earlier answers, by the pinned key that was looked for and the server's first key.
         self._answers: dict[tuple[PublicKey, PublicKey | None], _KeyOfType] = {}
 
     def ask_as_ssh(self, server: _ServerToAsk) -> _FirstConnection:
-        """Get ssh's verdict on a server."""
+        """Connect to the server as ssh would, and return ssh's verdict given the audited files.
+
+        The key that the server proves is remembered, so that the second round need not ask for it.
+        """
         ssh = self._view.ssh
         if server.is_configured:
             settings = ssh.settings(server.target)
@@ -154,10 +193,11 @@ class _LiveAudit:
             file for file in self._audited_entries.documents if file not in server.unread_files
         ]
         files = self._view.files_for(settings, named)
-        # Where ssh reads the audited files, its verdict rests on whatever else it reads too.
+        # If ssh reads the audited files, its other files count too, such as the global one.
         names = self._audited_entries.hashed_names
         known = self._known.get(files.read, lambda: self._view.known(files.read, names))
         if not files.is_read_by_ssh and not server.unread_files:
+            # The files count as the audit has decoded them, such as from base64.
             known = self._audited_entries
         evidence = self._view.evidence(settings, files, known)
         scanner = HostScanner(self._scanner, settings, as_ssh=True)
@@ -168,9 +208,16 @@ class _LiveAudit:
     def result(
         self, server: _ServerToAsk, first: _FirstConnection, *, may_connect: bool = True
     ) -> LiveResult:
-        """Find out which of the server's pinned keys it no longer shows."""
+        """Return the server's result: ssh's verdict, and the pinned keys that it no longer shows.
+
+        A pinned key of another type than the first connection brought may take another connection.
+        Without `may_connect`, as after Ctrl-C, a key is reported only if the server does not list
+        its type.
+        """
         entries, check = server.entries(self._audited.known), first.check
+        # Each pinned key that the server does not show, with the key of that type that it shows.
         unseen: dict[PublicKey, PublicKey | None] = {}
+        # For some of those keys, the other address of the machine that gave the answer.
         asked_instead: dict[PublicKey, str] = {}
         trouble = Failure(check.reason, _in_one_line(check.remedy)) if check.is_undecided else None
         for key in _keys_to_look_for(entries, check):
@@ -200,9 +247,12 @@ class _LiveAudit:
         )
 
     def _key_of_type(self, pinned: PublicKey, first: _FirstConnection) -> _KeyOfType:
-        """Of several addresses that seem to be one server, only one is asked.
+        """Return the server's key of the same type as `pinned`, and connect only if that is needed.
 
-        sshd penalises connections that do not log in, and would soon shut the user out.
+        A machine with six addresses and three keys would take 18 connections, and from 9.8 sshd
+        shuts a client out after about 15 that do not log in. So a pinned key that any server has
+        proved is not asked for again. And addresses that showed the same first key are taken for
+        one machine, so they share one answer.
         """
         scan = first.scanner.scan
         for found in scan.keys:
@@ -224,13 +274,22 @@ class _LiveAudit:
 
 
 def _keys_to_look_for(entries: Sequence[Entry], check: HostCheck) -> list[PublicKey]:
-    """A wildcard's key may be for its other hosts, so it is looked for only where it decides."""
-    own = (e for e in entries if not e.marker and (is_literal(e.hosts) or e == check.entry))
-    return list(dict.fromkeys(entry.key for entry in own if not entry.key.certificate))
+    """Return the pinned keys among `entries` that this server ought to have.
+
+    The key on a line such as `*.lan KEY` may be that of another host. So it is included only if
+    that line decided ssh's verdict in `check`.
+    """
+    pins = (entry for entry in entries if not entry.marker and not entry.key.certificate)
+    keys = (pin.key for pin in pins if is_literal(pin.hosts) or pin == check.entry)
+    return list(dict.fromkeys(keys))
 
 
 def _in_one_line(remedy: Remedy) -> str:
-    """A finding ends with the `check` that prints any lines for ssh_config."""
-    return (
-        "update the server, or change ssh_config as `check` says" if remedy.lines else str(remedy)
-    )
+    """Return the remedy as one line of text, for an audit's finding.
+
+    The remedy for an old server has lines to paste into ssh_config, which do not fit. The text then
+    refers to `sshart check`, which prints them, and which the finding suggests anyway.
+    """
+    if remedy.lines:
+        return "update the server, or change ssh_config as `check` says"
+    return str(remedy)

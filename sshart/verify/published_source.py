@@ -1,4 +1,4 @@
-"""`--expect published`: each host is held against the keys that its forge publishes."""
+"""`--expect published`: comparing a forge, such as GitHub, with the keys that it publishes."""
 
 from sshart.claims.claim import Claim, Claimed
 from sshart.known_hosts.published import forge_among, not_published
@@ -9,10 +9,10 @@ from sshart.verify.verdict import ClaimCheck, HostCheck
 
 
 class PublishedSource:
-    """The shipped keys as a source of claims. It connects to nothing."""
+    """A source of claims from the forges' keys that come with sshart. It connects to nothing."""
 
     def claim_for(self, settings: Settings) -> Claim:
-        """The keys of the host's forge. Raises HostNotCovered for any other host."""
+        """Return the forge's published keys as a claim. Raise HostNotCovered for other hosts."""
         forge = forge_among(settings.all_names)
         if forge is None:
             error = not_published(settings.identity.name)
@@ -20,7 +20,12 @@ class PublishedSource:
         return Claim(tuple(map(Claimed.of, forge.keys)))
 
     def explain(self, result: ClaimCheck) -> HostCheck:
-        """The verdict, with where the keys come from and when they were recorded."""
+        """Return the verdict with a note on where the published keys come from, and their date.
+
+        If the server matched only by another `--expect`, the note says that its key is not a
+        published one. A mismatch also gets the advice to see whether the forge has changed its
+        keys.
+        """
         check = result.check
         forge = forge_among(check.scan.settings.all_names)
         assert forge is not None

@@ -1,4 +1,7 @@
-"""Whether ssh would trust a live host. `check`, `--pin` and `audit --live` all ask here."""
+"""The result of checking one live host, and the function that gets ssh's verdict on a server.
+
+`check`, `--pin` and `audit --live` all get that verdict from `ask_as_ssh`.
+"""
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
@@ -24,13 +27,14 @@ from sshart.trust.negotiation import host_key_order, obstacle
 
 
 class WayOut(Enum):
-    """What a person can give `sshart trust` for a host that ssh refuses."""
+    """What a person can give `sshart trust` so that it pins a host that ssh refuses."""
 
     # Nothing: the fault is in the set-up, or the server needs a new key.
     OTHER = auto()
-    # The expected key. A forge, or a host under a CA, is never taken on the user's word.
+    # Only the expected key, such as a fingerprint. This is for a forge, or a host under a CA, whose
+    # key is never pinned unverified.
     EXPECTED_KEY = auto()
-    # That, or their word that they have just set the machine up.
+    # The expected key, or else `--mine`: their word that they have just set the machine up.
     OWN_WORD = auto()
 
 
@@ -47,9 +51,11 @@ class HostCheck(NamedTuple):
     # What to do next.
     remedy: Remedy = Remedy()
     notes: tuple[str, ...] = ()
+    # In a check against a claim, the expected key beside the served one.
     comparison: Comparison | None = None
-    # The host's certificate has ended, or ends within the time that was asked about.
+    # Whether the host's certificate has expired, or expires within `expires_within`.
     is_expiring: bool = False
+    # What `sshart trust` would take in order to pin this host.
     way_out: WayOut = WayOut.OTHER
 
     def __repr__(self) -> str:
@@ -62,7 +68,7 @@ class HostCheck(NamedTuple):
 
     @property
     def ok(self) -> bool:
-        """Whether ssh trusts the host or, against a claim, whether it matches."""
+        """Whether ssh trusts the host or, in a check against a claim, whether the host matches."""
         return self.status.ok
 
     def __bool__(self) -> bool:
@@ -70,46 +76,52 @@ class HostCheck(NamedTuple):
 
     @property
     def is_undecided(self) -> bool:
-        """Whether there is no verdict, either for or against the host."""
+        """Whether there is no verdict for or against the host, as when it is unreachable."""
         return self.status.is_undecided
 
     @property
     def needs_attention(self) -> bool:
-        """Whether there is something to do about the host."""
+        """Whether the host failed the check, has an expiring certificate, or has any advice."""
         return not self.ok or self.is_expiring or bool(self.remedy)
 
     def noting(self, *notes: str) -> "HostCheck":
-        """A copy with more notes. Empty ones and repeats are left out."""
+        """Return a copy with these notes added. Empty notes and repeats are left out."""
         return self._replace(notes=tuple(dict.fromkeys([*self.notes, *filter(None, notes)])))
 
     @property
     def advice(self) -> str:
-        """The remedy as one text, which ends with its command."""
+        """What to do next, as one text that ends with the command to run, if there is one."""
         return str(self.remedy)
 
     @property
     def command(self) -> str:
-        """The remedy's command, for a shell. Words in capitals are for the user to fill in."""
+        """The suggested command, quoted for a shell. The user must fill in any word in capitals."""
         return self.remedy.command_line
 
     def advising(self, text: str, command: tuple[str, ...] = ()) -> "HostCheck":
-        """A copy with this remedy. `text` leads up to the command, as in "then run:"."""
+        """Return a copy with this remedy. `text` leads up to `command`, as in "then run:"."""
         return self._replace(remedy=Remedy(text, command))
 
 
 class ClaimCheck(NamedTuple):
-    """One host held against a claim, with all that pinning it needs."""
+    """The result of comparing one host with the expected keys, and what is needed to pin it."""
 
     check: HostCheck
-    # The proved plain keys that match. Empty unless the check is ok.
+    # The plain keys that the server has proved and that match the claim. Empty unless `check.ok`.
     keys: Sequence[PublicKey]
-    # Whether the claim gives a key for this host, served or not.
+    # Tells whether a claim gives a key for this host, whether or not the server shows that key.
     is_claimed: Callable[[PublicKey], bool]
+    # It remembers the server's answers, and can ask the server for more keys.
     scanner: HostScanner
 
 
 def failed(scan: HostScan, failure: Failure) -> HostCheck:
-    """The result for a host that showed no key that could be judged."""
+    """Return the result for a host that showed no key that could be judged.
+
+    The status is usually "unreachable". It is "forged" for a false signature, and "cannot tell" if
+    the inventory does not say how to reach the host. A key or certificate that OpenSSH finds
+    invalid counts as refused.
+    """
     status = Status.FORGED if failure.forged else Status.UNREACHABLE
     if scan.target.problem:
         hint = "give the host a plain address, port and connection in the inventory"
@@ -121,46 +133,62 @@ def failed(scan: HostScan, failure: Failure) -> HostCheck:
 
 
 def route_to(settings: Settings, ssh: Ssh) -> Route:
-    """Return how a suggested `sshart check` or `sshart trust` reaches this host."""
+    """Return the target, -F and ssh options by which a suggested command reaches this host."""
     target, options = settings.target, ssh.options_for(settings.target)
-    # The target's own port and user outweigh those for all targets, and must go on doing so.
-    is_set = {"p": target.port, "l": target.user}
-    options = tuple(option for option in options if not is_set.get(option.letter))
+    # In `sshart check -p 22 web:2222`, the target's own port outweighs -p. The same goes for its
+    # user and -l. So the suggested command leaves out an option that the target overrides.
+    set_by_target = {"p": target.port, "l": target.user}
+    options = tuple(option for option in options if not set_by_target.get(option.letter))
     sets_ports = bool(ssh.outline(settings).values("port"))
     word = target_word(target, config_sets_ports=sets_ports)
     return Route((word,), ssh.config, tuple(words_to_show(options)))
 
 
 def ask_as_ssh(scanner: HostScanner, host_evidence: HostEvidence) -> HostCheck:
-    """ssh's verdict, from one connection like its own."""
+    """Ask the server for the key that ssh would be shown, and return ssh's verdict on that key.
+
+    One connection is enough, unless the installed ssh is so old that sshart does not know which
+    type of key it would ask for.
+    """
     evidence = host_evidence.for_order
     order = host_key_order(scanner.scan.name, evidence)
-    result = _decide(scanner, host_evidence, scanner.ask(order))
+    result = _judge_answer(scanner, host_evidence, scanner.ask(order))
     if evidence.policy.release < OLDEST_RELEASE and not result.is_undecided:
-        return _whatever_the_order(result, scanner, host_evidence)
+        return _confirm_with_every_key_type(result, scanner, host_evidence)
     return result
 
 
-def _whatever_the_order(
+def _confirm_with_every_key_type(
     result: HostCheck, scanner: HostScanner, host_evidence: HostEvidence
 ) -> HostCheck:
-    """For an ssh whose order is not known: keep the verdict only if every key leads to it."""
+    """Return `result` if every key that ssh might ask for agrees with it, and else "cannot tell".
+
+    sshart does not know the order in which an ssh before 8.0 asks for key types. If a server has an
+    Ed25519 and an ECDSA key and only one is pinned, that order decides whether ssh connects.
+    """
     policy = host_evidence.for_order.policy
     possible = [name for name in policy.host_key_algorithms if name in result.scan.offer.host_keys]
     for type_name in dict.fromkeys(map(key_name, possible)):
         shown = scanner.ask([name for name in possible if key_name(name) == type_name])
-        other = _decide(scanner, host_evidence, shown)
+        other = _judge_answer(scanner, host_evidence, shown)
         if other.is_undecided or other.ok != result.ok:
             reason = f"it depends on which type of key ssh asks for, and {too_old(policy)}"
             return HostCheck(scanner.scan, Status.CANNOT_TELL, reason, result.key)
     return result._replace(scan=scanner.scan)
 
 
-def _decide(
+def _judge_answer(
     scanner: HostScanner, host_evidence: HostEvidence, shown: HostKey | Failure | None
 ) -> HostCheck:
+    """Return ssh's verdict, given the server's answer to one request for a key.
+
+    `shown` is the key, the failure to get one, or None if the server has none of the requested
+    types. A key that ssh would trust is only "unproved" if the server's signature could not be
+    checked.
+    """
     scan, for_order = scanner.scan, host_evidence.for_order
     is_forged = isinstance(shown, Failure) and shown.forged
+    # ssh gives up before it sees a key if, say, it has no cipher in common with the server.
     if scan.offer.host_keys and not is_forged:
         stop = obstacle(scan.offer, for_order.policy, scan.target.host, host_evidence.ssh.supported)
         if stop:
