@@ -1,4 +1,7 @@
-"""The result of a comparison, and the two keys that are shown for it."""
+"""The result of comparing keys, with the two pictures that are shown side by side for it.
+
+An item (Claimed) is a key, a fingerprint or a randomart picture, from a claim or from a server.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -29,7 +32,7 @@ _LIKELIEST_FIRST = sorted(HASHES, key=lambda hash: hash != "sha256")
 
 
 class Side(NamedTuple):
-    """One side of a comparison, as far as it is known."""
+    """One side of a comparison: a picture, with its fingerprint and its key if they are known."""
 
     picture: Picture
     fingerprint: Fingerprint | None = None
@@ -37,35 +40,39 @@ class Side(NamedTuple):
 
 
 class ListedKey(NamedTuple):
-    """A key of a text that does not say whose it is."""
+    """A key that is listed with "cannot tell", so that a person can read its line in the text."""
 
     # What messages call the text.
     file: str
     line: int
     # None for a word that only looks like a fingerprint, since that may be a secret.
     fingerprint: Fingerprint | None
-    # Whether the server, or the other side, has this key.
+    # Whether the server has this key or, for `compare`, whether the other claim has it.
     is_held: bool
-    # The host field under which the other side has it, if that side is a named claim.
+    # The host field under which the other claim has this key, if that claim names hosts.
     held_for: str = ""
-    # The server's key that it names, if it does.
+    # The whole key that matched, if the server or the other claim gave one.
     key: PublicKey | None = None
 
     def described(self, holds: str, lacks: str) -> str:
-        """A sentence about it, with the words for who has it or does not. The line is not shown."""
+        """Return a note such as `line 3: the server holds SHA256:...`.
+
+        `holds` and `lacks` are the words to use if the other side has the key, and if it does not.
+        The line's own text is not quoted, since it may have a password.
+        """
         what = self.fingerprint or "a word there that looks like a fingerprint"
         host = f" for {self.held_for}" if self.held_for else ""
         return f"line {self.line}: {holds if self.is_held else lacks} {what}{host}"
 
 
 class Comparison(NamedTuple):
-    """The verdict, with the pair that decided it."""
+    """A verdict, with the pair of keys, fingerprints or pictures that decided it."""
 
     verdict: Status
     left: Side
     right: Side
     note: str = ""
-    # Where it cannot be told, the keys whose lines a person must read.
+    # For "cannot tell": the text's keys, each with the line that a person must read.
     keys: tuple[ListedKey, ...] = ()
     # The digests are equal, but one is in an SSHFP record for another type of key.
     has_wrong_type_number: bool = False
@@ -75,13 +82,16 @@ class Comparison(NamedTuple):
 
     @property
     def line_to_read(self) -> ListedKey:
-        """Of `keys`, the one that both sides have and that is shown."""
-        held = [key for key in self.keys if key.is_held]
-        return next((key for key in held if key.fingerprint == self.left.fingerprint), held[0])
+        """The entry of `keys` whose line a person is asked to read after "cannot tell".
+
+        It is a key that both sides have: the one that is drawn on the left, or else the first.
+        """
+        common = [key for key in self.keys if key.is_held]
+        return next((key for key in common if key.fingerprint == self.left.fingerprint), common[0])
 
     @property
     def ok(self) -> bool:
-        """Whether it is a match."""
+        """Whether the verdict is a match."""
         return self.verdict is Status.MATCH
 
     def __bool__(self) -> bool:
@@ -89,7 +99,7 @@ class Comparison(NamedTuple):
 
     @property
     def held_keys(self) -> list[PublicKey]:
-        """The server's keys that the lines in `keys` name."""
+        """The server's keys that the text also gives, each once, after "cannot tell"."""
         return list(dict.fromkeys(listed.key for listed in self.keys if listed.key))
 
     @property
@@ -98,33 +108,38 @@ class Comparison(NamedTuple):
         return self.left.picture.differences(self.right.picture)
 
     def noting(self, *notes: str) -> "Comparison":
-        """A copy with these notes before its own."""
+        """Return a copy with these notes before its own. Empty and repeated notes are dropped."""
         return self._replace(note="; ".join(filter(None, dict.fromkeys((*notes, self.note)))))
 
     def turned(self) -> "Comparison":
-        """A copy with its sides exchanged."""
+        """Return a copy with the left and right sides exchanged."""
         return self._replace(left=self.right, right=self.left)
 
 
 def hashes_of(item: Claimed) -> Sequence[HashName]:
-    """The hashes in which an item can be compared, likeliest first."""
+    """Return the hashes in which the item can be compared, the likeliest first.
+
+    A fingerprint has only its own hash, and so has a picture whose bottom edge names one. A whole
+    key can be compared in any hash.
+    """
     if isinstance(item.value, Fingerprint):
         return [item.value.hash]
     if isinstance(item.value, Picture):
-        # An edge that names no hash is from before OpenSSH had any but MD5.
+        # A picture that names no hash is likely from an OpenSSH that had only MD5, which is first.
         named = named_hash(item.value)
         return [named] if named else HASHES
     return _LIKELIEST_FIRST
 
 
 def shared_hashes(left: Claimed, right: Claimed) -> list[HashName]:
-    """The hashes in which both can be compared, likeliest first."""
+    """Return the hashes in which both items can be compared, the likeliest first."""
+    # A whole key suits every hash, so the other item's order of hashes is the one to keep.
     first, second = sorted((left, right), key=lambda item: isinstance(item.value, PublicKey))
     return [hash for hash in hashes_of(first) if hash in hashes_of(second)]
 
 
 def different_hashes(one: str, other: str) -> InputError:
-    """The error for two fingerprints that may well be of one key."""
+    """Return the error for fingerprints in two hashes, which may or may not be of the same key."""
     return InputError(
         f"one side is {one.upper()} and the other {other.upper()}; "
         "different hashes cannot be compared",
@@ -133,24 +148,36 @@ def different_hashes(one: str, other: str) -> InputError:
 
 
 def side_by_side(verdict: Status, left: Claimed, right: Claimed) -> Comparison:
-    """The pair in a hash that both have, with a note where their spelling explains something."""
+    """Return a Comparison with the given verdict, and both items drawn in a hash that they share.
+
+    It has a note if another tool's kind of fingerprint, such as EC2's, explains the result. Raises
+    InputError if the items share no hash.
+    """
     hash = next(iter(shared_hashes(left, right)), None)
     if hash is None:
         raise different_hashes(hashes_of(left)[0], hashes_of(right)[0])
-    theirs = list(spellings(right, hash))
-    common = next((each for each in spellings(left, hash) if each in theirs), None)
+    of_right = list(spellings(right, hash))
+    common = next((each for each in spellings(left, hash) if each in of_right), None)
     sides = _side(left, hash, common), _side(right, hash, common)
     keys = [side.key for side in sides if side.key]
     note = ""
     if common and any(key.fingerprint(hash) != common for key in keys):
+        # They agree, but in a fingerprint that ssh-keygen would not print for the key.
         note = _CERTIFICATE_NOTE if any(key.certificate for key in keys) else _EC2_NOTES[hash]
     elif not common and hash == "sha1" and any(key.type is RSA for key in keys):
-        is_explained = any(i.ec2_fingerprint or i.sshfp_type is not None for i in (left, right))
-        note = "" if is_explained else _AWS_NOTE
+        # The SHA-1 may be EC2's hash of the private key, unless that hash was compared as well,
+        # or the SHA-1 comes from an SSHFP record.
+        is_ruled_out = any(i.ec2_fingerprint or i.sshfp_type is not None for i in (left, right))
+        note = "" if is_ruled_out else _AWS_NOTE
     return Comparison(verdict, *sides, note)
 
 
 def _side(item: Claimed, hash: HashName, fingerprint: Fingerprint | None = None) -> Side:
+    """Return the item as one side of a comparison, with its picture drawn in this hash.
+
+    `fingerprint` is the one to draw in place of OpenSSH's, such as EC2's if that is what matched.
+    An item that is already a picture is shown as it is.
+    """
     if isinstance(item.value, Picture):
         return Side(item.value)
     fingerprint = fingerprint or next(spellings(item, hash))
@@ -159,7 +186,12 @@ def _side(item: Claimed, hash: HashName, fingerprint: Fingerprint | None = None)
 
 
 def agreeing_pictures(pictures: Sequence[Claimed], others: Sequence[Claimed]) -> Comparison | None:
-    """The first of the others that draws one of the pictures, beside that picture."""
+    """Return a "pictures agree" result if one of `others` draws one of `pictures`, or else None.
+
+    Only the squares are compared, and not the frames. This is never a match, since different keys
+    can draw the same picture.
+    """
+    # Reversed, so that the first of two pictures with the same squares is kept.
     by_board = {
         (hash, item.value.board): item.value
         for item in reversed(pictures)
@@ -167,13 +199,19 @@ def agreeing_pictures(pictures: Sequence[Claimed], others: Sequence[Claimed]) ->
         for hash in hashes_of(item)
     }
     for hash in dict.fromkeys(hash for hash, _ in by_board):
-        for side in (side for other in others for side in _drawings(other, hash)):
-            if picture := by_board.get((hash, side.picture.board)):
-                return Comparison(Status.PICTURES_AGREE, Side(picture), side)
+        for other in others:
+            for side in _drawings(other, hash):
+                if picture := by_board.get((hash, side.picture.board)):
+                    return Comparison(Status.PICTURES_AGREE, Side(picture), side)
     return None
 
 
 def _drawings(item: Claimed, hash: HashName) -> Iterator[Side]:
+    """Yield each picture that the item may have been drawn as, in this hash.
+
+    A picture yields itself. A key or a fingerprint is drawn by OpenSSH's rules and by the CodinGame
+    puzzle's, which differ on a few squares, such as those with many visits.
+    """
     if isinstance(item.value, Picture) and hash in hashes_of(item):
         yield Side(item.value)
     for fingerprint in spellings(item, hash):

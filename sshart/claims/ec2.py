@@ -6,7 +6,11 @@ from sshart.text import to_bytes
 
 
 def of_imported_key(key: PublicKey) -> list[Fingerprint]:
-    """The MD5 of its DER SubjectPublicKeyInfo."""
+    """Return the fingerprint that EC2 shows for an imported RSA key, in a list of one.
+
+    That is the MD5 of the key's DER SubjectPublicKeyInfo. The list is empty if the key's numbers
+    are not a valid RSA key.
+    """
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
     from sshart.keys.signatures import load_rsa
@@ -19,7 +23,11 @@ def of_imported_key(key: PublicKey) -> list[Fingerprint]:
 
 
 def of_key_made_by_aws(pem: str) -> Fingerprint | None:
-    """The SHA-1 of the private key in PKCS#8. None unless the text is one, unencrypted."""
+    """Return the fingerprint that EC2 shows for a key pair that AWS made.
+
+    That is the SHA-1 of the private key in PKCS#8. Returns None unless `pem` is an unencrypted
+    private key.
+    """
     from cryptography.exceptions import InternalError, UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization as forms
 

@@ -1,4 +1,8 @@
-"""Which keys of a claim count for a host, and whether one of them will do or all are needed."""
+"""Which keys of a claim count for a host, and whether one of them will do or all are needed.
+
+A claim is a text with expected keys. In a named claim, such as known_hosts or a table, each key has
+a host field, spelt as in known_hosts: `web,192.0.2.1`, `*.example.org` or a hashed name.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -15,17 +19,22 @@ from sshart.text import printable, some_of
 
 
 class HostNames(NamedTuple):
-    """The names of one target."""
+    """The names by which a claim may refer to one host that is being checked."""
 
-    # With and without its port: those that ssh looks up, and then the one that the user typed.
+    # First the names that ssh looks up, and last the name that the user typed or an inventory
+    # gave. On a port other than 22 a name comes twice, as `[web]:2222` and as `web`.
     names: Sequence[str]
     # Its HostKeyAlias.
     alias: str | None = None
 
     @property
     def tiers(self) -> list[list[str]]:
-        """The names in the order in which they count: the alias, the typed one, the HostName."""
-        # As in ssh, a name without its port counts only where nothing is said of the port.
+        """The names in two groups, in the order in which a claim's records are searched for them.
+
+        Within a group, the HostKeyAlias comes first, then the name that was typed, then the
+        HostName. For a host on port 2222, `[web]:2222` is in the first group and `web` in the
+        second: as in ssh, the bare name counts only if no record has the port.
+        """
         portless = {host for name in self.names if (host := split_name(name)[0]) != name}
         backwards = self.names[::-1]
         alias = [self.alias] if self.alias else []
@@ -36,23 +45,29 @@ class HostNames(NamedTuple):
 
 
 class Expectation(NamedTuple):
-    """The keys that a claim gives for one host."""
+    """The keys that a claim gives for one host, and the conditions under which they match."""
 
     keys: KeyIndex
-    # Whether the host must hold them all, DSA aside. Otherwise one will do.
+    # Whether the host must have all the keys, except DSA keys. Otherwise one will do.
     needs_all: bool = False
-    # Whether it counts only if the host also meets the run's other claims that name no host.
+    # Whether the claim names no host, in a run with several targets. It then counts only if the
+    # host also meets every other such claim.
     is_shared: bool = False
-    # Why it can give no match, whatever the host holds.
+    # Why the claim can give no match whatever keys the host has, as for prose. Empty if it can.
     withheld: str = ""
     # A part of the text that could not be read, and may have been for this host.
     doubt: InputError | None = None
+    # What messages call the claim.
     name: str = "the claim"
+    # The reason for the mismatch, if `keys` is empty.
     why_empty: str = "the claim does not name this host"
 
     @classmethod
     def of(cls, claim: Claim, items: Iterable[Claimed], *, needs_all: bool) -> "Expectation":
-        """These items of the claim."""
+        """Return an expectation of these items, which are some or all of the claim's.
+
+        It takes over the claim's name, its unreadable part, and any reason why it cannot match.
+        """
         return cls(
             KeyIndex(items),
             needs_all,
@@ -63,51 +78,75 @@ class Expectation(NamedTuple):
 
 
 class _HostField(NamedTuple):
+    """A host field alone, in the shape that HostIndex needs of an entry."""
+
     hosts: str
 
 
 class KeysByHost:
-    """The records of a named claim."""
+    """The keys of a named claim, grouped by host field and ready to be looked up by a host."""
 
     def __init__(self, claim: Claim, hashed_names: HashedNames) -> None:
+        """Index the claim's keys and unreadable parts by their host fields.
+
+        `hashed_names` gives the name behind each hashed field, as far as that is known.
+        """
         self._claim = claim
         self._revealed = hashed_names.names
         self.items: dict[str, list[Claimed]] = defaultdict(list)
         for item in claim.items:
             self.items[item.hosts].append(item)
-        self._doubts = {each.hosts: each.error for each in claim.doubts if not each.is_harmless}
-        self._index = HostIndex(map(_HostField, {**self.items, **self._doubts}), hashed_names)
-        # A field with thousands of names is asked about for each of them.
+        self._errors = {part.hosts: part.error for part in claim.doubts if not part.is_harmless}
+        self._index = HostIndex(map(_HostField, {**self.items, **self._errors}), hashed_names)
+        # A field may list thousands of names. Without a cache, each would have it parsed again.
         self._parse = cache(Patterns.parse)
         self.names_in = cache(self._names_in)
 
     def _names_in(self, field: str) -> Collection[str]:
-        """A field's plain names, or the name behind its hash if that is known."""
+        """Return the names that a host field spells out, without wildcards and negated names.
+
+        For a hashed field that is the name behind the hash, if it is known.
+        """
         if is_hashed(field):
             return [self._revealed[field]] if field in self._revealed else []
         return dict.fromkeys(filter(is_literal, self._parse(field).wanted))
 
     def fields_for(self, host: HostNames) -> tuple[str, ...]:
-        """The fields for the first of the host's names that has any. A wildcard comes last.
+        """Return the host fields whose keys count for the host. There are none if it is not named.
 
-        Those of its other names are not added: several hosts may share an address.
+        The host's names are tried in order, and the first that has any fields decides. Within a
+        tier of names, a field that spells a name out beats a wildcard.
+
+        The fields of its other names are not added. Given `web,192.0.2.1 A` and `db,192.0.2.1 B`,
+        web would otherwise get db's key through the address that they share.
         """
         for tier in host.tiers:
-            found = {name: self._covering(name, host) for name in tier}
-            own = (tuple(f for f in found[name] if name in self.names_in(f)) for name in tier)
-            if fields := next(filter(None, (*own, *found.values())), None):
-                return fields
+            matching = {name: self._fields_matching(name, host) for name in tier}
+            for name, fields in matching.items():
+                if exact := tuple(field for field in fields if name in self.names_in(field)):
+                    return exact
+            for with_wildcards in matching.values():
+                if with_wildcards:
+                    return with_wildcards
         return ()
 
     def expectation(self, fields: Sequence[str]) -> Expectation:
-        """What the records with these fields expect of their host."""
-        items = (item for field in fields for item in self.items.get(field, ()))
-        doubt = next((self._doubts[field] for field in fields if field in self._doubts), None)
-        expectation = Expectation.of(self._claim, items, needs_all=self._claim.has_extras)
-        return expectation._replace(doubt=doubt)
+        """Return the expectation for a host, from the keys under its host fields.
 
-    def _covering(self, name: str, host: HostNames) -> tuple[str, ...]:
-        """A field that leaves out any of the host's names is not for it."""
+        An unreadable part counts only if it is under one of these fields, so that a damaged line
+        for db does not affect web.
+        """
+        items = (item for field in fields for item in self.items.get(field, ()))
+        error = next((self._errors[field] for field in fields if field in self._errors), None)
+        expectation = Expectation.of(self._claim, items, needs_all=self._claim.has_extras)
+        return expectation._replace(doubt=error)
+
+    def _fields_matching(self, name: str, host: HostNames) -> tuple[str, ...]:
+        """Return the host fields that match `name`, except those that negate any name of the host.
+
+        `*,!web.example.org` matches the name `web`, but is not meant for a host that has both
+        names.
+        """
         return tuple(
             field
             for (field,) in self._index.named(name)
@@ -116,7 +155,10 @@ class KeysByHost:
 
 
 def refuse_servers_word(claim: Claim) -> None:
-    """Raise InputError if the claim only repeats what a server said."""
+    """Raise InputError if the claim only repeats what a server said, as ssh's prompt does.
+
+    An impostor's key would match such a claim just as well as the real server's.
+    """
     if claim.source is Origin.CONNECTION:
         raise InputError(
             "the claim is a client's own warning, prompt or log: its fingerprint came from the "
@@ -130,26 +172,40 @@ def refuse_servers_word(claim: Claim) -> None:
 def expectations(
     claim: Claim, hosts: Sequence[HostNames], spread: Spread = map
 ) -> list[Expectation]:
-    """What the claim expects of each of these hosts, which are all the targets of a run."""
+    """Return what the claim expects of each host, in the order of `hosts`.
+
+    A named claim gives each host the keys of its own records. Any other claim gives every host all
+    of its keys, and one of them will do only for a bare list and a single host. So `hosts` must be
+    all the targets of the run. `spread` is a `map` that may use several cores for hashed names.
+    """
     if claim.kind is not ClaimKind.NAMED:
-        # Keys that are given for several hosts at once could be swapped among them.
+        # In `check web db --expect two-keys.txt`, if one key would do, db could pass with web's.
         is_shared = len({host.names[0] for host in hosts}) > 1
         needs_all = is_shared or claim.has_extras or claim.kind is not ClaimKind.BARE
         whole = Expectation.of(claim, claim.items, needs_all=needs_all)
         return [whole._replace(is_shared=is_shared)] * len(hosts)
-    fields = {item.hosts for item in claim.items} | {doubt.hosts for doubt in claim.doubts}
+    fields = {item.hosts for item in claim.items} | {part.hosts for part in claim.doubts}
     names = list(dict.fromkeys(name for host in hosts for name in host.names))
     revealed = names_behind(list(filter(is_hashed, fields)), names, spread)
     records = KeysByHost(claim, HashedNames(revealed))
-    expectation_for = cache(lambda own: records.expectation(own) if own else _for_others(claim))
+
+    @cache
+    def expectation_for(own_fields: tuple[str, ...]) -> Expectation:
+        """Return the expectation for a host's fields. Hosts with the same fields share one."""
+        return records.expectation(own_fields) if own_fields else _for_unnamed_host(claim)
+
     return [expectation_for(records.fields_for(host)) for host in hosts]
 
 
-def _for_others(claim: Claim) -> Expectation:
-    """What a named claim expects of a host that it does not name. That is never a match."""
+def _for_unnamed_host(claim: Claim) -> Expectation:
+    """Return the expectation for a host that a named claim does not name. It never gives a match.
+
+    In known_hosts or SSHFP records the names are surely other hosts, so the result is a mismatch.
+    In `primary: SHA256:...` the name may be a mere label. The keys are then kept, so that a server
+    which has one gets "cannot tell" and a person can decide.
+    """
     hosts = list(dict.fromkeys(shown(item.hosts)[:80] for item in claim.items)) or ["no host"]
     why = f"{claim.name} has keys for {printable(some_of(hosts))}, and none under this host's name"
     if claim.is_host_file:
         return Expectation(KeyIndex(()), why_empty=why)
-    # A name in a row, a table or JSON may be a mere label, such as `primary`. A person can tell.
     return Expectation.of(claim, claim.items, needs_all=True)._replace(withheld=why)

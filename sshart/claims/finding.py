@@ -1,4 +1,7 @@
-"""Every key in any text. A key's base64 names its own type, so no layout need be known."""
+"""Finding the keys in any text. A key's base64 names its own type, so no layout need be known.
+
+`plain` is always a text that has been through plain.plain_text, and offsets refer to that.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,13 +27,19 @@ _BASE64 = "[A-Za-z0-9+/]"
 _TYPE_NAME = "|".join(map(re.escape, sorted(BY_NAME, key=len, reverse=True)))
 _LONGEST_TYPE = max(map(len, BY_NAME))
 _ENDS_IN_TYPE = re.compile(rf"(?:{_TYPE_NAME})\Z")
-# A length under 128, then the start of ssh-, ecdsa-, sk-, rsa- or webauthn-.
+# How a key's base64 starts, as in `AAAAC3NzaC`: it encodes a length under 128, and then the first
+# letters of ssh-, ecdsa-, sk-, rsa- or webauthn-.
 _HEAD = re.compile("AAAA[A-Za-f](?:[HXn3](?:NzaC|NrL[WX]|JzYS|dlYm)|[GWm2]VjZH)")
-# Each pattern starts with plain text, which is searched for many times faster than a class.
+# AAAA at the start of a word. The look-behind comes last, since `re` searches many times faster
+# for a pattern that starts with literal text.
 _RUN_OF_A = re.compile(rf"AAAA(?<!{_BASE64}AAAA)")
 # What an editor, a mail, a table or a program's source puts between the rows of one key.
 _BETWEEN_ROWS = r"""[ \t"'\\+|]{0,200}+[\r\n][\s>|"']{0,200}+|[ \t]{1,20}+"""
-# After a type: a head that is joined to it, wrapped or damaged. SHA-512 has 86 characters.
+# The starts that _RUN_OF_A misses, and that only a type's name before them gives away:
+# - `ssh-rsaAAAAB3...`, which has lost its space;
+# - `ssh-rsa AA` with `AAB3...` on the next line;
+# - `ssh-rsa AAAB3...`, which is damaged. It takes 65 characters, and not exactly 86, to rule out a
+#   fingerprint: SHA-256 has 64 in hex, and SHA-512 has 86 in base64.
 _ODD_HEAD = (
     rf"(?:(?=AAAA)|[ \t]++(?!AAAA)(?=A(?:(?:{_BETWEEN_ROWS})?A){{3}}"
     rf"|(?!{_BASE64}{{86}}(?!{_BASE64})){_BASE64}{{65}}))"
@@ -39,17 +48,23 @@ _BEFORE_ODD_HEAD = [
     re.compile(name + _ODD_HEAD) for name in ("ssh-(?:rsa|dss|ed25519)", "-nistp(?:256|384|521)")
 ]
 _PIECE = re.compile(f"{_BASE64}*+={{0,2}}")
-# A short word before a type's name is the next line's host.
+# The next row of a wrapped key. It is not a short word before a type's name, as `web` is in
+# `web ssh-rsa`: that is the next line's host. Nor is it the start of `root@web` or `web.example`.
 _NEXT_PIECE = re.compile(
     rf"(?:{_BETWEEN_ROWS})(?!{_BASE64}{{1,19}}+[ \t]++(?:{_TYPE_NAME}))"
     rf"({_BASE64}++={{0,2}}+|={{1,2}}+)(?![\w@:-]|[.,]\w)"
 )
+# A row that may be an ordinary word, such as `and`, `RSA` or `web1`.
 _WORD = re.compile("(?:[A-Z]?[a-z]*|[A-Z]*)[0-9]*")
+# How many rows are tried, so that a truncated key does not draw in all the text after it. The
+# largest RSA key has under 2,800 characters, so it fits even in rows of seven.
 _MAX_PIECES = 400
-# What stands before a key on a known_hosts line, even inside quotes.
+# The marker and the host field before a key, as on a known_hosts line. They may be in quotes, or
+# in Nix's form, `"web".publicKey = "`.
 _HOST_FIELD = re.compile(
     r"(?:(@cert-authority|@revoked)\s+)?([\w\[\]*?!.,:-]++)?(?:\"\.\w+)?[\s\"':=]*+\Z"
 )
+# How far before a key its host field is looked for, since one line may hold thousands of keys.
 _REACH = 400
 
 
@@ -58,23 +73,29 @@ class FoundKey(NamedTuple):
 
     line: int
     key: PublicKey | None
-    # Why there is no key. It never quotes the text.
+    # Why the key could not be read. It never quotes the text.
     problem: str = ""
+    # `@cert-authority` or `@revoked`, if that stands before the host field.
     marker: str = ""
-    # The word before it, which may be a host field.
+    # The word before the key, which may be a host field.
     hosts: str = ""
 
 
 def keys_outside_comments(text: str) -> list[FoundKey]:
-    """In order, and without those that are commented out or inside a private key."""
+    """Return the public keys of any text in order, damaged ones too, for an audit of a file.
+
+    Each has the marker and the word that stand before it, in case its line is a known_hosts line.
+    Keys on lines that start with # are left out, and so is anything inside a private key.
+    """
     plain = without_comment_lines(plain_text(text))
+    # A block's label, such as `BEGIN OPENSSH PRIVATE KEY`, is within its first 40 characters.
     secret = [span for span in containers(plain) if "PRIVATE" in plain[span[0] : span[0] + 40]]
     keys = []
     for start, end, found in with_lines(plain, keys_in_text(blanked(plain, secret))):
         before = plain[line_start(plain, start, max(0, start - _REACH)) : start]
         marker, hosts = next(_HOST_FIELD.finditer(before)).groups("")
         if isinstance(found, UnreadablePart):
-            # One without a span only doubts the last row of the key before it.
+            # An empty span is no damaged key. It only warns that the key before it ends in a word.
             if start < end:
                 keys.append(FoundKey(found.line, None, str(found.error)))
         elif isinstance(found.value, PublicKey):
@@ -83,13 +104,14 @@ def keys_outside_comments(text: str) -> list[FoundKey]:
 
 
 def search(plain: str) -> list[Placed]:
-    """All the keys and fingerprints of a text, in order. Nothing here says whose they are.
+    """Return all the keys, fingerprints and unreadable parts of a text, in order and with lines.
 
-    The exceptions are SSHFP records and PuTTY's entries, whose own syntax names a host.
+    Only SSHFP records and entries of PuTTY's cache come with a host, since their own syntax names
+    one. Whose the other keys are is decided later, from the form of the whole text.
     """
     # Each step hides what it has read from the next, so that no part of a key passes for a digest.
     spans = containers(plain)
-    found = [placed for start, end in spans for placed in _contained(plain, start, end)]
+    found = [placed for start, end in spans for placed in _keys_in_block(plain, start, end)]
     rest = blanked(plain, spans)
     for reader in (keys_in_text, cached_keys, router_keys):
         keys = list(reader(rest))
@@ -102,7 +124,13 @@ def search(plain: str) -> list[Placed]:
 
 
 def keys_in_text(plain: str) -> Iterator[Placed]:
-    """Each key in base64, from its type's name on, even if it is wrapped over several lines."""
+    """Yield each key in OpenSSH's base64, even if it is wrapped, and an UnreadablePart if damaged.
+
+    A key's span starts at its type's name, if one stands before the base64.
+
+    A key that lost its last three characters is made whole by a next line that starts with `and`.
+    So a key whose last row looks like a word is followed by an UnreadablePart with an empty span.
+    """
     done = 0
     for at in _possible_starts(plain):
         if at < done:
@@ -110,7 +138,7 @@ def keys_in_text(plain: str) -> Iterator[Placed]:
         start = _type_before(plain, at, done)
         if start == at and not _HEAD.match(plain, at):
             continue
-        key, done, ends_in_word = _read(plain, at)
+        key, done, ends_in_word = _read_wrapped_key(plain, at)
         yield Placed(
             start, done, Claimed.of(key) if isinstance(key, PublicKey) else UnreadablePart(key)
         )
@@ -120,7 +148,7 @@ def keys_in_text(plain: str) -> Iterator[Placed]:
 
 
 def with_lines(plain: str, found: Iterable[Placed]) -> list[Placed]:
-    """In order, each with the number of its line."""
+    """Return the finds sorted by their place in the text, each with its line number filled in."""
     numbered, line, counted = [], 0, 0
     for placed in sorted(found, key=lambda placed: placed.start):
         line += plain.count("\n", counted, placed.start)
@@ -129,17 +157,22 @@ def with_lines(plain: str, found: Iterable[Placed]) -> list[Placed]:
     return numbered
 
 
-def _contained(plain: str, start: int, end: int) -> Iterator[Placed]:
-    """The key of a PEM, RFC 4716 or PuTTY block."""
+def _keys_in_block(plain: str, start: int, end: int) -> Iterator[Placed]:
+    """Yield the key of the PEM, RFC 4716 or PuTTY block at this span, or an UnreadablePart.
+
+    A private key yields its public half. X.509 certificates and PGP keys yield nothing, since they
+    are not SSH keys.
+    """
     if plain.startswith(("BEGIN CERTIFICATE", "BEGIN PGP PUBLIC KEY"), start):
         return
     text = "\n".join(filter(None, map(tidy, re.split("[\r\n]", plain[start:end]))))
+    # The span leaves out the dashes before BEGIN and after the closing label.
     if text.startswith("BEGIN"):
         text = f"-----{text}-----\n"
     entries, problems = parse_keys(text)
     for entry in entries:
-        made = ec2.of_key_made_by_aws(text) if entry.key.type is RSA else None
-        item = Claimed.of(entry.key)._replace(ec2_fingerprint=made)
+        ec2_fingerprint = ec2.of_key_made_by_aws(text) if entry.key.type is RSA else None
+        item = Claimed.of(entry.key)._replace(ec2_fingerprint=ec2_fingerprint)
         yield Placed(start, end, item)
     if not entries:
         cause = problems[0].cause if problems else Cause.DAMAGED.value
@@ -147,6 +180,11 @@ def _contained(plain: str, start: int, end: int) -> Iterator[Placed]:
 
 
 def _possible_starts(plain: str) -> Iterator[int]:
+    """Return the offsets at which a key's base64 may start, in ascending order.
+
+    These are each word that starts with AAAA, and the end of each type's name that is followed by a
+    joined, wrapped or damaged start, as in `ssh-rsaAAAAB3...`.
+    """
     return merge(
         (run.start() for run in _RUN_OF_A.finditer(plain)),
         *((name.end() for name in pattern.finditer(plain)) for pattern in _BEFORE_ODD_HEAD),
@@ -154,7 +192,11 @@ def _possible_starts(plain: str) -> Iterator[int]:
 
 
 def _type_before(plain: str, at: int, floor: int) -> int:
-    """Where the type's name before the base64 starts, or `at` if there is none."""
+    """Return the offset of the type's name, such as `ssh-rsa`, before the base64 at `at`.
+
+    Returns `at` if there is none. The name may be on the line above, or joined to other text, as in
+    `key="ssh-rsa`. The search goes back no further than `floor`, where the previous key ended.
+    """
     floor = max(floor, at - 2 * _LONGEST_TYPE)
     before = plain[floor:at].rstrip(" \t\r\n>,;")
     word = before[before.rfind(" ") + 1 :]
@@ -166,8 +208,13 @@ def _type_before(plain: str, at: int, floor: int) -> int:
     return floor + len(before) - len(word)
 
 
-def _read(plain: str, at: int) -> tuple[PublicKey | KeyFormatError, int, bool]:
-    """The key, where it ends, and whether it ends in a word. Rows are added until it is whole."""
+def _read_wrapped_key(plain: str, at: int) -> tuple[PublicKey | KeyFormatError, int, bool]:
+    """Decode the base64 that starts at `at`, adding the rows after it until the key is whole.
+
+    Returns the key or the error, the offset of its end, and whether its last added row looks like
+    an ordinary word, and so may be no part of the key. If no rows make it whole, the error and the
+    end are those of the first row alone.
+    """
     piece = next(_PIECE.finditer(plain, at))
     encoded, end = piece[0], piece.end()
     key = _decoded(encoded)
@@ -176,17 +223,20 @@ def _read(plain: str, at: int) -> tuple[PublicKey | KeyFormatError, int, bool]:
     position = end
     for _ in range(_MAX_PIECES):
         more = _NEXT_PIECE.match(plain, position)
-        if more is None or (len(encoded) > 8 and _HEAD.match(more[1])):
+        # A row that starts as a key does is the next key, and must not complete a truncated one.
+        if more is None or _HEAD.match(more[1]):
             break
         encoded, position = encoded + more[1], more.end()
         if len(encoded) % 4 == 0:
             longer = _decoded(encoded)
+            # Another cause means that the key is now whole but unusable, as with too few bits.
             if isinstance(longer, PublicKey) or longer.cause is not key.cause:
                 return longer, position, bool(_WORD.fullmatch(more[1]))
     return key, end, False
 
 
 def _decoded(encoded: str) -> PublicKey | KeyFormatError:
+    """Return the key that this base64 encodes. An error is returned instead of being raised."""
     try:
         return decode_key(decode_base64(encoded))
     except KeyFormatError as error:

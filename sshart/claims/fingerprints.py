@@ -1,9 +1,15 @@
-"""Finding fingerprints in any spelling among other text."""
+"""Finding fingerprints in any spelling among other text, such as a mail or a console log.
+
+Much else has the shape of a digest: identifiers, paths, passwords, rows of a private key. Taking
+one for a fingerprint could print a secret, or turn a verdict into "cannot tell". So the words
+around a digest are read too. `plain` is a text that has been through plain.plain_text.
+"""
 
 import re
 import string
 from collections.abc import Iterable, Iterator
 from heapq import merge
+from itertools import zip_longest
 from urllib.parse import unquote
 
 from sshart.claims.claim import Claimed, Placed, UnreadablePart
@@ -14,11 +20,20 @@ from sshart.errors import InputError, ShortenedError
 from sshart.fingerprint import HASH_PREFIX, Fingerprint, is_hex, parse_with_slips
 
 _PAIR = "[0-9A-Fa-f]{2}"
+# The sizes of the groups in which a person may write base64 down, as in `uNiV ztks CsDh ...`.
 _GROUP_SIZES = (2, 3, 4, 5, 6, 8)
+# How many characters a digest has in base64, without padding.
+_MD5_IN_BASE64, _SHA256_IN_BASE64, _SHA512_IN_BASE64 = 22, 43, 86
+# How many digits SHA-256, SHA-1 and MD5 have in hex.
+_HEX_LENGTHS = (64, 40, 32)
 
 
 def _in_groups(character: str, length: int, sizes: Iterable[int]) -> str:
-    """A pattern for that many characters in groups of one size, as a person dictates them."""
+    """Return a regex for `length` characters in even groups with spaces, as a person dictates.
+
+    `character` is the regex for one character. The groups have any one of the `sizes`, except that
+    the last may be shorter: ten characters in fours are `abcd efgh ij`.
+    """
     patterns = []
     for size in sizes:
         groups, rest = divmod(length - 1, size)
@@ -28,21 +43,30 @@ def _in_groups(character: str, length: int, sizes: Iterable[int]) -> str:
 
 _DICTATED = "|".join(
     [
-        _in_groups("[A-Za-z0-9+/]", 43, _GROUP_SIZES),
-        *(_in_groups("[0-9A-Fa-f]", length, (4, 8)) for length in (64, 40, 32)),
+        _in_groups("[A-Za-z0-9+/]", _SHA256_IN_BASE64, _GROUP_SIZES),
+        *(_in_groups("[0-9A-Fa-f]", length, (4, 8)) for length in _HEX_LENGTHS),
     ]
 )
+# Whatever has the shape of a fingerprint, whole or shortened. Each spelling has a named group.
 _DIGEST = re.compile(
+    # sftp://me;fingerprint=ssh-ed25519-DIGEST@host
     rf"(?<![A-Za-z0-9+/])(?:(?P<url>fingerprint=[a-z0-9-]{{3,22}}?(?:rsa|dss|25519|p[0-9]{{3}})-"
     r"(?P<in_url>[\w%=-]{20,140})(?=@))"
+    # In groups. The shortest is an MD5 in four groups of eight, which is 35 characters.
     rf"|(?P<dictated>(?:{HASH_PREFIX})?(?=[\w+/ ]{{35}})(?:{_DICTATED})=?(?![\w+/]))"
+    # SHA256:DIGEST or MD5:DIGEST, of any length.
     rf"|(?P<prefixed>{HASH_PREFIX}(?P<body>(?:[A-Za-z0-9+/]|:(?=\w))++)={{0,2}})"
+    # Hex pairs: at least four with colons, as `10:00:01` is a time; or 16 to 64 with spaces or -.
     rf"|(?P<pairs>{_PAIR}(?::{_PAIR}){{3,}}+|(?:{_PAIR}[ -]){{15,63}}{_PAIR}(?!\w))"
+    # What `ssh-keygen -B` prints.
     r"|(?P<bubblebabble>x[a-z]{4}(?:-[a-z]{5}){8,32}+)"
+    # A word of hex or base64. It is no part of a longer name, such as `i-HEX`, `ghp_BASE64` or
+    # `HEX.example.org`, nor half of a hashed host field, `|1|SALT|HASH`.
     r"|(?P<bare>(?<!\w[.-])(?<!_)(?<!\|1\|)(?<!=\|)[A-Za-z0-9+/]{16,}+={0,2}+(?![_-]|\.\w)))"
 )
-# A line is read only if it has a clue: a long run of base64, groups of it, hex pairs or a prefix.
-# Each table turns a class of characters into x, since plain text is searched for much faster.
+# _DIGEST is too slow for every line of a large log, so it is tried only on lines with a clue.
+# Each of these tables for bytes.translate turns a class of characters into x, since literal text
+# is searched for much faster than a class. _RUNS does that for base64, and _SPACED for hex.
 _RUNS = bytes(
     ord("x" if chr(byte) in f"{string.ascii_letters}{string.digits}+/:" else " ")
     for byte in range(256)
@@ -52,16 +76,28 @@ _SPACED = bytes(
     ord("x" if chr(byte) in string.hexdigits else _SEPARATORS.get(chr(byte), "."))
     for byte in range(256)
 )
+# For each table, the patterns to search for in the translated text.
 _CLUES = {
-    _RUNS: [b"x" * 22, *((b" " + b"x" * size) * (24 // size) for size in _GROUP_SIZES)],
+    # A run as long as the shortest digest, or up to 24 characters in groups. Even the shortest
+    # dictated digest, with 32 digits, has that many before its last group.
+    _RUNS: [b"x" * _MD5_IN_BASE64, *((b" " + b"x" * size) * (24 // size) for size in _GROUP_SIZES)],
+    # Hex pairs, as _DIGEST takes them.
     _SPACED: [b"xx(?::xx:xx:xx|(?: xx){15})"],
+    # A prefix, in the text as it stands.
     None: [rb"SHA-?[0-9]++ ?[:=]", rb"MD5 ?[:=]", b"fingerprint="],
 }
+# How far from a digest its label may be: the width of a terminal. Without a limit, a label would
+# count for all the rest of a JSON answer that is one long line.
 _REACH = 80
+# A line of `dig +short` is shorter than this. A longer line that has `4 2 HEX`, such as a JSON
+# array of three records, is searched for all its digests instead of being read as one record.
+_DIG_LINE_LIMIT = 200
+# The key's size, right before the fingerprint on a line of `ssh-keygen -l`.
 _BITS = re.compile(r"(?<![\w.:-])([0-9]{3,5})\s{1,9}\Z")
-# Such as hostKeyFingerprintSHA256 or /Users/Shared/Keys.
+# Words that are run together, such as `hostKeyFingerprintSHA256` or `/Users/Shared/Keys`.
 _WORDS = re.compile(r"(?:[A-Z]{0,6}+[a-z]{2,}+[0-9]{0,5}+|/|(?:SHA|MD|RSA|ECDSA|ED)[0-9]*+)++=?")
 _PROSE_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+# A full row of a PEM block: 60 to 76 characters of base64 that are not all hex digits.
 _PEM_ROW = re.compile(r"(?<![A-Za-z0-9+/])(?![0-9A-Fa-f]++\b)[A-Za-z0-9+/]{60,76}+(?![\w+/=])")
 # A type counts only right beside its digest, as in `ED25519 key: ...` and `... (ED25519)`.
 _FILLER = rf"(?:[\W_]|{HASH}|[0-9]++|bits?|host|key|fingerprint|is)*+"
@@ -69,9 +105,12 @@ _TYPE_BEFORE = re.compile(rf"(?i)(?<![a-z0-9.-]){TYPE}{_FILLER}\Z")
 _TYPE_AFTER = re.compile(rf"(?i){_FILLER}{TYPE}(?![a-z0-9.])")
 # In a table such as `DSA (deprecated) | MD5 | SHA256`, the first cell has the row's type.
 _TYPE_OF_ROW = re.compile(rf"(?i)[\s|]*+{TYPE}\b(?: \(\w+\))?\s*+\|")
+# Words which suggest that a digest near them is a key's fingerprint.
 _LABEL = re.compile(rf"(?i)finger ?print|host.?key|(?<![a-z])(?:{TYPE}|{HASH})(?![a-z])")
 _HASH_BEFORE = re.compile(rf"(?i)({HASH})(?![0-9]){_FILLER}\Z")
-# Words before an identifier, a checksum or a secret. The last are a JSON Web Key's private fields.
+# What stands before an identifier, a checksum or a secret, as in `machine-id HEX` or
+# `private_key: BASE64`. A secret's name does not count if a fingerprint's follows, as in
+# `sftp://me:password@web/ -hostkey=...`. "d" and "k" are a JSON Web Key's private fields.
 _NOT_A_FINGERPRINT = re.compile(
     r"(?:[a-z]I[Dd]|(?i:(?<![a-z])(?:id|uuid|order|invoice|reference|serial|etag|checksum|commit"
     r"|number)))\W{1,6}\Z|(?i:priv|secret|seed|passw|token)(?!.*(?i:finger|hostkey=|hostpub))"
@@ -80,38 +119,56 @@ _NOT_A_FINGERPRINT = re.compile(
 
 
 def find_fingerprints(plain: str) -> Iterator[Placed]:
-    """Every word that reads as a fingerprint, and a doubt for each that is not whole."""
+    """Yield each fingerprint in the text, and an UnreadablePart for each that is not whole."""
     for start, end in _lines_with_digests(plain):
         line = plain[start:end]
-        if len(line) < 200 and (record := short_record(line, start)):
+        if len(line) < _DIG_LINE_LIMIT and (record := short_record(line, start)):
             yield record
+        else:
+            yield from _fingerprints_on_line(plain, line, start)
+
+
+def _fingerprints_on_line(plain: str, line: str, offset: int) -> Iterator[Placed]:
+    """Yield the fingerprints of one line, each with the key type that the words beside it give.
+
+    The line starts at `offset` in `plain`. A fingerprint that is not whole is yielded as an
+    UnreadablePart. Each word serves one digest only: in `A (Ed25519), B (RSA)`, B is not Ed25519.
+    """
+    digests = [match for match in _DIGEST.finditer(line) if _may_be_digest(match)]
+    used_up_to = 0
+    for match, following in zip_longest(digests, digests[1:]):
+        start, end = offset + match.start(), offset + match.end()
+        before = line[max(used_up_to, match.start() - _REACH) : match.start()]
+        # This must reach past the comment on a line of `ssh-keygen -l`, to the type at its end.
+        after = line[match.end() : following.start() if following else None][: 4 * _REACH]
+        # This must reach back over a whole row of a PEM block on the line above.
+        above = plain[max(0, start - 3 * _REACH) : start]
+        used_up_to = match.end()
+        try:
+            item = _fingerprint(match, before, after, above)
+        except InputError as error:
+            yield Placed(start, end, UnreadablePart(error.with_traceback(None)))
             continue
-        digests = [match for match in _DIGEST.finditer(line) if _is_random(match)]
-        done = 0
-        for match, limit in zip(digests, [*(m.start() for m in digests[1:]), None], strict=False):
-            before = line[max(done, match.start() - _REACH) : match.start()]
-            after = line[match.end() : limit][: 4 * _REACH]
-            above = plain[max(0, start + match.start() - 3 * _REACH) : start + match.start()]
-            done = match.end()
-            found: Claimed | UnreadablePart | None
-            try:
-                found = _fingerprint(match, before, after, above)
-            except InputError as error:
-                found = UnreadablePart(error.with_traceback(None))
-            if isinstance(found, Claimed):
-                found, used = _with_type(found, before, after)
-                done += used
-                if not found.types and (first_cell := _TYPE_OF_ROW.match(line)):
-                    found = found._replace(types=types_named(first_cell))
-            if found:
-                yield Placed(start + match.start(), start + match.end(), found)
+        if item is None:
+            continue
+        item, used = _with_type(item, before, after)
+        used_up_to += used
+        if not item.types and (first_cell := _TYPE_OF_ROW.match(line)):
+            item = item._replace(types=types_named(first_cell))
+        yield Placed(start, end, item)
 
 
 def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> Claimed | None:
-    """None for something else. Raises InputError for what is called a fingerprint, and is none."""
+    """Return the fingerprint that a match of _DIGEST spells, or None if it is something else.
+
+    `before` and `after` are the text beside the match on its line. `above` is the text before it
+    too, but reaches into earlier lines. Raises InputError if a prefix or a label calls the match a
+    fingerprint, and it is shortened or mistyped.
+    """
     if match["url"]:
         return Claimed(_from_url(unquote(match["in_url"])))
     word = match[0]
+    # These spellings need no label. An MD5 has 15 colons, and a MAC address only five.
     if re.match(HASH_PREFIX, word) or match["bubblebabble"] or word.count(":") >= 15:
         return Claimed(parse_with_slips(word), is_hex=is_hex(word))
     # The last row of a private key may be just as long as a digest.
@@ -124,19 +181,32 @@ def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> C
         if is_labelled:
             raise
         return None
+    # `SHA256 ` and then 32 hex digits is half a SHA-256, though it has the length of an MD5.
     named = _HASH_BEFORE.search(before)
     if named and (hash := re.sub("[ _-]", "", named[1]).lower()) != value.hash:
         raise ShortenedError(f"not a whole {hash.upper()} fingerprint: it is shortened")
-    # Other lengths of base64 are mostly rows of some blob, and hex in groups is mostly a dump.
+    # Only unbroken hex and SHA-256 in base64 count without a label. Hex in groups is more often a
+    # dump, and base64 of another length a nonce or a row of some blob.
     is_usual = " " not in word if is_hex(word) else value.hash == "sha256"
-    if not (is_usual or is_labelled) or (len(word) == 64 and value.hash == "sha384" and not named):
+    if not (is_usual or is_labelled):
         return None
-    is_headed = bool(_LABEL.search(above[-_REACH:]))
-    return Claimed(value, is_hex=is_hex(word), is_labelled=is_labelled or is_headed)
+    # A row of a PEM key has 64 characters, as a SHA-384 does. Only the hash's name tells which.
+    if len(word) == 64 and value.hash == "sha384" and not named:
+        return None
+    has_label_above = bool(_LABEL.search(above[-_REACH:]))
+    return Claimed(value, is_hex=is_hex(word), is_labelled=is_labelled or has_label_above)
 
 
 def _with_type(item: Claimed, before: str, after: str) -> tuple[Claimed, int]:
-    """The item with the type that stands beside it, and how much of `after` that took."""
+    """Return the item with the key type that is written beside it, and how much of `after` it took.
+
+    `before` and `after` are the text on either side of the fingerprint. The forms are tried in this
+    order, and the item stays as it is if none fits:
+
+        256 SHA256:... root@web (ED25519)
+        ED25519 key fingerprint is SHA256:...
+        SHA256:... (ED25519)
+    """
     bits = _BITS.search(before)
     if bits and (listed := LISTED_TYPE.search(after)):
         title = f"{listed['label']} {bits[1]}"
@@ -149,6 +219,11 @@ def _with_type(item: Claimed, before: str, after: str) -> tuple[Claimed, int]:
 
 
 def _lines_with_digests(plain: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each line on which _DIGEST matches, among the lines with a clue.
+
+    _DIGEST is too slow for every line of a large log. So the whole text is first searched for cheap
+    clues, such as a long run of base64, hex pairs or `SHA256:`.
+    """
     ascii_text = plain.encode("ascii", "replace")
     searches = []
     for table, clues in _CLUES.items():
@@ -157,28 +232,62 @@ def _lines_with_digests(plain: str) -> Iterator[tuple[int, int]]:
     end = 0
     for at in merge(*searches):
         if at >= end:
-            # A clue may begin with what was a line break.
+            # A clue that starts with a space may start on the line break before its line.
             start, end = line_start(plain, at + 1, end), line_end(plain, at + 1)
             if _DIGEST.search(plain, start, end):
                 yield start, end
 
 
-def _is_random(match: re.Match[str]) -> bool:
-    """Whether it may be a digest, rather than a long word, a path or prose after `sha256:`."""
+def _may_be_digest(match: re.Match[str]) -> bool:
+    """Whether a match of _DIGEST may be a digest, and is not ordinary text of the same shape."""
     if match["dictated"]:
+        # A run of short words, such as `the key for web was ...`, may fall into even groups.
         return is_hex(match[0]) or not all(map(_PROSE_WORD.fullmatch, match[0].split()))
     if match["prefixed"]:
+        # `SHA256: see below` and `MD5: unavailable` are prose, whose words seldom have 12 letters.
+        # `SHA256:uNiVzt` is a shortened fingerprint, since it has OpenSSH's exact prefix.
         return len(match["body"]) >= 12 or bool(re.match(r"(?:SHA[0-9]+|MD5):\S", match[0]))
     word = match["bare"]
-    if not word or not word.strip(string.hexdigits):
-        return not word or not word.isdigit() or len(word) in (32, 40, 64)
-    size = len(word.rstrip("="))
-    if size > 86 or word.isupper() or sum(map(str.isupper, word)) < size / 15:
+    if not word:
+        # An sftp:// address, hex pairs and bubblebabble are not the shapes of ordinary words.
+        return True
+    if word.isdigit():
+        # `20270101093000123456789` is a time or a serial number. But a whole digest in hex may
+        # happen to have no letter.
+        return len(word) in _HEX_LENGTHS
+    is_all_hex = not word.strip(string.hexdigits)
+    return is_all_hex or _may_be_base64_digest(word)
+
+
+def _may_be_base64_digest(word: str) -> bool:
+    """Whether a long word may be a digest in base64, whole or shortened, and not a name or a path.
+
+    Letters, digits and slashes are all base64. Without this test, the path in `host key in
+    /var/lib/k8s/node1/etc/ssh/keys` would be reported as a shortened fingerprint.
+    """
+    length = len(word.rstrip("="))
+    # A signature or another blob. No digest is longer than a SHA-512.
+    if length > _SHA512_IN_BASE64:
         return False
-    return size in (43, 86) or not _WORDS.fullmatch(word)
+    # A name or a code, such as `WEBSERVERPRODUCTIONEU01`. A digest has small letters too.
+    if word.isupper():
+        return False
+    # A path or a name, such as `ec2instance7a3f9b2c4d5e6f7g`. Two in five of a digest's characters
+    # are capitals, and hardly any digest has fewer than one in 15.
+    if sum(map(str.isupper, word)) < length / 15:
+        return False
+    # A real SHA-256 may look like words by chance: `UKPLbnu1ijcHsn2MBFvjsj9Doz/Wtl/dy9gdgHvmk38`.
+    if length == _SHA256_IN_BASE64:
+        return True
+    # Words that are run together, such as `hostKeyFingerprintSHA256` or `/Users/Shared/Keys`.
+    return not _WORDS.fullmatch(word)
 
 
 def _from_url(text: str) -> Fingerprint:
-    """An sftp:// address has dashes for MD5's colons, or base64 in its form for URLs."""
-    is_hex = re.fullmatch(f"(?:{_PAIR}-)+{_PAIR}", text)
-    return Fingerprint.parse(text if is_hex else text.replace("-", "+").replace("_", "/"))
+    """Parse the digest in `sftp://me;fingerprint=ssh-rsa-DIGEST@host`, or raise InputError.
+
+    Such an address has hex with dashes in place of colons, or base64 with - and _ for + and /.
+    """
+    if re.fullmatch(f"(?:{_PAIR}-)+{_PAIR}", text):
+        return Fingerprint.parse(text)
+    return Fingerprint.parse(text.replace("-", "+").replace("_", "/"))

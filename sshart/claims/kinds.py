@@ -1,4 +1,11 @@
-"""Which kind of claim a text is: bare, named, an API's answer, or prose. See docs/claims.md."""
+"""Reading a text as a claim, and deciding its kind. docs/claims.md gives the rules.
+
+A bare claim has only keys, a named claim gives each key a host, and an API's answer is JSON or YAML
+that names no host. Anything else is prose, which gives no match until a person has read it.
+
+The text is handled as Lines, in which the placeholder KEY stands for each key or fingerprint.
+`name` is always what messages call the text, such as its file's name.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -29,34 +36,44 @@ from sshart.fingerprint import Fingerprint
 from sshart.keys.entries import parse_keys
 from sshart.keys.key import PublicKey
 
-# Other markup is read as it stands, since XML may have its keys in attributes.
+# The start of an HTML page. Other markup is read as it stands, since XML may have its keys in
+# attributes, as in `<host key="SHA256:..."/>`, and page_text drops attributes.
 _HTML = re.compile(
     r"(?i)\W{0,100}?<(?:!doctype html|!--|\?xml[^>]*>\s*<[!h]|(?:html|head|meta|title|body|main"
     r"|article|section|div|p|pre|h[1-6]|table|[oud]l|li|span|code|[ab]|script|style|template)[\s>])"
 )
 # A mail's headers would pass for YAML, and so for an API's answer.
 _MAIL_HEADERS = re.compile(r"(?m)^From: "), re.compile(r"(?m)^(?:Subject|To): ")
+# The lines that cloud-init prints above and below the host keys in a console log.
 _BLOCK_EDGE = re.compile(r"(BEGIN|END) SSH HOST KEY (?:FINGERPRINTS|KEYS)")
 # The comment of a key in the form of RFC 4716.
 _COMMENT = re.compile(r"\nComment:(.*)")
-# These can withhold a match, and can never grant one.
+# Words which suggest that a key is no longer good. One of them turns a match into "cannot tell".
 _WARNING_WORD = re.compile(
     r"(?i)revoked|retired|expired|stolen|compromised|leaked|withdrawn|do not (?:use|trust)"
     # These are often part of a host's name, as in `old.example.org`, so they must stand alone.
     r"|(?<![\w.@-])(?:old|former|previous)(?![\w@-]|\.\w)"
 )
+# The comment in `SHA256:... root@web`, which ssh-keygen prints when it makes a key.
 _USER_AT_HOST = re.compile(r"[\w.-]+@[\w.-]+")
+# HTML inside other text, such as Markdown, that hides or strikes out what it encloses.
 _STRUCK_OUT = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<(?=(?:del|s|strike)[\s>]|\w[^<>]{0,200}"
     r"(?:\bhidden\b|display: ?none|line-through))(\w++).*?(?:</\1>|\Z)"
 )
+# A line that is commented out, or has Markdown's strike-through.
 _STRUCK_LINE = re.compile(r"\A\s*+#|~~")
-# How much of a text that gave nothing is searched for the reason.
+# If a text has no key, only this many characters are examined to word the error.
 _DIAGNOSED = 64 * 1024
 
 
 def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
-    """The claim of a text. Raises InputError if it has no key, fingerprint or picture."""
+    """Find the keys in a text, decide what kind of claim it is, and return the claim.
+
+    Lines about users' keys and lines that repeat what a server said are dropped first. With
+    `users`, which is for searches, nothing is dropped and no key gets a host. Raises InputError if
+    the text has no usable key, fingerprint or picture.
+    """
     is_html, is_report = bool(_HTML.match(text)), is_whole_report(text)
     if is_html:
         from sshart.claims.html import page_text
@@ -67,7 +84,7 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
     plain = plain_text(text)
     everything = _lines(plain)
     if not any(line.found for line in everything):
-        return _pictures(text, plain, name)
+        return _claim_of_pictures(text, plain, name)
     if users:
         return _bare_or_prose(everything, text, name)
     without_users = [line for line in everything if not is_about_a_user(line.text)]
@@ -78,14 +95,16 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
         )
     lines = [] if is_report else without_servers_words(without_users)
     if not any(line.found for line in lines):
+        # Every key is one that a server showed. `compare` may use such a claim, and `check` not.
         claim = _prose(without_users, without_users[0].number, text, name)
         return claim._replace(source=Origin.CONNECTION)
     if is_html or all(header.search(text) for header in _MAIL_HEADERS):
         claim = _prose(lines, lines[0].number, text, name)
     elif blocks := _in_agreeing_blocks(lines):
-        return _claim(ClaimKind.BARE, _unnamed(blocks), text, name)
+        return _claim(ClaimKind.BARE, _without_hosts(blocks), text, name)
     elif len(set(_COMMENT.findall(text))) > 1:
-        # The search hides these comments with their keys. They differ, and so set the keys apart.
+        # RFC 4716 keys with different comments, such as `old` and `new`, are no bare list. `lines`
+        # does not show those comments, since each is inside its key's block.
         claim = _prose(lines, lines[-1].number, text, name)
     else:
         claim = _by_form(lines, text, name, has_extras=len(lines) < len(everything))
@@ -94,12 +113,15 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
 
 
 def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -> Claim:
-    """Return the claim of the first form that all the lines fit, or else prose.
+    """Return the claim for the first form that all the lines fit, or else a prose claim.
 
-    `has_extras` is for a text from which other lines have been dropped.
+    The forms are a bare list of keys, JSON or YAML, a table, and `HOST KEY` rows. `has_extras` says
+    that other lines have been dropped from the text, such as lines about users' keys.
     """
     if _first_not_bare(lines) is None:
-        return _claim(ClaimKind.BARE, _unnamed(lines)._replace(has_extras=has_extras), text, name)
+        return _claim(
+            ClaimKind.BARE, _without_hosts(lines)._replace(has_extras=has_extras), text, name
+        )
     try:
         records = read_document(text, lines) or read_table(lines) or read_rows(lines)
     except ProseFound as prose:
@@ -111,65 +133,80 @@ def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -
 
 
 def _bare_or_prose(lines: Sequence[Line], text: str, name: str) -> Claim:
+    """Return a bare claim if the lines have only keys and their labels, or else a prose claim."""
     if line := _first_not_bare(lines):
         return _prose(lines, line.number, text, name)
-    return _claim(ClaimKind.BARE, _unnamed(lines), text, name)
+    return _claim(ClaimKind.BARE, _without_hosts(lines), text, name)
 
 
 def _prose(lines: Sequence[Line], number: int, text: str, name: str) -> Claim:
-    """Return the claim of a text that its line `number` makes prose."""
-    return _claim(ClaimKind.OTHER, _unnamed(lines), text, name)._replace(prose_line=number)
+    """Return a prose claim, whose keys have no hosts. `number` is the line that makes it prose."""
+    return _claim(ClaimKind.OTHER, _without_hosts(lines), text, name)._replace(prose_line=number)
 
 
 def _lines(plain: str) -> list[Line]:
-    """The lines that are not blank. A key that was wrapped over several joins them."""
+    """Return the text's lines that are not blank, each with its number and the keys found on it.
+
+    A key that is wrapped over several lines becomes one KEY, so those lines become one Line.
+    """
     found = search(plain)
-    waiting, lines, number = iter(found), [], 0
+    remaining, lines, number = iter(found), [], 0
     for row in re.finditer(r"([\r\n])([^\r\n]*)", marked(plain, found)):
-        number += row[1] == "\n"
-        if row[2].strip():
-            on_line = list(islice(waiting, row[2].count(KEY)))
-            lines.append(
-                Line(
-                    number, row[2], _doubting_comment(row[2], [placed.found for placed in on_line])
-                )
-            )
+        line_break, text = row.groups()
+        # CR is a break within one line of the original, such as the `\n` in a JSON string.
+        if line_break == "\n":
+            number += 1
+        if text.strip():
+            on_line = list(islice(remaining, text.count(KEY)))
+            items = _distrusting_comment(text, [placed.found for placed in on_line])
+            lines.append(Line(number, text, items))
             number += sum(plain.count("\n", placed.start, placed.end) for placed in on_line)
-    # A whole mail may be quoted. Where only a part is, that part is no record: it may be disputed.
+    # If every line is quoted with `>`, the marks are dropped. If only some are, the marks stay and
+    # make the text prose, since a reply may dispute what it quotes.
     if all(line.text.startswith(">") for line in lines):
         return [line._replace(text=line.text[1:]) for line in lines]
     return lines
 
 
-def _doubting_comment(
+def _distrusting_comment(
     text: str, found: list[Claimed | UnreadablePart]
 ) -> list[Claimed | UnreadablePart]:
-    """Whoever makes a .pub file chooses its comment, and may put the expected fingerprint there."""
+    """Return a line's finds, with another key's fingerprint in a key's comment made unreadable.
+
+    Whoever makes a .pub file chooses its comment. Given `ssh-ed25519 OTHER SHA256:EXPECTED`, the
+    comment must not make that file match the expected key. Only a line that starts with a whole
+    key is changed. `text` is the line, with KEY in the place of each of `found`.
+    """
     if len(found) < 2 or not only_describes(text.partition(KEY)[0]):
         return found
     items = [each for each in found if isinstance(each, Claimed)]
     keys = KeyIndex(item for item in items if isinstance(item.value, PublicKey))
-    if keys.items[:1] != found[:1]:
+    starts_with_key = bool(keys.items) and keys.items[0] == found[0]
+    if not starts_with_key:
         return found
-    doubt = UnreadablePart(
-        InputError("another key's fingerprint follows a key: give each a line of its own")
-    )
+    error = InputError("another key's fingerprint follows a key: give each a line of its own")
     return [
         each
         if isinstance(each, UnreadablePart) or keys.naming(each)
-        else doubt._replace(line=each.line)
+        else UnreadablePart(error, line=each.line)
         for each in found
     ]
 
 
-def _unnamed(lines: Iterable[Line]) -> Records:
+def _without_hosts(lines: Iterable[Line]) -> Records:
+    """Return all the keys and unreadable parts of the lines, with their hosts cleared.
+
+    An SSHFP record comes with a host, but only the keys of a named claim may have one.
+    """
     return Records([each._replace(hosts="") for line in lines for each in line.found], False)
 
 
 def _first_not_bare(lines: Sequence[Line]) -> Line | None:
-    """Return the first line with more than keys, their labels, and the one comment of them all.
+    """Return the first line that keeps the text from being a bare list of keys, or None.
 
-    A comment on only some of the keys would set those apart, as `old` does.
+    A bare list has only keys, labels such as `ED25519 key fingerprint:`, and a comment that is the
+    same for every key. Different comments, such as `root@web` and `root@db`, or a comment on only
+    some keys, may mean that the keys are not all current keys of one host.
     """
     comments = set()
     for line in lines:
@@ -188,7 +225,12 @@ def _first_not_bare(lines: Sequence[Line]) -> Line | None:
 
 
 def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
-    """The lines in cloud-init's blocks, if they have every host key of a log, and one machine's."""
+    """Return the lines in a console log's cloud-init blocks, if those give one machine's keys.
+
+    cloud-init prints the host keys between lines such as `BEGIN SSH HOST KEY KEYS` and `END ...`.
+    The result is empty if there is no such block, if the log ends inside one, if the blocks
+    disagree, as after a rebuild, or if another host key is mentioned outside them.
+    """
     blocks: list[list[Line]] = []
     outside: list[Claimed | UnreadablePart] = []
     is_inside = False
@@ -206,28 +248,43 @@ def _in_agreeing_blocks(lines: Sequence[Line]) -> list[Line]:
             outside += line.found
     inside = [line for block in blocks for line in block]
     keys = distinct(_items(inside))
-    if is_inside or not keys or len({key.types for key in keys}) < len(keys):
+    if is_inside or not keys:
         return []
-    if not any(len(distinct(_items(block))) == len(keys) for block in blocks):
+    has_two_of_a_type = len({key.types for key in keys}) < len(keys)
+    if has_two_of_a_type:
         return []
-    # A log repeats its keys where ssh-keygen makes them. Its other digests in hex are checksums.
+    one_block_has_all = any(len(distinct(_items(block))) == len(keys) for block in blocks)
+    if not one_block_has_all:
+        return []
     index = KeyIndex(keys)
-    for each in outside:
-        if isinstance(each, UnreadablePart):
-            continue
-        is_md5 = isinstance(each.value, Fingerprint) and each.value.hash == "md5"
-        is_checksum = each.is_hex and not each.types and not is_md5
-        if not (is_checksum or not each.is_labelled or index.naming(each)):
-            return []
+    if any(isinstance(each, Claimed) and _is_another_host_key(each, index) for each in outside):
+        return []
     return inside
 
 
+def _is_another_host_key(item: Claimed, block_keys: KeyIndex) -> bool:
+    """Whether an item outside a log's cloud-init blocks may be a host key that they do not list.
+
+    A log repeats the blocks' own keys where ssh-keygen makes them. It also has checksums, as in
+    `pulled image sha256:HEX`. So hex without a key type does not count, except for MD5, which
+    OpenSSH itself prints in hex. Nor does a word that nothing calls a fingerprint.
+    """
+    is_md5 = isinstance(item.value, Fingerprint) and item.value.hash == "md5"
+    is_checksum = item.is_hex and not item.types and not is_md5
+    return item.is_labelled and not is_checksum and not block_keys.naming(item)
+
+
 def _items(lines: Iterable[Line]) -> list[Claimed]:
+    """Return the keys and fingerprints on the lines, without the unreadable parts."""
     return [each for line in lines for each in line.found if isinstance(each, Claimed)]
 
 
 def _warning(lines: Sequence[Line]) -> tuple[int, str]:
-    """The first line that speaks against the text's keys, and what it does."""
+    """Return the number of a line that warns against the text's keys, and words that say how.
+
+    Such a line has a word like "revoked", or a key that is commented out, struck out, hidden by
+    HTML, or removed by a diff. Returns `(0, "")` if there is none.
+    """
     with_keys = [line for line in lines if line.found]
     is_diff = any(line.text.startswith("+") for line in with_keys)
     for line in lines:
@@ -244,36 +301,48 @@ def _warning(lines: Sequence[Line]) -> tuple[int, str]:
 
 
 def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
+    """Build a Claim of this kind from what was read, without repeated keys.
+
+    It keeps one unreadable part for each host, whose error gets the text's name and the line. If
+    nothing in the text is surely a key or a fingerprint, the first such error is raised instead.
+    InputError is also raised for a known_hosts file that has only CAs and revoked keys.
+    """
     items = distinct([each for each in records.found if isinstance(each, Claimed)])
     if kind in (ClaimKind.BARE, ClaimKind.NAMED):
-        # Its form says that each of them is a fingerprint, unless the row may be `NAME=secret`.
+        # In a list or in records, a digest is a fingerprint even without a label, and may be
+        # shown. The exception is a name without a dot, since `COOKIE=HEX` reads as a row too.
         items = [
             item._replace(is_labelled=True) if not item.hosts or "." in item.hosts else item
             for item in items
         ]
-    doubts: dict[str, UnreadablePart] = {}
-    unread = (each for each in records.found if isinstance(each, UnreadablePart))
-    for doubt in sorted(unread, key=lambda doubt: doubt.is_harmless):
-        place = f"{name}:{doubt.line}" if "\n" in text else name
-        error = InputError(f"{place}: {doubt.error}", doubt.error.hint)
-        doubts.setdefault(doubt.hosts, doubt._replace(error=error))
+    unreadable_by_host: dict[str, UnreadablePart] = {}
+    unreadable = (each for each in records.found if isinstance(each, UnreadablePart))
+    # Harmless parts come last, so that one of them never takes the place of a damaged key.
+    for part in sorted(unreadable, key=lambda part: part.is_harmless):
+        place = f"{name}:{part.line}" if "\n" in text else name
+        error = InputError(f"{place}: {part.error}", part.error.hint)
+        unreadable_by_host.setdefault(part.hosts, part._replace(error=error))
     if not any(item.is_labelled for item in items):
-        if doubts:
-            raise next(iter(doubts.values())).error
+        if unreadable_by_host:
+            raise next(iter(unreadable_by_host.values())).error
         if records.is_host_file:
             raise InputError(f"{name}: each of its keys is revoked, or is a CA's")
     return Claim(
         tuple(items),
         kind,
         name,
-        tuple(doubts.values()),
+        tuple(unreadable_by_host.values()),
         has_extras=records.has_extras,
         is_host_file=records.is_host_file,
         text=text,
     )
 
 
-def _pictures(text: str, plain: str, name: str) -> Claim:
+def _claim_of_pictures(text: str, plain: str, name: str) -> Claim:
+    """Return a claim of the randomart pictures in a text that has no key or fingerprint.
+
+    Raises InputError, with the likeliest reason, if it has no picture either.
+    """
     pictures = find_pictures(plain.replace("\r", "\n")) if "|" in plain else []
     if not pictures:
         raise _why_nothing(text[:_DIAGNOSED], name)
@@ -281,6 +350,11 @@ def _pictures(text: str, plain: str, name: str) -> Claim:
 
 
 def _why_nothing(text: str, name: str) -> InputError:
+    """Return the most helpful error for a text in which no key, fingerprint or picture was found.
+
+    It looks for a damaged picture, then a shortened or mistyped fingerprint, and then a damaged
+    key. Failing those, the error says only that nothing was found.
+    """
     if has_broken_picture(text):
         return InputError(
             f"{name}: the picture is damaged: it needs nine rows of 17 squares between bars",
@@ -296,7 +370,8 @@ def _why_nothing(text: str, name: str) -> InputError:
         pass
     lines = text.split("\n")
     for problem in parse_keys(text, file=name).problems:
-        # A fingerprint that the search passed over is another protocol's.
+        # These are not damaged host keys: ordinary words, a digest that the search has already
+        # passed over, and cloud-init's `ci-info:` table of the users' keys.
         is_no_key = problem.kind in (Cause.NO_KEY, Cause.FINGERPRINT)
         if not is_no_key and "ci-info:" not in lines[problem.line - 1]:
             return InputError(str(problem))

@@ -1,6 +1,8 @@
-"""The one matcher: what claims expect of a host, held against the keys that it has.
+"""Comparing the keys that claims expect of a host with the keys that the host has.
 
-For `check` those are the server's keys. For `compare` they are the other side's.
+A claim is a text with expected keys, and an item (Claimed) is a key, a fingerprint or a picture. An
+item "names" a key if it is that key or its fingerprint. The "served" keys are the server's for
+`check`, and the other claim's for `compare`. docs/claims.md gives the rules.
 """
 
 from collections.abc import Iterable, Sequence
@@ -27,23 +29,25 @@ from sshart.keys.types import DSA, type_named
 from sshart.status import Status
 from sshart.text import plural
 
-# Keys that are not held are listed up to this many. Those that are held are all listed.
+# "Cannot tell" lists every key of the text that the server has, and at most this many others, so
+# that a page with a whole fleet's keys does not fill the screen.
 MOST_LISTED = 20
-# How many of a claim's keys, and of the other side's, are searched for the pair to show.
+# How many keys of each side are searched for the pair to show with a mismatch. Every pair is
+# tried, which for two lists of thousands would be millions. The verdict does not depend on this.
 _MOST_CANDIDATES = 30
 
 
 class MatchResult(NamedTuple):
-    """The matcher's verdict."""
+    """The verdict on a host's keys, with its reason and the keys to show."""
 
     verdict: Status
-    # In words that suit a server.
+    # Why, worded for `check`, such as "the server holds the expected RSA key".
     reason: str
     # The claimed key is on the left. None where there is no pair to show.
     comparison: Comparison | None = None
     # In a match, the host's keys that the claims name.
     matching: tuple[Claimed, ...] = ()
-    # The part of a claim that could not be read, where that is why it cannot be told.
+    # The error for an unreadable part of a claim, if that is the reason for "cannot tell".
     doubt: InputError | None = None
 
 
@@ -55,59 +59,84 @@ class Pair(NamedTuple):
 
 
 class ExpectedAndServed:
-    """An expectation beside some keys. The work grows with those keys, not with the claim."""
+    """One claim's expectation for a host, compared with the served keys.
+
+    Each served key is looked up in an index, so a claim with thousands of keys is not scanned for
+    every host.
+    """
 
     def __init__(self, expectation: Expectation, served: Sequence[Claimed]) -> None:
+        """Sort the served keys into `pairs`, which the claim names, and `conflicts`.
+
+        A served key conflicts if the claim gives a different key of that type instead. Where all
+        the claim's keys are needed there are no conflicts: a missing key already bars the match.
+        """
         self.expectation = expectation
         naming = [(key, expectation.keys.naming(key)) for key in served]
-        self._held = {item.identity for _, items in naming for item in items}
-        self._unheld_of = cache(self._first_unheld)
-        # The keys that it names, each with the items that do.
+        # The identities of the claim's items that name a served key.
+        self._matched = {item.identity for _, items in naming for item in items}
+        self._unmatched_of_type = cache(self._first_unmatched)
+        # Each item of the claim that names a served key, with that key.
         self.pairs: list[Pair] = []
-        # Each key that it does not name although it names one of that type, with that one.
+        # Each served key that conflicts, with the claim's different key of that type.
         self.conflicts: list[Pair] = []
         for key, items in naming:
             # A matching MD5 or SHA-1 does not outweigh a different SHA-256 or key of that type.
             is_sure = bool(items) and (any(map(is_strong, items)) or not key.types)
-            other = None
+            different = None
             if not (is_sure or expectation.needs_all):
-                other = self._unheld_of(key.types, only_strong=bool(items))
-            if other:
-                self.conflicts.append(Pair(other, key))
+                different = self._unmatched_of_type(key.types, only_strong=bool(items))
+            if different:
+                self.conflicts.append(Pair(different, key))
             else:
                 self.pairs += (Pair(item, key) for item in items)
 
-    def _first_unheld(self, types: tuple[str, ...], *, only_strong: bool) -> Claimed | None:
-        """An item that is not held, and may be of one of these types."""
+    def _first_unmatched(self, types: tuple[str, ...], *, only_strong: bool) -> Claimed | None:
+        """Return the claim's first item of one of these types that names no served key, or None.
+
+        If `types` is empty, an item of any type will do. With `only_strong`, MD5 and SHA-1
+        fingerprints are passed over.
+        """
         for its_types, items in self.expectation.keys.by_types.items():
             if not types or not set(its_types).isdisjoint(types):
                 for item in items:
-                    if item.identity not in self._held and (is_strong(item) or not only_strong):
+                    if item.identity not in self._matched and (is_strong(item) or not only_strong):
                         return item
         return None
 
     @cached_property
-    def unheld(self) -> list[Claimed]:
-        """For each type, one item that none of the keys answers."""
+    def unmatched(self) -> list[Claimed]:
+        """The claim's items that name no served key, but only the first of each key type.
+
+        One is enough to show that a key of that type is missing, or is still to be fetched.
+        """
         firsts = (
-            next((item for item in items if item.identity not in self._held), None)
+            next((item for item in items if item.identity not in self._matched), None)
             for items in self.expectation.keys.by_types.values()
         )
         return [item for item in firsts if item]
 
     @property
     def is_met(self) -> bool:
-        """Whether it gives a match, unless a conflict stands against that."""
+        """Whether the served keys satisfy this claim. Conflicts are left to the caller.
+
+        The claim must name a served key, and must not be barred from matching, as prose is. If it
+        needs all its keys, none may be missing or unreadable.
+        """
         expectation = self.expectation
         if expectation.withheld or not self.pairs:
             return False
         # Servers have dropped their DSA keys, and many pages still list one.
-        lacks_some = any(item.types != (DSA.name,) for item in self.unheld)
+        lacks_some = any(item.types != (DSA.name,) for item in self.unmatched)
         return not (expectation.needs_all and (lacks_some or expectation.doubt))
 
     @property
     def wrong_type_number(self) -> Pair | None:
-        """A pair of which one is an SSHFP record whose type number does not fit the other."""
+        """The first pair in which an SSHFP record has a key's digest, but another type's number.
+
+        `SSHFP 3 2` (ECDSA) with the digest of an Ed25519 key is an example. ssh would not accept
+        the key on that record. It is None if there is no such pair.
+        """
         for pair in self.pairs:
             for record, key in (pair, pair[::-1]):
                 numbers = {type_named(name).sshfp for name in key.types}
@@ -117,42 +146,57 @@ class ExpectedAndServed:
 
 
 def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
-    """The verdict on a host's keys. Any of several claims may match, unless another conflicts."""
-    overlaps = [ExpectedAndServed(expectation, served) for expectation in expectations]
-    for overlap in overlaps:
-        if pair := overlap.wrong_type_number:
+    """Compare a host's keys with what one or more claims expect of it, and return the verdict.
+
+    It is a match if any claim is met, as with `--expect OLD --expect NEW`, unless a served key
+    that no such claim names differs from a claimed key of its type. Failing that, the verdict is
+    "pictures agree" if only a picture fits, "cannot tell" if a person must read the text or a part
+    of it is unreadable, and otherwise a mismatch.
+    """
+    compared = [ExpectedAndServed(expectation, served) for expectation in expectations]
+    for each in compared:
+        if pair := each.wrong_type_number:
             cause = _wrong_number_cause(pair)
             shown = _shown(Status.MISMATCH, pair)._replace(note=cause, has_wrong_type_number=True)
             return MatchResult(Status.MISMATCH, cause, shown)
-    met = _met(overlaps)
-    pairs = [pair for overlap in met for pair in overlap.pairs]
-    named = {pair.served.identity for pair in pairs}
-    conflicts = [c for each in overlaps for c in each.conflicts if c.served.identity not in named]
+    pairs = [pair for each in _met(compared) for pair in each.pairs]
+    matched = {pair.served.identity for pair in pairs}
+    conflicts = [
+        pair for each in compared for pair in each.conflicts if pair.served.identity not in matched
+    ]
     if pairs and not conflicts:
         return _match(pairs)
     for expectation in expectations:
         if (drawn := agreeing_pictures(expectation.keys.pictures, served)) is not None:
             reason = "only the pictures agree, and different keys can draw one picture"
             return MatchResult(Status.PICTURES_AGREE, reason, drawn)
-    for overlap in overlaps:
-        if overlap.pairs and not pairs:
-            return MatchResult(
-                Status.CANNOT_TELL, _why_untold(overlap.expectation), listing(overlap)
-            )
+    for each in compared:
+        # No claim is met, and yet this one names a served key.
+        if each.pairs and not pairs:
+            reason = _why_cannot_tell(each.expectation)
+            return MatchResult(Status.CANNOT_TELL, reason, listing(each))
     for expectation in expectations:
-        if doubt := expectation.doubt or shortened(expectation.keys, served):
-            return MatchResult(Status.CANNOT_TELL, str(doubt), doubt=doubt)
+        if error := expectation.doubt or shortened(expectation.keys, served):
+            return MatchResult(Status.CANNOT_TELL, str(error), doubt=error)
     if conflicts:
-        return _conflict(conflicts[0], pairs, expectations)
-    return _no_key(expectations, served)
+        return _mismatch_of_one_type(conflicts[0], pairs, expectations)
+    return _mismatch_of_all_keys(expectations, served)
 
 
-def _met(overlaps: Sequence[ExpectedAndServed]) -> list[ExpectedAndServed]:
-    has_all_shared = all(each.is_met for each in overlaps if each.expectation.is_shared)
-    return [e for e in overlaps if e.is_met and (has_all_shared or not e.expectation.is_shared)]
+def _met(compared: Sequence[ExpectedAndServed]) -> list[ExpectedAndServed]:
+    """Return the comparisons whose claims the host's keys satisfy.
+
+    Claims that are shared by several targets count only if the host satisfies them all. In
+    `check web db --expect A --expect B`, db could otherwise pass with web's key.
+    """
+    met = [each for each in compared if each.is_met]
+    if all(each.is_met for each in compared if each.expectation.is_shared):
+        return met
+    return [each for each in met if not each.expectation.is_shared]
 
 
-def _why_untold(expectation: Expectation) -> str:
+def _why_cannot_tell(expectation: Expectation) -> str:
+    """Return the reason for "cannot tell", where a claim names a served key but is not met."""
     if expectation.withheld:
         return expectation.withheld
     if expectation.is_shared:
@@ -167,57 +211,78 @@ def next_type(
     *,
     all_matches: bool,
 ) -> str | None:
-    """Of the `listed` types, the next that is worth a connection; None once the verdict is sure.
+    """Return the key type to ask the server for next, or None if no more keys are needed.
 
-    With `all_matches`, it is worth it to fetch any key that a claim may name.
+    A server shows one key for each connection, so only keys that could change the verdict are
+    fetched. `served` has the keys fetched so far, and `listed` the types that the server may still
+    show. With `all_matches`, as for pinning, every key that a claim may name is fetched.
     """
-    overlaps = [ExpectedAndServed(expectation, served) for expectation in expectations]
-    if any(overlap.wrong_type_number for overlap in overlaps):
+    compared = [ExpectedAndServed(expectation, served) for expectation in expectations]
+    if any(each.wrong_type_number for each in compared):
         return None
-    # One claim's conflict stands, unless another curve or an SSHFP record may yet resolve it.
-    if len(overlaps) == 1 and not expectations[0].keys.has_sshfp:
-        conflicts = overlaps[0].conflicts
+    # With a single claim, a conflict is final once no type is left that its key may have: "ECDSA"
+    # may mean another curve. SSHFP is the exception, as a further key may show a wrong type number.
+    if len(compared) == 1 and not expectations[0].keys.has_sshfp:
+        conflicts = compared[0].conflicts
         if any(set(pair.claimed.types).isdisjoint(listed) for pair in conflicts):
             return None
-    matched = {name for each in _met(overlaps) for pair in each.pairs for name in pair.served.types}
-    wanted: set[str] = set()
-    takes_any = False
-    for expectation, overlap in zip(expectations, overlaps, strict=True):
+    matched_types = {
+        name for each in _met(compared) for pair in each.pairs for name in pair.served.types
+    }
+    wanted_types: set[str] = set()
+    wants_any_type = False
+    for each in compared:
+        expectation = each.expectation
         pictures = expectation.keys.pictures
-        takes_any |= bool(pictures) and agreeing_pictures(pictures, served) is None
-        wants_each = expectation.needs_all or all_matches
-        for item in overlap.unheld:
-            if wants_each or matched.isdisjoint(item.types):
-                wanted.update(item.types)
-            # A type that was read from prose may be wrong, and so may an SSHFP record's number.
+        wants_any_type |= bool(pictures) and agreeing_pictures(pictures, served) is None
+        wants_every_key = expectation.needs_all or all_matches
+        for item in each.unmatched:
+            if wants_every_key or matched_types.isdisjoint(item.types):
+                wanted_types.update(item.types)
             if not item.types:
-                takes_any |= wants_each or not matched
+                wants_any_type |= wants_every_key or not matched_types
             elif isinstance(item.value, Fingerprint):
-                takes_any |= expectation.needs_all or item.sshfp_type is not None
-    choices = [name for name in listed if name in wanted] or (listed if takes_any else ())
-    return next(iter(choices), None)
+                # A type that was read from prose may be wrong, and so may an SSHFP record's number.
+                wants_any_type |= expectation.needs_all or item.sshfp_type is not None
+    for name in listed:
+        if name in wanted_types:
+            return name
+    return listed[0] if listed and wants_any_type else None
 
 
 def shortened(index: KeyIndex, others: Iterable[Claimed]) -> InputError | None:
-    """The first 16 or 20 bytes of a longer digest look like a whole MD5 or SHA-1."""
-    hash = next(filter(None, map(index.shortened_hash, others)), None)
-    return ShortenedError(f"that {hash.upper()} fingerprint is shortened") if hash else None
+    """Return an error if a fingerprint in `index` is only the start of a digest of one of `others`.
+
+    The first 16 or 20 bytes of a SHA-256 look like a whole MD5 or SHA-1, and would otherwise be
+    called a different key. Returns None if there is no such fingerprint.
+    """
+    for other in others:
+        if hash := index.shortened_hash(other):
+            return ShortenedError(f"that {hash.upper()} fingerprint is shortened")
+    return None
 
 
 def _shown(verdict: Status, pair: Pair) -> Comparison:
+    """Return the pair side by side under this verdict, with a note if they differ by a typo."""
     return side_by_side(verdict, pair.claimed, pair.served).noting(slip_note(*pair))
 
 
 def _label(item: Claimed) -> str:
+    """Return the item's key type as messages give it, such as `ED25519`, or else "unknown"."""
     return type_named(item.types[0]).label if item.types else "unknown"
 
 
 def _likeliest(pairs: Iterable[Pair]) -> Pair:
-    """The pair for the key that ssh would ask for, in its strongest spelling."""
+    """Return the one pair to show, of several that match.
+
+    An Ed25519 key is preferred, since ssh asks for that type first by default. After that, a whole
+    key or a strong hash is preferred to MD5 and SHA-1.
+    """
     return max(pairs, key=lambda pair: (_label(pair.served) == "ED25519", is_strong(pair.claimed)))
 
 
 def _match(pairs: Sequence[Pair]) -> MatchResult:
+    """Return the result for a match, with a reason that names the type of each matching key."""
     matching = tuple({pair.served.identity: pair.served for pair in pairs}.values())
     *earlier, last = dict.fromkeys(map(_label, matching))
     labels = f"{', '.join(earlier)} and {last}" if earlier else last
@@ -226,6 +291,10 @@ def _match(pairs: Sequence[Pair]) -> MatchResult:
 
 
 def _wrong_number_cause(pair: Pair) -> str:
+    """Return the message for an SSHFP record with a key's digest under the wrong type number.
+
+    Either item of the pair may be the record. The message gives the right number, if there is one.
+    """
     record, key = pair if pair.claimed.sshfp_type is not None else pair[::-1]
     meaning = f" ({_label(record)})" if record.types else ""
     right = type_named(key.types[0]).sshfp
@@ -235,11 +304,16 @@ def _wrong_number_cause(pair: Pair) -> str:
     )
 
 
-def _conflict(
+def _mismatch_of_one_type(
     conflict: Pair, pairs: Sequence[Pair], expectations: Sequence[Expectation]
 ) -> MatchResult:
-    # Of an old and a new key, the one to show is the one that was only mistyped.
-    others = (Pair(item, conflict.served) for item in _first_items(expectations))
+    """Return the mismatch for a served key that differs from the claimed key of its type.
+
+    `conflict` has those two keys. `pairs` are the keys that did match, if any. The reason mentions
+    one of them, though they do not excuse the conflict.
+    """
+    # If some claimed fingerprint is nearly the served key's, as after a typo, show that one.
+    others = (Pair(item, conflict.served) for item in _items_to_show(expectations))
     conflict = next((pair for pair in others if slip_note(*pair)), conflict)
     label = _label(conflict.served)
     reason = f"the server's {label} key is not the {label} key that the claim names"
@@ -248,7 +322,12 @@ def _conflict(
     return MatchResult(Status.MISMATCH, reason, _shown(Status.MISMATCH, conflict))
 
 
-def _first_items(expectations: Sequence[Expectation]) -> list[Claimed]:
+def _items_to_show(expectations: Sequence[Expectation]) -> list[Claimed]:
+    """Return the claimed items that a mismatch may show beside a served key.
+
+    They come from the first few of each claim. Words that nothing calls a fingerprint are left out,
+    since they may be passwords.
+    """
     return [
         item
         for each in expectations
@@ -257,8 +336,15 @@ def _first_items(expectations: Sequence[Expectation]) -> list[Claimed]:
     ]
 
 
-def _no_key(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
-    items = _first_items(expectations)
+def _mismatch_of_all_keys(
+    expectations: Sequence[Expectation], served: Sequence[Claimed]
+) -> MatchResult:
+    """Return the mismatch for a host that has none of the expected keys.
+
+    The reason says so if the claims give no key for this host, or only types that it lacks. If both
+    sides have keys to show, the result has the pair that was most likely meant to be equal.
+    """
+    items = _items_to_show(expectations)
     if not any(expectation.keys.items for expectation in expectations):
         return MatchResult(Status.MISMATCH, expectations[0].why_empty)
     reason = "none of the server's keys is the expected one"
@@ -277,7 +363,11 @@ def _no_key(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> M
 
 
 def _closeness(pair: Pair) -> tuple[bool, ...]:
-    """How likely it is that the claim meant this key."""
+    """Return a rank for how likely the claimed item was meant to be the served key.
+
+    A mismatch shows the pair that ranks highest. What counts is, in this order: a hash in common, a
+    difference that looks like a typo, the same key type, and a served key that is Ed25519.
+    """
     claimed, served = pair
     picture_title = claimed.value.top if isinstance(claimed.value, Picture) else ""
     return (
@@ -288,23 +378,33 @@ def _closeness(pair: Pair) -> tuple[bool, ...]:
     )
 
 
-def listing(overlap: ExpectedAndServed) -> Comparison:
-    """The "cannot tell" for a text of which some keys are held, with each key's line."""
-    expectation = overlap.expectation
-    held = {pair.claimed: pair.served for pair in overlap.pairs}
-    unheld = islice((item for item in expectation.keys.items if item not in held), MOST_LISTED)
-    keys = [_listed(expectation.name, item, held.get(item)) for item in (*held, *unheld)]
+def listing(compared: ExpectedAndServed) -> Comparison:
+    """Return "cannot tell" with a list of the text's keys, so that a person can read their lines.
+
+    This is for a text that names some of the served keys, and yet gives no match. All those are
+    listed, and up to MOST_LISTED of its other keys.
+    """
+    expectation = compared.expectation
+    served_for = {pair.claimed: pair.served for pair in compared.pairs}
+    others = (item for item in expectation.keys.items if item not in served_for)
+    items = [*served_for, *islice(others, MOST_LISTED)]
+    keys = [_listed(expectation.name, item, served_for.get(item)) for item in items]
     more = len(expectation.keys.items) - len(keys)
     notes = [f"{plural(more, 'more key')} not listed"] if more > 0 else []
     if expectation.doubt:
         notes.append(str(expectation.doubt))
-    comparison = _shown(Status.CANNOT_TELL, _likeliest(overlap.pairs))
+    comparison = _shown(Status.CANNOT_TELL, _likeliest(compared.pairs))
     return comparison._replace(
         keys=tuple(sorted(keys, key=lambda k: k.line)), note="; ".join(notes)
     )
 
 
 def _listed(file: str, item: Claimed, served: Claimed | None) -> ListedKey:
+    """Return the entry for one item in the list of keys that comes with "cannot tell".
+
+    `served` is the served key that the item names, or None. An unmatched word that nothing calls a
+    fingerprint is listed without its value, since it may be a password.
+    """
     value = item.value
     fingerprint = value if isinstance(value, Fingerprint) else next(spellings(item, "sha256"))
     if served is None:

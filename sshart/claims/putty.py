@@ -19,6 +19,7 @@ _ENTRY = re.compile(
     r'(?<![^\s"])"?(?P<type>[a-z][a-z0-9-]{2,40})@(?P<port>[0-9]{1,5}):(?P<host>[^\s"]{1,300})'
     r'(?:"="| |\s+REG_SZ\s+)(?P<numbers>(?:nistp[0-9]{3},)?0x[^\s"]*)"?'
 )
+# The `@22:` of an entry. Most texts have none, and this is much faster to search for than _ENTRY.
 _CLUE = re.compile(r"@[0-9]{1,5}:")
 _NUMBER = re.compile("0x[0-9a-fA-F]{1,4096}")
 # The field and the curve's constant of Ed25519 (RFC 8032, 5.1).
@@ -32,7 +33,11 @@ def is_putty_cache(text: str) -> bool:
 
 
 def cached_keys(plain: str) -> Iterator[Placed]:
-    """Each entry, with its host and port as a known_hosts field."""
+    """Yield the key of each entry of PuTTY's cache in the text, with its host as in known_hosts.
+
+    A damaged entry yields an UnreadablePart. So does a type that ssh cannot pin, such as Ed448, but
+    that part is marked as harmless.
+    """
     if not _CLUE.search(plain):
         return
     for entry in _ENTRY.finditer(plain):
@@ -48,6 +53,11 @@ def cached_keys(plain: str) -> Iterator[Placed]:
 
 
 def _key(type_name: str, words: list[str]) -> PublicKey:
+    """Return the public key of an entry, from PuTTY's name for its type and its numbers.
+
+    `words` are the numbers in hex, such as `0x10001`, after the curve's name for ECDSA. Raises
+    KeyFormatError if the entry is damaged, or of a type that ssh cannot pin.
+    """
     if type_name.startswith("opensshcert-"):
         raise KeyFormatError(
             Cause.UNKNOWN_TYPE, "this entry is a certificate, which ssh never pins"
@@ -57,7 +67,7 @@ def _key(type_name: str, words: list[str]) -> PublicKey:
         raise _damaged()
     numbers = [int(word, 16) for word in words]
     match type_name, numbers:
-        # A modulus is odd, so this catches half of those that were cut short.
+        # An RSA modulus is always odd. One that was cut short is even half of the time.
         case "rsa2", [_, modulus] if modulus % 2:
             name, fields = types.RSA.name, b"".join(map(wire.number, numbers))
         case "dss", [_, _, _, _]:
@@ -76,7 +86,11 @@ def _key(type_name: str, words: list[str]) -> PublicKey:
 
 
 def _ed25519_point(x: int, y: int) -> bytes:
-    """The encoding keeps only one bit of x, so the curve's equation is what reveals damage."""
+    """Return the 32 bytes of the Ed25519 key with these coordinates (RFC 8032, 5.1.2).
+
+    Raises KeyFormatError unless the point is on the curve. The bytes keep only y and one bit of x,
+    so a damaged entry would otherwise pass for a sound key.
+    """
     is_on_curve = (y * y - x * x - 1 - _D * x * x * y * y) % _PRIME == 0
     if not is_on_curve or max(x, y) >= _PRIME:
         raise _damaged()
@@ -84,6 +98,10 @@ def _ed25519_point(x: int, y: int) -> bytes:
 
 
 def _ecdsa_point(curve: str, x: int, y: int) -> bytes:
+    """Return an ECDSA point as an SSH key holds it: a string of the byte 4, x and y.
+
+    Raises KeyFormatError if a coordinate is too large for the curve, which is named as `nistp256`.
+    """
     size = (int(curve.removeprefix("nistp")) + 7) // 8
     if max(x, y).bit_length() > 8 * size:
         raise _damaged()
@@ -91,4 +109,5 @@ def _ecdsa_point(curve: str, x: int, y: int) -> bytes:
 
 
 def _damaged() -> KeyFormatError:
+    """Return the error for an entry whose numbers do not make a key."""
     return KeyFormatError("the entry of PuTTY's cache is damaged or cut short")

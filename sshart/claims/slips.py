@@ -5,11 +5,17 @@ from sshart.claims.comparison import shared_hashes
 from sshart.claims.key_index import spellings
 from sshart.fingerprint import Fingerprint, HashName
 
+# Someone who takes a fingerprint down may get a character or two wrong. The fingerprints of two
+# different keys differ nearly everywhere.
 _MOST_SLIPS = 2
 
 
 def slip_note(left: Claimed, right: Claimed) -> str:
-    """Where two fingerprints differ, if they differ in very little. Otherwise empty."""
+    """Return a note if two fingerprints differ so little that one was probably copied wrongly.
+
+    That means in one or two characters, which the note points out, or only in case. Otherwise the
+    result is empty, as it is if neither item was given as a fingerprint.
+    """
     typed = next((item for item in (left, right) if isinstance(item.value, Fingerprint)), None)
     hashes = shared_hashes(left, right)
     if typed is None or not hashes:
@@ -30,7 +36,10 @@ def slip_note(left: Claimed, right: Claimed) -> str:
 
 
 def _characters(item: Claimed, hash: HashName, *, in_hex: bool) -> str:
-    """The fingerprint without its prefix and separators; empty for a picture."""
+    """Return the item's fingerprint in hex or base64, without prefix or colons, for comparing.
+
+    An MD5 is always in hex. The result is empty for a picture, which has no fingerprint.
+    """
     fingerprint = next(spellings(item, hash), None)
     if fingerprint is None:
         return ""
