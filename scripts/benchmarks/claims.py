@@ -8,7 +8,7 @@ from benchmarks.timing import SSHART, duration, require
 from sshart import compare, parse_claim, parse_key, read_claim
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations
-from sshart.claims.matching import hold
+from sshart.claims.matching import match_keys
 from sshart.known_hosts.names import HashedName
 
 HOSTS = 20_000
@@ -79,4 +79,4 @@ def claims(bench):
 def verdicts_of(claim, targets):
     expected = expectations(claim, [HostNames([name]) for name, _ in targets])
     keys = (Claimed.of(key) for _, key in targets)
-    return {hold([each], [key]).verdict for each, key in zip(expected, keys, strict=True)}
+    return {match_keys([each], [key]).verdict for each, key in zip(expected, keys, strict=True)}

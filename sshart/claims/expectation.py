@@ -56,7 +56,7 @@ class Expectation(NamedTuple):
     # Why the claim can give no match whatever keys the host has, as for prose. Empty if it can.
     withheld: str = ""
     # A part of the text that could not be read, and may have been for this host.
-    doubt: InputError | None = None
+    unreadable: InputError | None = None
     # What messages call the claim.
     name: str = "the claim"
     # The reason for the mismatch, if `keys` is empty.
@@ -72,7 +72,7 @@ class Expectation(NamedTuple):
             KeyIndex(items),
             needs_all,
             withheld=claim.why_withheld,
-            doubt=claim.doubt,
+            unreadable=claim.doubt,
             name=claim.name,
         )
 
@@ -139,7 +139,7 @@ class KeysByHost:
         items = (item for field in fields for item in self.items.get(field, ()))
         error = next((self._errors[field] for field in fields if field in self._errors), None)
         expectation = Expectation.of(self._claim, items, needs_all=self._claim.has_extras)
-        return expectation._replace(doubt=error)
+        return expectation._replace(unreadable=error)
 
     def _fields_matching(self, name: str, host: HostNames) -> tuple[str, ...]:
         """Return the host fields that match `name`, except those that negate any name of the host.

@@ -89,9 +89,6 @@ _CLUES = {
 # How far from a digest its label may be: the width of a terminal. Without a limit, a label would
 # count for all the rest of a JSON answer that is one long line.
 _REACH = 80
-# A line of `dig +short` is shorter than this. A longer line that has `4 2 HEX`, such as a JSON
-# array of three records, is searched for all its digests instead of being read as one record.
-_DIG_LINE_LIMIT = 200
 # The key's size, right before the fingerprint on a line of `ssh-keygen -l`.
 _BITS = re.compile(r"(?<![\w.:-])([0-9]{3,5})\s{1,9}\Z")
 # Words that are run together, such as `hostKeyFingerprintSHA256` or `/Users/Shared/Keys`.
@@ -122,7 +119,11 @@ def find_fingerprints(plain: str) -> Iterator[Placed]:
     """Yield each fingerprint in the text, and an UnreadablePart for each that is not whole."""
     for start, end in _lines_with_digests(plain):
         line = plain[start:end]
-        if len(line) < _DIG_LINE_LIMIT and (record := short_record(line, start)):
+        record = short_record(line, start)
+        # A line with more, such as `["4 2 HEX", "4 2 HEX"]`, is searched for all its digests.
+        if record and not _DIGEST.search(
+            f"{plain[start : record.start]} {plain[record.end : end]}"
+        ):
             yield record
         else:
             yield from _fingerprints_on_line(plain, line, start)

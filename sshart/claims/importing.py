@@ -77,8 +77,8 @@ def _refuse_unsure(claim: Claim, expectation: Expectation, name: str) -> None:
     They are not if a part is unreadable, if there are none, if the text is prose or warns against a
     key, or if it has several keys among other words that may set them apart.
     """
-    if expectation.doubt:
-        raise expectation.doubt
+    if expectation.unreadable:
+        raise expectation.unreadable
     items = expectation.keys.items
     if not items:
         raise InputError(f"{printable(name)}: {expectation.why_empty}")

@@ -48,7 +48,7 @@ class MatchResult(NamedTuple):
     # In a match, the host's keys that the claims name.
     matching: tuple[Claimed, ...] = ()
     # The error for an unreadable part of a claim, if that is the reason for "cannot tell".
-    doubt: InputError | None = None
+    unreadable: InputError | None = None
 
 
 class Pair(NamedTuple):
@@ -128,7 +128,7 @@ class ExpectedAndServed:
             return False
         # Servers have dropped their DSA keys, and many pages still list one.
         lacks_some = any(item.types != (DSA.name,) for item in self.unmatched)
-        return not (expectation.needs_all and (lacks_some or expectation.doubt))
+        return not (expectation.needs_all and (lacks_some or expectation.unreadable))
 
     @property
     def wrong_type_number(self) -> Pair | None:
@@ -145,7 +145,7 @@ class ExpectedAndServed:
         return None
 
 
-def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
+def match_keys(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> MatchResult:
     """Compare a host's keys with what one or more claims expect of it, and return the verdict.
 
     It is a match if any claim is met, as with `--expect OLD --expect NEW`, unless a served key
@@ -176,8 +176,8 @@ def hold(expectations: Sequence[Expectation], served: Sequence[Claimed]) -> Matc
             reason = _why_cannot_tell(each.expectation)
             return MatchResult(Status.CANNOT_TELL, reason, listing(each))
     for expectation in expectations:
-        if error := expectation.doubt or shortened(expectation.keys, served):
-            return MatchResult(Status.CANNOT_TELL, str(error), doubt=error)
+        if error := expectation.unreadable or shortened(expectation.keys, served):
+            return MatchResult(Status.CANNOT_TELL, str(error), unreadable=error)
     if conflicts:
         return _mismatch_of_one_type(conflicts[0], pairs, expectations)
     return _mismatch_of_all_keys(expectations, served)
@@ -391,8 +391,8 @@ def listing(compared: ExpectedAndServed) -> Comparison:
     keys = [_listed(expectation.name, item, served_for.get(item)) for item in items]
     more = len(expectation.keys.items) - len(keys)
     notes = [f"{plural(more, 'more key')} not listed"] if more > 0 else []
-    if expectation.doubt:
-        notes.append(str(expectation.doubt))
+    if expectation.unreadable:
+        notes.append(str(expectation.unreadable))
     comparison = _shown(Status.CANNOT_TELL, _likeliest(compared.pairs))
     return comparison._replace(
         keys=tuple(sorted(keys, key=lambda k: k.line)), note="; ".join(notes)

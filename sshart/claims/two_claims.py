@@ -14,7 +14,7 @@ from sshart.claims.claim import Claim, Claimed, ClaimKind, UnreadablePart
 from sshart.claims.comparison import Comparison, different_hashes, side_by_side
 from sshart.claims.expectation import Expectation, HostNames, KeysByHost
 from sshart.claims.key_index import KeyIndex
-from sshart.claims.matching import ExpectedAndServed, hold, listing, shortened
+from sshart.claims.matching import ExpectedAndServed, listing, match_keys, shortened
 from sshart.errors import InputError, LimitError
 from sshart.fingerprint import Fingerprint, last_character_error
 from sshart.keys.key import PublicKey
@@ -220,9 +220,9 @@ def _for_one_host(ours: Expectation, theirs: Expectation) -> Comparison:
     """
     as_claims = []
     for side in (ours, theirs):
-        if side.doubt and not side.keys.items:
-            raise side.doubt
-        unreadable = (UnreadablePart(side.doubt),) if side.doubt else ()
+        if side.unreadable and not side.keys.items:
+            raise side.unreadable
+        unreadable = (UnreadablePart(side.unreadable),) if side.unreadable else ()
         as_claims.append(Claim(tuple(side.keys.items), doubts=unreadable))
     result = _as_lists(*as_claims)
     for one, other in ((ours, theirs), (theirs, ours)):
@@ -257,9 +257,9 @@ def _as_lists(left: Claim, right: Claim) -> Comparison:
     claimed, served = (right_index, left_index) if is_turned else (left_index, right_index)
     # A word that only looks like a digest may be a password, so it is shown only where it matches.
     shown_keys = [item for item in served.items if item.is_labelled or claimed.naming(item)]
-    outcome = hold([Expectation(claimed)], shown_keys)
+    outcome = match_keys([Expectation(claimed)], shown_keys)
     if outcome.verdict is not Status.MATCH:
-        if error := outcome.doubt or shortened(served, claimed.items):
+        if error := outcome.unreadable or shortened(served, claimed.items):
             raise error
         _refuse_other_hashes(only_left, only_right)
     if outcome.comparison is None:

@@ -81,7 +81,7 @@ def audit(
 
         fixes = plan_fixes(files, names=inventory, ignore=ignore, config=config, watch=watch)
         if fixes:
-            # Each fix carries the shifts of the whole edit.
+            # Each fix carries the changes of trust of the whole edit.
             plan = Plan(fixes, fixes[0].shifts)
             stream = sys.stdout if format == "text" else sys.stderr
             if confirm.offer(plan, yes=yes, stream=stream) and files:

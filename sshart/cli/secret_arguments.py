@@ -85,7 +85,8 @@ def _guard(command: click.Command) -> None:
 def _refuse_secret(parameter: click.Parameter, value: object) -> None:
     if (parameter.metavar or parameter.human_readable_name) in _FREE_TEXT:
         return
-    for each in value if isinstance(value, tuple | list) else [value]:
+    values = value if isinstance(value, tuple | list) else [value]
+    for each in values:
         if isinstance(each, str) and is_secret_argument(each):
             what = parameter.opts[-1] if isinstance(parameter, click.Option) else "an argument"
             raise InputError(

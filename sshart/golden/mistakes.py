@@ -88,7 +88,10 @@ def _wrong_walk(digest: bytes, mistakes: Collection[Mistake]) -> tuple[list[int]
     visits = [0] * SQUARES
     square = START
     for byte in digest:
-        for move in reversed(MOVES[byte]) if reads_high_pair_first else MOVES[byte]:
+        moves = MOVES[byte]
+        if reads_high_pair_first:
+            moves = moves[::-1]
+        for move in moves:
             if swaps_axes:
                 move = (move >> 1) | ((move & 1) << 1)
             walls = _WALLS[square][move]

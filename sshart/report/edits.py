@@ -194,9 +194,9 @@ def _trust_change_rows(plan: Plan, paint: Paint) -> list[Row]:
 def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[TrustChange]:
     """Return the changes of trust that a reader sees in the added and removed lines themselves.
 
-    A revocation's line shows the key, but not the hosts that had it, so its shift has no name.
+    A revocation's line shows the key, but not the hosts that had it, so its change has no name.
     """
-    shifts = set()
+    trust_changes = set()
     for fix in fixes:
         for sign, line in (pair for change in fix.changes for pair in _signed_lines(change)):
             entry = parse_line(line, "", 0)
@@ -207,10 +207,10 @@ def _shown_by_the_diff(fixes: Sequence[Fix]) -> set[TrustChange]:
             if entry.marker == REVOKED:
                 names = [""]
             is_authority = entry.marker == AUTHORITY
-            shifts |= {
+            trust_changes |= {
                 TrustChange(name, entry.key, is_authority, gains=sign == "+") for name in names
             }
-    return shifts
+    return trust_changes
 
 
 def _subjects(names: Sequence[str]) -> list[str]:

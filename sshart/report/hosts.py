@@ -79,7 +79,9 @@ def diff_text(diff: HostDiff, paint: Paint, *, art: bool) -> str:
             lines += nested(
                 Message(paint(f"{sign} {text} ({e.place})", role)) for text, e in described
             )
-        for old, new in _replacements(change) if art else ():
+        if not art:
+            continue
+        for old, new in _replacements(change):
             lines += nested(
                 keys_side_by_side(("old", old.key), ("new", new.key), "sha256", paint)[2:]
             )

@@ -181,7 +181,9 @@ class History:
 
     def _rename(self, sources: list[str], targets: list[str], *, newest_first: bool) -> None:
         moves = list(zip(sources, targets, strict=False))
-        for source, target in moves if newest_first else reversed(moves):
+        if not newest_first:
+            moves.reverse()
+        for source, target in moves:
             if source != target and os.path.isfile(source):
                 os.replace(source, target)
 

@@ -12,7 +12,7 @@ from sshart.claims.claim import Claim, Claimed
 from sshart.claims.comparison import Comparison
 from sshart.claims.expectation import Expectation, HostNames, expectations, refuse_servers_word
 from sshart.claims.key_index import KeyIndex
-from sshart.claims.matching import MatchResult, hold, next_type
+from sshart.claims.matching import MatchResult, match_keys, next_type
 from sshart.errors import InputError, SshartError
 from sshart.keys.key import PublicKey
 from sshart.keys.types import BY_NAME, key_name
@@ -159,7 +159,7 @@ def _cannot_tell(error: SshartError) -> Expectation:
 
     It makes the verdict "cannot tell", unless another claim matches.
     """
-    return Expectation(KeyIndex(()), doubt=InputError(str(error), error.hint))
+    return Expectation(KeyIndex(()), unreadable=InputError(str(error), error.hint))
 
 
 def _check_host(
@@ -181,7 +181,7 @@ def _check_host(
     scan = host.scan
     if failure := _fatal_failure(scan, expected):
         return ClaimCheck(failed(scan, failure), (), is_claimed, host)
-    match = hold(expected, _shown_keys(scan))
+    match = match_keys(expected, _shown_keys(scan))
     matching = [item.value for item in match.matching if isinstance(item.value, PublicKey)]
     proved = [key for key in matching if key in scan.proved_keys]
     return ClaimCheck(_as_host_check(scan, match, expected), proved, is_claimed, host)
@@ -286,7 +286,7 @@ def _as_host_check(
         failure = scan.failures[0]
         reason = f"a key that the claim may name could not be fetched: {failure}"
         return HostCheck(scan, Status.UNREACHABLE, reason, remedy=Remedy(failure.hint))
-    if claim_error := match.doubt:
+    if claim_error := match.unreadable:
         return result.advising(claim_error.hint)
     if match.verdict is Status.MISMATCH:
         return result.advising(
@@ -299,7 +299,7 @@ def _as_host_check(
     if (
         result.ok
         and why_unproved
-        and hold(expected, _proved_keys(scan)).verdict is not Status.MATCH
+        and match_keys(expected, _proved_keys(scan)).verdict is not Status.MATCH
     ):
         reason = f"the server shows the expected key, but it is unproved: {why_unproved[0]}"
         return result._replace(status=Status.UNPROVED, reason=reason)

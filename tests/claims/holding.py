@@ -3,7 +3,7 @@
 from sshart import parse_claim
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations
-from sshart.claims.matching import hold
+from sshart.claims.matching import match_keys
 
 
 def expect(text, names=("web",), others=()):
@@ -13,4 +13,6 @@ def expect(text, names=("web",), others=()):
 
 
 def held(expected, *keys):
-    return hold(expected if isinstance(expected, list) else [expected], list(map(Claimed.of, keys)))
+    return match_keys(
+        expected if isinstance(expected, list) else [expected], list(map(Claimed.of, keys))
+    )

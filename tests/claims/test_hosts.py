@@ -163,9 +163,9 @@ def test_damage_casts_doubt_on_its_own_host_only():
     assert held(expect(text), A).verdict == "mismatch"
     result = held(expect(text, ["db"]), A)
     assert result.verdict == "cannot-tell"
-    assert "the claim:2" in str(result.doubt)
+    assert "the claim:2" in str(result.unreadable)
     shortened = A.fingerprint().digest.hex()[:40]
-    assert "shortened" in str(held(expect(shortened), A).doubt)
+    assert "shortened" in str(held(expect(shortened), A).unreadable)
 
 
 def test_the_real_clients_words_are_refused(tmp_path, keyring, servers):

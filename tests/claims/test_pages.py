@@ -8,7 +8,7 @@ from sshart import Fingerprint, parse_key, read_claim
 from sshart.claims.claim import Claimed
 from sshart.claims.expectation import HostNames, expectations
 from sshart.claims.importing import keys_to_add
-from sshart.claims.matching import hold
+from sshart.claims.matching import match_keys
 from sshart.claims.passage import count_keys, passage
 from sshart.keys import types
 from tests.claims.holding import expect, held
@@ -71,7 +71,7 @@ def on_alpha(name, *fingerprints):
     """The claim, and its verdict on a server that also has the keys with these fingerprints."""
     claim = read_claim(CASES / name)
     served = map(Claimed.of, [ALPHA, *map(Fingerprint.parse, fingerprints)])
-    return claim, hold(expectations(claim, [HostNames([HOST])]), list(served))
+    return claim, match_keys(expectations(claim, [HostNames([HOST])]), list(served))
 
 
 def test_a_table_that_withdraws_the_key_shows_its_row():

@@ -124,3 +124,8 @@ def test_compare_finds_a_key_in_prose_but_takes_no_prose_for_a_hosts():
     assert compare(KEY, former).verdict == "match"
     assert compare(f"{HOST} {KEY}", former).verdict == "cannot-tell"
     assert compare(former, former).verdict == "cannot-tell"
+
+
+def test_each_of_two_short_sshfp_records_on_a_line_is_read():
+    text = json.dumps([f"4 2 {key.fingerprint().digest.hex()}" for key in (OTHER, KEY)])
+    assert compare(KEY, text).verdict == "match"

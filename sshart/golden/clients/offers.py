@@ -37,7 +37,8 @@ def offers_for(scenario: Scenario, keys: Keyring, host: str) -> ServerOffers:
         signer = keys.impostor_for(name) if is_forged else keys[name]
         replays = scenario.forges == "session"
         offers = {}
-        for algorithm in scenario.rsa_algorithms if signer.type == "ssh-rsa" else [signer.type]:
+        algorithms = scenario.rsa_algorithms if signer.type == "ssh-rsa" else (signer.type,)
+        for algorithm in algorithms:
             plain = OfferedKey(keys[name].blob, signer, scenario.signs_with or algorithm, replays)
             if name in scenario.certified:
                 certificate = keys.certify(name, scenario.certified[name], host)
