@@ -73,7 +73,7 @@ class Neighbours(NamedTuple):
     documents: Sequence[Document] = ()
     # Whether ssh has a source that cannot be read here: KnownHostsCommand, or a file whose name
     # depends on the host.
-    has_command: bool = False
+    has_unreadable_source: bool = False
 
 
 class Wanted(NamedTuple):
@@ -202,11 +202,10 @@ class AuditedFiles:
             if all(line.file in files for files in self.context.file_sets if entry.file in files)
         ]
 
-    def is_live(self, pattern: str) -> bool:
+    def may_be_looked_up(self, pattern: str) -> bool:
         """Whether ssh may ever look up a name that this name, pattern or hash matches.
 
-        ssh never looks up `web:2222`, for example, unless that is some host's HostKeyAlias. This
-        has nothing to do with --live.
+        ssh never looks up `web:2222`, for example, unless that is some host's HostKeyAlias.
         """
         return can_match(pattern) or self.context.is_alias(pattern)
 

@@ -73,10 +73,10 @@ class Contents:
         self.origins: dict[str, ValueOrigin] = {}
         # The files and values that are read as known_hosts.
         self.hosts_files: list[Document] = []
-        # "Loose" means outside known_hosts: the keys in all other files and values, as entries
+        # The keys in all other files and values, as entries
         # with an empty host field, and the lines there that ought to give a key and do not.
-        self.loose_keys: list[Entry] = []
-        self.loose_damage: list[Skipped] = []
+        self.keys_outside_known_hosts: list[Entry] = []
+        self.damage_outside_known_hosts: list[Skipped] = []
         # The host that the text gives for a loose key, as in `RUN echo "github.com KEY" >> FILE`.
         self.seeming_hosts: dict[Entry, str] = {}
         # By file, the lines of authorized_keys and .pub files that sshd can parse.
@@ -124,7 +124,7 @@ class Contents:
 
         if document.recoding and document.recoding.is_whole:
             reason = "the file is in UTF-16, or its lines end in CR alone"
-            self.loose_damage.append(Skipped(document.name, 1, Cause.UTF16, reason))
+            self.damage_outside_known_hosts.append(Skipped(document.name, 1, Cause.UTF16, reason))
             document = document.as_meant
         records = read_authorized_keys(document.lines, self._is_service)
         parsed = [record for record in records if isinstance(record, AuthorizedKey)]
@@ -159,14 +159,14 @@ class Contents:
                 continue
             if cause is Cause.DAMAGED and number in lines_with_keys:
                 cause, reason = Cause.WRAPPED, Cause.WRAPPED.value
-            self.loose_damage.append(Skipped(document.name, number, cause, reason))
+            self.damage_outside_known_hosts.append(Skipped(document.name, number, cause, reason))
 
     def _read_key_blocks(self, document: Document) -> None:
         """Record the public keys and the faults in a PEM, RFC 4716 or PuTTY key file."""
         entries, problems = parse_keys(document.text, file=document.name)
         for entry in entries:
             self._add_key(document, entry.line, entry.key)
-        self.loose_damage += [
+        self.damage_outside_known_hosts += [
             Skipped(problem.file, problem.line, problem.kind, problem.cause)
             for problem in problems
             if not problem.harmless
@@ -184,10 +184,10 @@ class Contents:
             if found.key:
                 self._add_key(document, found.line, found.key, found.marker)
                 if found.hosts:
-                    self.seeming_hosts[self.loose_keys[-1]] = found.hosts
+                    self.seeming_hosts[self.keys_outside_known_hosts[-1]] = found.hosts
             else:
                 damage = Skipped(document.name, found.line, Cause.DAMAGED, found.problem)
-                self.loose_damage.append(damage)
+                self.damage_outside_known_hosts.append(damage)
 
     def _read_embedded_files(self, document: Document, depth: int) -> Document:
         """Read each known_hosts or authorized_keys file that is a value in YAML, JSON or .env.
@@ -212,7 +212,9 @@ class Contents:
             else:
                 is_encrypted = file.form is ValueForm.ENCRYPTED
                 cause = Cause.ENCRYPTED_VALUE if is_encrypted else Cause.MALFORMED_VALUE
-                self.loose_damage.append(Skipped(document.name, line, cause, cause.value))
+                self.damage_outside_known_hosts.append(
+                    Skipped(document.name, line, cause, cause.value)
+                )
         spans = [(file.start, file.end) for file in files]
         return Document(document.name, blanked(document.text, spans))
 
@@ -231,7 +233,9 @@ class Contents:
         value = Document(f"{origin.file} (value {len(self.origins) + 1})", text or "")
         if text is None or value.is_binary or depth == _MAX_DEPTH:
             reason = "the value is not base64, or is cut short, compressed or encoded over and over"
-            self.loose_damage.append(Skipped(origin.file, origin.line, Cause.ENCODED, reason))
+            self.damage_outside_known_hosts.append(
+                Skipped(origin.file, origin.line, Cause.ENCODED, reason)
+            )
             return
         # A value inside another value is reported where the outer one starts.
         outer = self.origins.get(origin.file)
@@ -243,7 +247,7 @@ class Contents:
 
     def _add_key(self, document: Document, line: int, key: PublicKey, marker: str = "") -> None:
         """Record a key that was found outside known_hosts, as an entry with an empty host field."""
-        self.loose_keys.append(Entry(document.name, line, marker, "", key, ""))
+        self.keys_outside_known_hosts.append(Entry(document.name, line, marker, "", key, ""))
 
 
 def _binary_key(document: Document) -> PublicKey:

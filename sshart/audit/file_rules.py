@@ -61,8 +61,8 @@ def files_without_entries(audited: AuditedFiles) -> Iterator[Finding]:
     if not audited.context.named_files:
         return
     contents = audited.contents
-    with_content = {entry.file for entry in (*audited.entries, *contents.loose_keys)}
-    with_content |= {line.file for line in (*audited.skipped, *contents.loose_damage)}
+    with_content = {entry.file for entry in (*audited.entries, *contents.keys_outside_known_hosts)}
+    with_content |= {line.file for line in (*audited.skipped, *contents.damage_outside_known_hosts)}
     with_content |= contents.revocation_lists.keys()
     with_content |= {origin.file for origin in contents.origins.values()}
     for document in contents.documents:

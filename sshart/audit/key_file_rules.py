@@ -40,7 +40,7 @@ def damaged_keys(audited: AuditedFiles) -> Iterator[Finding]:
     Bad options, joined lines and wrong encodings are left to their own rules. A certificate in
     authorized_keys is reported here too, since sshd never matches one there.
     """
-    for line in audited.contents.loose_damage:
+    for line in audited.contents.damage_outside_known_hosts:
         if line.cause not in _OWN_RULES:
             yield _damage_finding(audited, line)
     for file, authorized in _authorized_lines(audited):
@@ -55,14 +55,14 @@ def damaged_keys(audited: AuditedFiles) -> Iterator[Finding]:
 
 def bad_options(audited: AuditedFiles) -> Iterator[Finding]:
     """Yield a finding for each authorized_keys line that sshd skips because of a bad option."""
-    for line in audited.contents.loose_damage:
+    for line in audited.contents.damage_outside_known_hosts:
         if line.cause is Cause.BAD_OPTION:
             yield _damage_finding(audited, line)
 
 
 def misencoded_keys(audited: AuditedFiles) -> Iterator[Finding]:
     """Yield a finding wherever UTF-16 or a byte-order mark hides a key outside known_hosts."""
-    for line in audited.contents.loose_damage:
+    for line in audited.contents.damage_outside_known_hosts:
         if line.cause in _OF_ENCODING:
             yield _damage_finding(audited, line)
 
@@ -73,7 +73,7 @@ def joined_keys(audited: AuditedFiles) -> Iterator[Finding]:
     Depending on where the newline was lost, sshd either skips the line, or reads the first key and
     takes the rest for its comment.
     """
-    for line in audited.contents.loose_damage:
+    for line in audited.contents.damage_outside_known_hosts:
         if line.cause is Cause.JOINED:
             yield _damage_finding(audited, line)
     message = "sshd reads the first key on this line, and takes the next for a comment"
@@ -137,7 +137,7 @@ def certificates_out_of_date(audited: AuditedFiles) -> Iterator[Finding]:
     One that has expired is an error. Certificates that servers show are checked in live_rules.py.
     """
     now, within = audited.context.now, audited.context.expires_within
-    for entry in audited.contents.loose_keys:
+    for entry in audited.contents.keys_outside_known_hosts:
         certificate = entry.key.certificate
         # sshd never matches a certificate in authorized_keys, which `damaged_keys` reports.
         if certificate is None or audited.kinds[entry.file] is Kind.AUTHORIZED_KEYS:

@@ -227,7 +227,9 @@ def _unrevoked_entries(audited: AuditedFiles) -> list[Entry]:
         if (entry.file, entry.hosts, entry.key) in revoked_fields
         or _is_revoked_for_every_name(audited, entry)
     }
-    loose = [entry for entry in audited.contents.loose_keys if entry.marker != REVOKED]
+    loose = [
+        entry for entry in audited.contents.keys_outside_known_hosts if entry.marker != REVOKED
+    ]
     if not revoked:
         return known.pins_and_authorities + loose
     return [entry for entry in known.pins_and_authorities if entry not in revoked] + loose

@@ -18,7 +18,7 @@ from sshart.known_hosts.names import (
     HashedName,
     has_overlong_pattern,
     is_hashed,
-    why_never,
+    why_it_never_matches,
 )
 from sshart.remedy import Remedy
 from sshart.text import tidy
@@ -256,7 +256,7 @@ def _why_unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField |
     faults = {
         name: fault
         for name in patterns
-        if (fault := why_never(name)) and not audited.context.is_alias(name)
+        if (fault := why_it_never_matches(name)) and not audited.context.is_alias(name)
     }
     if not faults:
         return None

@@ -152,7 +152,11 @@ class _RestorationPlanner:
         A name that ssh never looks up, such as `web:2222`, is left out, since it affects no host.
         """
         audited = self._audited
-        return [each for each in audited.known.statements(entry) if audited.is_live(each.pattern)]
+        return [
+            each
+            for each in audited.known.statements(entry)
+            if audited.may_be_looked_up(each.pattern)
+        ]
 
     def _risk(self, entry: Entry, pattern: str) -> _Risk:
         """Return whether restoring the entry for one of its names would affect a known host.
@@ -169,7 +173,7 @@ class _RestorationPlanner:
         if trusts_one_host and any(map(known.trusting, Identity.named(pattern).names)):
             return _Risk.KNOWN_HOST
         # A source that cannot be read here, such as KnownHostsCommand, may know any host.
-        if self._audited.context.neighbours().has_command:
+        if self._audited.context.neighbours().has_unreadable_source:
             return _Risk.UNCERTAIN
         for other in may_share_a_host(pattern, known, self._lines_at_risk(entry, pattern)):
             if self._statements(other):

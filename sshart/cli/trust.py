@@ -85,11 +85,11 @@ def trust(
         return exit_for(verdict.status)
     write(report.verdict_text(verdict, paint_for(), offers_keep=not keep))
     answer: KeyAnswer | Literal["drop"] | None
-    if mine and not question.takes_own_word:
+    if mine and not question.may_offer_mine:
         warn(_NOT_ON_ANYONES_WORD, "run this again without --mine, and give its fingerprint")
         answer = None
     elif mine:
-        answer = _settled(question, question.answer_own_word())
+        answer = _settled(question, question.answer_mine())
     elif expected:
         answer = _settled(question, question.answer(expected))
     else:
@@ -119,7 +119,7 @@ def ask_for_key(
     question: KeyQuestion, *, can_drop: bool = False
 ) -> KeyAnswer | Literal["drop"] | None:
     """Ask until an answer matches. None if the person leaves."""
-    own_word = question.takes_own_word
+    own_word = question.may_offer_mine
     write(report.choices_text(question.verdict, paint_for(), own_word=own_word, can_drop=can_drop))
     while typed := confirm.answer("Expected key (Enter: leave): "):
         if can_drop and typed.lower() == "drop":
@@ -128,7 +128,7 @@ def ask_for_key(
             if typed.lower() != "mine":
                 answer = question.answer([expected_key(_as_path(typed), "the answer")])
             elif own_word:
-                answer = question.answer_own_word()
+                answer = question.answer_mine()
             else:
                 raise InputError(_NOT_ON_ANYONES_WORD, "give its fingerprint")
         except InputError as error:

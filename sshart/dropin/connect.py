@@ -82,7 +82,7 @@ class _ConnectHooks:
         transport = client.get_transport()
         if isinstance(transport, CheckedTransport):
             key_sets = [self._files.for_host(server.identity)] if self._files else []
-            # The client's own keys must come last, for ServerCheck.is_trusted_by_last().
+            # The client's own keys must come last, for ServerCheck.is_trusted_by_own_keys().
             key_sets.append(_keys_of(client, server))
             transport.client_check = ServerCheck(server, key_sets)
             transport.ask_policy = ask_policy

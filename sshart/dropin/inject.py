@@ -112,7 +112,7 @@ def _connect_transport(
     sshart's checks are set up in start_client(), to which connect() does not hand that key. The key
     must count there, or a host that only the program has pinned would be refused as unknown.
     """
-    transport.pinned_by_the_tool = hostkey
+    transport.pinned_by_the_program = hostkey
     return original(transport, hostkey, *arguments, **options)
 
 
@@ -126,7 +126,7 @@ def _check_bare_transport(
     """
     server = _server_of(transport)
     key_sets = [files.for_host(server.identity)]
-    if pin := getattr(transport, "pinned_by_the_tool", None):
+    if pin := getattr(transport, "pinned_by_the_program", None):
         entry = code_entry(server.identity.name, pin)
         key_sets.append(KnownKeys(KnownHosts(entries=[entry]), damaged=()))
     checked = make_checked(transport)

@@ -165,7 +165,7 @@ class ServerCheck:
                 )
         return False
 
-    def is_trusted_by_last(self, key: PublicKey, algorithms: Sequence[str]) -> bool:
+    def is_trusted_by_own_keys(self, key: PublicKey, algorithms: Sequence[str]) -> bool:
         """Whether the last set of keys, taken alone, trusts the server's key.
 
         For an SSHClient, the last set is the client's own keys, as opposed to the injected files.

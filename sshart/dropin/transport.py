@@ -194,7 +194,7 @@ class CheckedTransport(paramiko.Transport):
         """
         if not check.is_trusted(key, self.preferred_keys):
             return False
-        return not self.has_own_policy or check.is_trusted_by_last(key, self.preferred_keys)
+        return not self.has_own_policy or check.is_trusted_by_own_keys(key, self.preferred_keys)
 
     def _activate_outbound(self) -> None:
         """Let paramiko switch to the new session keys only if this exchange verified a host key.

@@ -9,7 +9,13 @@ from sshart.keys.damage import KEY_START
 from sshart.known_hosts.document import Document, plain_line
 from sshart.known_hosts.draft import with_hosts
 from sshart.known_hosts.lines import Entry, parse_line, split_end, split_lines
-from sshart.known_hosts.names import HashedName, Patterns, is_hashed, is_literal, why_never
+from sshart.known_hosts.names import (
+    HashedName,
+    Patterns,
+    is_hashed,
+    is_literal,
+    why_it_never_matches,
+)
 from sshart.system.files import read_blocks
 from sshart.text import plural
 
@@ -54,7 +60,7 @@ def _names_to_hash(entry: Entry) -> list[str]:
     names = list(dict.fromkeys(Patterns.parse(entry.hosts).wanted))
     # After a lost newline, the next host's name and key are in this line's comment.
     has_joined_entry = entry.comment and KEY_START.search(entry.comment)
-    return [] if has_joined_entry or any(map(why_never, names)) else names
+    return [] if has_joined_entry or any(map(why_it_never_matches, names)) else names
 
 
 def shows_names(copy: str) -> bool:

@@ -10,8 +10,8 @@ from sshart.keys.key import PublicKey
 from sshart.keys.lines import without_private_key
 from sshart.known_hosts.document import Document
 from sshart.known_hosts.lines import Entry, Skipped
-from sshart.known_hosts.names import Patterns, is_hashed, why_never
-from sshart.known_hosts.published import forge_typed
+from sshart.known_hosts.names import Patterns, is_hashed, why_it_never_matches
+from sshart.known_hosts.published import forge_meant_by
 from sshart.remedy import Remedy, as_argument
 from sshart.ssh_config.settings import Settings
 from sshart.text import tidy
@@ -62,7 +62,7 @@ def from_published(hosts: Iterable[str]) -> Addition:
 
     The keys come with sshart, and are added under each of the forge's names.
     """
-    forges = {forge.name: forge for forge in map(forge_typed, hosts)}.values()
+    forges = {forge.name: forge for forge in map(forge_meant_by, hosts)}.values()
     document = Document("the published keys", "".join(forge.known_hosts for forge in forges))
     return Addition(document, notes=[f"these are {f.origin}" for f in forges], has_places=False)
 
@@ -79,7 +79,7 @@ def _refuse_if_never_matched(entry: Entry) -> None:
     if is_hashed(entry.hosts):
         return
     for name in Patterns.parse(entry.hosts).wanted:
-        if fault := why_never(name):
+        if fault := why_it_never_matches(name):
             cause, advice = fault
             raise InputError(f"{entry.place}: ssh never matches this line: {cause}", advice)
 

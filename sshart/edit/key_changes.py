@@ -92,7 +92,7 @@ def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule:
     known, key = session.inputs.known(host.files.read), entry.key
     session.require(Goal(name, TrustedKey(key), is_accepted=False))
     draft = session.own_draft(host.files, entry.file)
-    if draft and is_own_line(known, entry, name):
+    if draft and spells_out_name(known, entry, name):
         draft.remove_names(entry, [name], rule)
         for each in _names_that_lose(known, entry, [name]):
             session.allow(AllowedChange(each, gains=False, key=key))
@@ -130,7 +130,7 @@ def retire_addresses(
             continue
         for entry in known.trusting(each):
             draft = session.own_draft(host.files, entry.file)
-            if entry.marker or entry.key not in keys or not is_own_line(known, entry, each):
+            if entry.marker or entry.key not in keys or not spells_out_name(known, entry, each):
                 continue
             if draft is None:
                 session.report.shortfalls.append(
@@ -164,7 +164,7 @@ def _address_names(
     return names
 
 
-def is_own_line(known: KnownHosts, entry: Entry, name: str) -> bool:
+def spells_out_name(known: KnownHosts, entry: Entry, name: str) -> bool:
     """Whether a line that matches the name has that very name, and not just a wildcard for it.
 
     The entry must come from a look-up of the name. If it is hashed, it is then the name's own hash.

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 from sshart.audit.actions import Action
 from sshart.edit.inputs import HostSetup
-from sshart.edit.key_changes import is_own_line, remove_names, retire_addresses
+from sshart.edit.key_changes import remove_names, retire_addresses, spells_out_name
 from sshart.edit.session import EditSession
 from sshart.errors import InputError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.kind import has_ssh_own_name
 from sshart.known_hosts.lines import REVOKED, Entry
-from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, why_never
+from sshart.known_hosts.names import is_hashed, is_host_name, is_literal, why_it_never_matches
 from sshart.known_hosts.places import described
 from sshart.ssh_config.settings import Settings
 from sshart.ssh_config.targets import Target, parse_targets
@@ -189,7 +189,7 @@ def _remove_name(
 
 def _own_lines(name: str, known: KnownHosts) -> list[Entry]:
     """Return the pins and CAs that have this very name or its hash, and not just a wildcard."""
-    return [entry for entry in known.trusting(name) if is_own_line(known, entry, name)]
+    return [entry for entry in known.trusting(name) if spells_out_name(known, entry, name)]
 
 
 def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | None:
@@ -201,7 +201,7 @@ def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | No
     """
     literal = word if is_hashed(word) else ascii_lower(word)
     literal = session.inputs.hashed_names.names.get(literal, literal)
-    if is_target and not why_never(literal):
+    if is_target and not why_it_never_matches(literal):
         return None
     known = session.inputs.known(session.inputs.default_host.files.read)
     if _own_lines(literal, known):

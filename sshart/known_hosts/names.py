@@ -197,7 +197,7 @@ class NameFault(NamedTuple):
     advice: str
 
 
-def why_never(name: str) -> NameFault | None:
+def why_it_never_matches(name: str) -> NameFault | None:
     """Return why a name or pattern in known_hosts can match no host, or None if it can match.
 
     The fault comes with advice. `root@web` and `web:2222` are two such mistakes: ssh reads the line
@@ -268,4 +268,4 @@ def can_match(pattern: str) -> bool:
     """Whether ssh may ever look up a host that this name, pattern or hash stands for."""
     if is_hashed(pattern):
         return HashedName.parse(pattern) is not None
-    return not why_never(pattern)
+    return not why_it_never_matches(pattern)

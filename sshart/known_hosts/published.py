@@ -76,7 +76,7 @@ def forge_among(names: Iterable[str]) -> Forge | None:
     return None
 
 
-def forge_typed(text: str) -> Forge:
+def forge_meant_by(text: str) -> Forge:
     """Return the forge that a user means by `github.com`, `git@github.com` or `ssh.github.com:443`.
 
     Raise InputError if the text names no forge whose keys are shipped.

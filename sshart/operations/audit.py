@@ -112,7 +112,10 @@ def run_audit(
     findings = [finding for rule in rules for finding in rule.findings(audited)]
     kinds = {document.name: audited.kinds[document.name] for document in audited.documents}
     ranks = {file: rank for rank, file in enumerate(kinds)}
-    entries = [at_real_line(audited, e) for e in (*audited.entries, *audited.contents.loose_keys)]
+    entries = [
+        at_real_line(audited, e)
+        for e in (*audited.entries, *audited.contents.keys_outside_known_hosts)
+    ]
     # The sort is stable, so a line's findings stay in the order of the rules.
     findings.sort(key=lambda finding: (ranks.get(finding.file, len(ranks)), finding.line))
     audit = Audit(
@@ -287,10 +290,10 @@ class _ConfigFacts:
         if len(others) == len(view.default_files.read):
             return Neighbours()  # ssh reads none of the audited files.
         commands = set(view.directory.outline.values("knownhostscommand")) - {("none",)}
-        has_command = commands or view.ssh.default_settings.option("knownhostscommand")
+        has_unreadable_source = commands or view.ssh.default_settings.option("knownhostscommand")
         # A path such as `~/.ssh/known_hosts.d/%h` is another file for each host. Like the output
         # of KnownHostsCommand, it may have lines that the audit cannot see.
-        has_unknown_source = bool(has_command or configured.with_tokens)
+        has_unknown_source = bool(has_unreadable_source or configured.with_tokens)
         return Neighbours(view.file_cache.documents(others, strict=False), has_unknown_source)
 
     def wanted_hosts(self) -> list[Wanted]:

@@ -74,7 +74,7 @@ class KeyQuestion:
         self.verdict = self._checks[0]
 
     @property
-    def takes_own_word(self) -> bool:
+    def may_offer_mine(self) -> bool:
         """Whether the person may answer `mine`, which pins the served key without verifying it.
 
         ssh must refuse at least one of the names, and each only because its key is unknown or has
@@ -102,9 +102,9 @@ class KeyQuestion:
         """
         return KeyAnswer(self._compare(self._targets, [_claim_of(keys)]))
 
-    def answer_own_word(self) -> KeyAnswer:
+    def answer_mine(self) -> KeyAnswer:
         """Return the answer for `mine`, which takes the served key as expected, unverified."""
-        assert self.takes_own_word
+        assert self.may_offer_mine
         key = next(check.key for check in self._checks if not check.ok)
         assert key is not None
         return self.answer_keys([key.plain()])._replace(is_verified=False)

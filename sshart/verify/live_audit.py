@@ -13,7 +13,7 @@ from sshart.errors import LimitError
 from sshart.keys.key import PublicKey
 from sshart.known_hosts.collection import KnownHosts
 from sshart.known_hosts.lines import Entry
-from sshart.known_hosts.names import is_hashed, is_literal, split_name, why_never
+from sshart.known_hosts.names import is_hashed, is_literal, split_name, why_it_never_matches
 from sshart.remedy import Remedy
 from sshart.remote.results import Failure, HostKey
 from sshart.remote.scanner import HostScanner, Scanner
@@ -99,7 +99,7 @@ def _servers_to_ask(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
             if name in covered or is_hashed(name):
                 continue
             host, port = split_name(name)
-            if is_host(host) and not why_never(name):
+            if is_host(host) and not why_it_never_matches(name):
                 others[name] = _ServerToAsk(name, Target(host, port), is_configured=False)
     view.ssh.expect([server.target for server in others.values()])
     limited = [_limited_to_its_files(server, audited, view) for server in others.values()]

@@ -7,7 +7,7 @@ import pytest
 
 from sshart.audit.bad_keys import bad_keys
 from sshart.errors import InputError
-from sshart.known_hosts.published import LIST_FILE, forge_for, forge_typed, forges
+from sshart.known_hosts.published import LIST_FILE, forge_for, forge_meant_by, forges
 from tests.support import FIXTURES
 from tests.support.canned import verdict_on
 from tests.support.openssh import keygen
@@ -77,12 +77,12 @@ def test_a_name_is_looked_up_as_ssh_spells_it(name, forge):
     "text", ["github.com", "git@GitHub.com", "ssh.github.com", "ssh.github.com:443"]
 )
 def test_a_forge_is_found_as_people_type_it(text):
-    assert forge_typed(text).name == "GitHub"
+    assert forge_meant_by(text).name == "GitHub"
 
 
 def test_another_host_is_refused_with_the_names_that_are_known():
     with pytest.raises(InputError, match=r"no published keys for example\.org") as caught:
-        forge_typed("secret@example.org")
+        forge_meant_by("secret@example.org")
     assert "codeberg.org" in caught.value.hint and "secret" not in str(caught.value)
 
 
