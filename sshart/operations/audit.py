@@ -113,6 +113,7 @@ def run_audit(
     kinds = {document.name: audited.kinds[document.name] for document in audited.documents}
     ranks = {file: rank for rank, file in enumerate(kinds)}
     entries = [
+        # An entry inside an embedded value, as in a YAML file, gets its line in the outer file.
         at_real_line(audited, e)
         for e in (*audited.entries, *audited.contents.keys_outside_known_hosts)
     ]
@@ -122,6 +123,7 @@ def run_audit(
         files=list(kinds),
         entries=sorted(entries, key=lambda entry: (ranks[entry.file], entry.line)),
         findings=findings,
+        # The names that were found for hashed lines, and the number of lines that still have none.
         revealed=audited.known.revealed,
         unnamed=sum(map(audited.known.is_unnamed, audited.entries)),
         servers=None if audited.live_results is None else len(audited.live_results),
@@ -145,6 +147,7 @@ def _tidy_remedy(audited: AuditedFiles, findings: Sequence[Finding]) -> Remedy:
     edits = [finding for finding in findings if finding.action.kind is not ActionKind.NONE]
     if len({finding.next_step.command for finding in edits}) < 2 or STDIN in audited.kinds:
         return Remedy()
+    # The command repeats the audit's -F, --names and --guess, its --live, and its files.
     words = ["sshart", "hosts", "tidy", *audited.context.options]
     if audited.live_results is not None:
         words.append("--live")
@@ -181,6 +184,7 @@ def read_audited_files(
     hosts_files = [
         name for name in kinds if kinds[name].is_audited_as_known_hosts and name != STDIN
     ]
+    # If the user named files, a suggested pin goes to the first that is known_hosts.
     file_for_pins = hosts_files[0] if files and hosts_files else ""
     config = _ConfigFacts(view, list(kinds), inventory, file_for_pins)
     # The options of this run that a suggested command must repeat.
@@ -216,6 +220,7 @@ def _hashed_names(contents: Contents, view: SshView) -> HashedNames:
     forges' names, such as github.com, are tried besides the user's hosts, since some rules are
     about them.
     """
+    # `as_meant` is the file in plain UTF-8. `joined_entries` share a line for lack of a newline.
     documents = [document.as_meant for document in contents.hosts_files]
     entries = [entry for each in documents for entry in (*each.entries, *joined_entries(each))]
     return view.resolve(entries, (name for forge in forges() for name in forge.hosts))
@@ -290,10 +295,10 @@ class _ConfigFacts:
         if len(others) == len(view.default_files.read):
             return Neighbours()  # ssh reads none of the audited files.
         commands = set(view.directory.outline.values("knownhostscommand")) - {("none",)}
-        has_unreadable_source = commands or view.ssh.default_settings.option("knownhostscommand")
+        has_command = commands or view.ssh.default_settings.option("knownhostscommand")
         # A path such as `~/.ssh/known_hosts.d/%h` is another file for each host. Like the output
         # of KnownHostsCommand, it may have lines that the audit cannot see.
-        has_unknown_source = bool(has_unreadable_source or configured.with_tokens)
+        has_unknown_source = bool(has_command or configured.with_tokens)
         return Neighbours(view.file_cache.documents(others, strict=False), has_unknown_source)
 
     def wanted_hosts(self) -> list[Wanted]:
@@ -322,12 +327,19 @@ class _ConfigFacts:
             # On another port, ssh falls back on the lines of the bare name.
             if name in settings.identity.names and not settings.failure:
                 return self._route(settings.target)
+        # A Route has `-F none` by default.
         return Route((name,))
 
     def _route(self, target: Target) -> Route:
-        """Return the target as a suggested command spells it, with -F and its own ssh options."""
+        """Return the arguments by which a suggested `sshart check` reaches this target.
+
+        They are the target as one word, the audit's -F, and any ssh options that an inventory gives
+        this target.
+        """
+        # A Port line might give a bare `web` another port, so port 22 is then written `[web]:22`.
         sets_ports = bool(self._view.directory.outline.values("port"))
         word = target_word(target, config_sets_ports=sets_ports)
+        # `words_to_show` hides any option's value that may be a secret.
         return Route((word,), self._view.ssh.config, tuple(words_to_show(target.options)))
 
 
@@ -371,7 +383,7 @@ class HostAliases(Mapping[str, tuple[str, ...]]):
         self._known = known
 
     def __getitem__(self, name: str) -> tuple[str, ...]:
-        """Return the aliases that ssh files under this name. Raise KeyError if there are none."""
+        """Return the aliases whose keys ssh looks up by this name. Raise KeyError if none."""
         aliases = tuple(
             settings.target.host
             for settings in self._directory.resolve(self._candidates.get(name, []))

@@ -78,16 +78,19 @@ def check(
         from sshart.edit.pinner import Pinner
         from sshart.verify.against_claim import against_claim
 
-        # An unfit file is refused here, before anything connects.
+        # A file that cannot take a pin is refused here, before anything connects.
         pinner = Pinner(scanner.ssh, files, watch, keep=keep) if pin else None
         claims = [opened(each, resolver, timeout) for each in expected]
+        # A result may suggest another `sshart check`, which must have these options too.
         again = _options_to_repeat(files, pin=pin, keep=keep)
         checks = against_claim(parsed, claims, scanner, jobs, watch, for_pinning=pin, options=again)
         if pinner:
             sorted_checks = [checks[target] for target in in_order(checks)]
+            # For a lone host, a file that cannot be written is an error and not a result.
             done = pinner.pin(sorted_checks, jobs, is_alone=len(parsed) == 1)
         else:
             done = {target: result.check for target, result in checks.items()}
+    # A target that Ctrl-C left without a result is reported as failed.
     unfinished = (interrupted(target) for target in parsed if target not in done)
     done |= {scan.target: failed(scan, scan.failures[0]) for scan in unfinished}
     return [done[target] for target in in_order(parsed)]
@@ -170,6 +173,7 @@ def every_host(
     documents = view.file_cache.documents(view.files_or_default(known_hosts), strict=True)
     known = KnownHosts(documents, view.resolve(entries_of(documents)))
     targets = [*inventory.targets, *view.directory.outline.hosts]
+    # The known_hosts names that these targets already cover.
     filed = {settings.identity.name for settings in view.directory.resolve(targets)}
     # A name without a port in known_hosts means port 22. That port is spelt out if ssh_config has
     # a Port line, since `Port 2222` under `Host *` would otherwise apply to the name.
@@ -177,6 +181,7 @@ def every_host(
     names = (name for entry in known.pins_and_authorities for name in known.names(entry))
     for name in dict.fromkeys(names):
         host, port = split_name(name)
+        # A wildcard is no host to connect to, and a name that ssh never looks up needs no check.
         if name not in filed and is_host(host) and can_match(name):
             targets.append(Target(host, default_port if port == DEFAULT_PORT else port))
     return EveryHost(limited(targets), list(filter(known.is_unnamed, known.pins_and_authorities)))

@@ -58,10 +58,12 @@ def find_keys(
     claim = as_claim(claim, users=True)
     for part in list_keys(several(files), Selection(sought=sought_by(claim)), list[KeyEntry]):
         if isinstance(part, FileFailure):
+            # "Left out" is what sshart skips on purpose in a folder, such as a link or a .xz log.
             if not part.is_left_out:
                 raise part.error
             yield part.problem
             continue
+        # `piece` is the block's matching entries. They and the problems are merged by line.
         yield from Keys(part.piece, list(part.problems)).in_order()
         yield from part.logins
 
@@ -81,6 +83,7 @@ def missing_keys(claim: ClaimLike, found: Iterable[PublicKey | Fingerprint]) -> 
     keys |= {
         key.certificate.authority for key in keys if isinstance(key, PublicKey) and key.certificate
     }
+    # `index.naming(x)` gives the found keys that are `x`, whether as a key or as a fingerprint.
     index = KeyIndex(map(Claimed, keys))
     lines: dict[Fingerprint, list[int]] = defaultdict(list)
     logged = set()
@@ -90,6 +93,7 @@ def missing_keys(claim: ClaimLike, found: Iterable[PublicKey | Fingerprint]) -> 
         if not isinstance(login, Login):
             continue
         logged.update(login.fingerprints)
+        # If the login's CA, or else its key, was not found, its fingerprints may be missing.
         if not index.naming(Claimed(login.authority or login.fingerprint)):
             for fingerprint in login.fingerprints:
                 lines[fingerprint].append(login.line)

@@ -61,6 +61,7 @@ def key_files_in(
         try:
             if path == folder or (os.path.isdir(path) and not os.path.islink(path)):
                 names = sorted(os.listdir(path), reverse=True)
+                # `waiting` is a stack, so the reversed names come off it in order.
                 waiting += [os.path.join(path, name) for name in names]
             elif os.path.isdir(path):
                 destination = Path(os.path.realpath(path))

@@ -62,6 +62,7 @@ def plan_add(
     hosts, published, view = _words(hosts), _words(published), _view(config, watch)
     if replace and keep:
         raise InputError("--replace and --keep exclude each other")
+    # Exactly one of `source` and `published` is needed, and `hosts` goes only with `source`.
     if (source is None) != bool(published) or (published and hosts):
         raise InputError("give either a file, or --published HOST")
     addition = from_published(published) if source is None else _read_addition(source, hosts, view)
@@ -96,9 +97,11 @@ def plan_remove(
         from sshart.claims.key_index import naming
         from sshart.operations.compare import as_claim
 
+        # A test of whether a key is the one to remove, even if the text calls it a user's key.
         is_meant = naming(as_claim(key, users=True))
     if names is not None:
         removal = Removal.parse([names] if isinstance(names, str) else names, view, request.files)
+        # These two tell the edit which lines it is about, so that it can name the hashed ones.
         request = request._replace(names=removal.names, is_touched=removal.spells_out)
         return Edit(view, request, partial(draft_remove, removal=removal, is_meant=is_meant)).plan
     if is_meant is None:
@@ -126,7 +129,9 @@ def plan_revoke(
     from sshart.edit.revoke import draft_revoke
     from sshart.operations.compare import as_claim
 
+    # `users`: a key counts even if the text gives it as a user's key, as sshd's log does.
     claim = as_claim(claim, users=True)
+    # The lines with one of these keys are "touched": the edit finds the names of the hashed ones.
     is_meant = naming(claim)
     request = EditRequest(
         _paths(known_hosts), "hosts revoke", is_touched=lambda entry: is_meant(entry.key)
@@ -175,10 +180,12 @@ def plan_undo(
     from sshart.edit.undo import draft_undo, latest_edit, undo_request
 
     view, files = _view(config, watch), _paths(known_hosts)
+    # One edit may have changed several files. This has a record for each.
     edits = latest_edit(view, files)
     drafting = partial(draft_undo, edits=edits, drop=drop)
     time = max(edit.time for edit in edits.values())
     request = undo_request(view, files, edits)
+    # Backup.UNDO uses up the undone edit's backup, where any other edit would add one.
     return Edit(view, request, drafting, backup=Backup.UNDO, undone_time=time).plan
 
 
@@ -193,6 +200,7 @@ def backups_with_names(
     """
     from sshart.edit.hash import shows_names
 
+    # `own` leaves out the global files, such as /etc/ssh/ssh_known_hosts.
     files = _paths(known_hosts) or _view(config, None).default_files.own
     return [copy for file in each_once(files) for copy in History(file).copies if shows_names(copy)]
 
@@ -212,6 +220,7 @@ def delete_backups(backups: Iterable[str]) -> None:
 
     `backups` are paths that `backups_with_names` has returned.
     """
+    # None in place of a function that changes the text means: delete.
     rewrite_copies(list(backups), None)
 
 
@@ -229,6 +238,7 @@ def _read_addition(source: Source, hosts: Sequence[str], view: SshView) -> "Addi
     from sshart.operations.compare import read_claim
 
     if hosts:
+        # "FILE" is what messages call the argument if it is the key's own text.
         claim = read_claim(source, "FILE")
         refuse_signed(claim.text, claim.name)
     else:
@@ -238,6 +248,7 @@ def _read_addition(source: Source, hosts: Sequence[str], view: SshView) -> "Addi
             return from_lines(text, name_of(source))
         claim = parse_claim(text, name_of(source))
     named = view.directory.resolve(parse_targets(hosts))
+    # For each name that ssh looks up, all the names by which the claim may refer to that host.
     targets = {host.identity.name: HostNames(host.all_names, host.identity.alias) for host in named}
     keys, notes = keys_to_add(claim, targets)
     return from_keys(keys, named, notes)

@@ -74,6 +74,7 @@ class Tidy:
         names = audited.context.hashed_names
         # Without --known-hosts, each host is judged by the files that ssh reads for it.
         self._request = EditRequest(known_hosts, "hosts tidy", hashed_names=names)
+        # The safe fixes are a part of every plan, and are made in all of the files.
         on_files = self._request._replace(files=self.files)
         self._fixing = EditPart(on_files, partial(draft_fix, audited=audited))
         # What the answers so far have added to the edit.
@@ -100,12 +101,14 @@ class Tidy:
         """
         removals = filter(_removes_host, self.audit.findings)
         removable = {name for finding in removals for name in finding.action.names}
+        # The key is what a question's findings share: a rule, the hosts, or just the one finding.
         cases: dict[object, LikeCases] = {}
         for finding in worst_first(self.audit):
             # A host that may be removed whole, as one that does not answer, gets only the question
             # of whether it stays, whatever else is wrong with it.
             if not _removes_host(finding) and finding.hosts and removable.issuperset(finding.hosts):
                 continue
+            # A finding with a `pair` shows two keys for the user to choose between.
             if finding.action.kind in _REMOVALS and not finding.pair:
                 cases.setdefault(finding.rule, LikeCases(finding.rule, [])).findings.append(finding)
             elif self.can_pin(finding):
@@ -130,6 +133,7 @@ class Tidy:
             key = finding.action.key
             has_gone |= all((name, key) in self._removed_keys for name in finding.action.names)
         elif finding.rule == _NOT_SERVED:
+            # The server lacks the key on the finding's line, so that is the key in question.
             entry = self._entries_by_line.get((finding.file, finding.line))
             key = entry.key if entry else None
             has_gone |= all((name, key) in self._removed_keys for name in finding.hosts)
@@ -141,6 +145,7 @@ class Tidy:
         return [
             entry
             for entry in self.audit.entries
+            # `hosts_of` gives the hash only if no name was found. A marker means a CA or @revoked.
             if is_hashed(self.audit.hosts_of(entry)) and not entry.marker
             if (entry.hosts, entry.key) not in self._removed_keys
         ]
@@ -182,6 +187,7 @@ class Tidy:
 
         The user then answers it just as in `sshart trust`.
         """
+        # The route has the targets and the -F by which `sshart check` would reach the server.
         route, file = finding.action.route, finding.action.file
         assert route is not None
         # The route has `-F none` if ssh_config would lead the name to another host.
@@ -221,6 +227,7 @@ class Tidy:
 
     def pin_published(self, finding: Finding) -> None:
         """Add a step to the edit that gives a forge, such as GitHub, only its published keys."""
+        # The keys are the ones that ship with sshart.
         addition = from_published(finding.action.names)
         adding = partial(draft_add, addition=addition, old_keys=OldKeys.REPLACE)
         self._pins.append(
@@ -241,6 +248,7 @@ class Tidy:
         about them stand unless an answer has settled them.
         """
         from_files = self._audit(plan, live=False).findings
+        # A rule that found nothing without the servers must rest on their answers.
         from_servers = [f for f in self.audit.findings if f.rule not in self._offline_rules]
         findings = [*from_files, *filter(self.is_open, from_servers)]
         ranked = worst_first(self.audit._replace(findings=findings))
@@ -299,6 +307,7 @@ def _has_both_lines(finding: Finding) -> bool:
     That is not so for a finding that asks for a pin, whose second key is the one that the server
     shows.
     """
+    # `pair` has the two keys, and `related` the other lines that the finding points to.
     return bool(finding.pair and finding.related) and finding.action.kind is not ActionKind.PIN
 
 

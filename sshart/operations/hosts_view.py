@@ -105,6 +105,7 @@ def list_hosts(
     entries = entries_of(documents)
     if wanted and all(map(is_literal, wanted)):
         # No other host is listed, so no other name is worth trying on the hashed lines.
+        # Asking for `web` also lists `[web]:2222`, so the wanted hosts' ports are tried too.
         same_hosts = [name for name in plain_names(entries) if _is_wanted(name, wanted)]
         candidates = view.directory.with_other_ports([*wanted, *same_hosts])
         known = KnownHosts(documents, resolve_hashes(entries, candidates, spread=view.spread))
@@ -142,6 +143,8 @@ def diff_hosts(
     """
     view = _view(as_host_list(names, guess), config, watch)
     documents = [_as_known_hosts(read_document(file)) for file in (old, new)]
+    # Each file's plain names are tried on the hashed lines of both. The answer rests on those
+    # names, so more hashing than usual is allowed.
     hashed_names = view.resolve(entries_of(documents), budget=LARGE_BUDGET)
     sides = [KnownHosts([document], hashed_names) for document in documents]
     return HostDiff(_changes(*sides), [line for side in sides for line in _skipped(side)])

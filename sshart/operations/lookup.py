@@ -42,6 +42,7 @@ def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
                 f"{document.name}: not a known_hosts file, but {kind_of(document).value}"
             )
     read = [document.name for document in documents]
+    # `as_meant` also reads what ssh cannot, such as UTF-16. `recoding` marks such a file below.
     known = KnownHosts(document if exact else document.as_meant for document in documents)
     # As in ssh, the lines of `web` count for `[web]:2222` only if that has none of its own.
     for name in names:
@@ -56,6 +57,7 @@ def entries_for(host: str, files: Sequence[str], exact: bool) -> HostEntries:
         for document in documents
         if document.recoding
     ]
+    # A message for each line that is meant for the host but is damaged, or spells the port wrongly.
     misread = known.misread(name)
     notes += [(note, "") for note in misread]
     if not entries:
@@ -78,6 +80,7 @@ def _names_and_files(
     if len(targets) != 1:
         raise InputError("--host takes one host, not a range")
     ssh = Ssh()
+    # Empty settings stand for no ssh_config.
     settings = Settings(targets[0], {}) if files else ssh.settings(targets[0])
     paths = ssh.paths(settings)
     if exact:

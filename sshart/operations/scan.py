@@ -37,12 +37,14 @@ def scan(
     """
     parsed, ssh = parse_targets(targets), Ssh(config, timeout, options)
     scanner = Scanner(ssh, timeout)
+    # Targets that ssh_config treats alike can then share one run of `ssh -G`.
     ssh.expect(parsed)
 
     def scan_one(target: Target) -> HostScan:
         """Return every key of one target, which is reached as ssh_config says."""
         return HostScanner(scanner, ssh.settings(target)).ask_all()
 
+    # After Ctrl-C, this has only the targets that were finished.
     done = (watch or Watch()).each(scan_one, parsed, jobs)
     return [done[target] if target in done else interrupted(target) for target in in_order(parsed)]
 

@@ -70,6 +70,8 @@ class Selection(NamedTuple):
             problems.sort(key=lambda problem: problem.line)
             # ssh-keygen -L takes no host names or options before a certificate.
             entries = [e for e in entries if e.key.certificate and not (self.exact and e.prefix)]
+        # A file found in a folder may be any text, so only a line that was meant as a key is
+        # reported.
         if self.is_found_file:
             problems = [problem for problem in problems if problem.kind in _SPOILT_KEY]
         elif self.sought:
@@ -128,6 +130,7 @@ def list_keys(
     """
     files = list(files)
     for file in files:
+        # With `exact`, sshart does as ssh-keygen does, which takes no folder.
         is_folder = file != "-" and os.path.isdir(file) and not selection.exact
         list_one = partial(_list_folder, files) if is_folder else _list_file
         listed, is_empty, has_failed = 0, not is_folder, False
@@ -137,6 +140,7 @@ def list_keys(
                 has_failed |= not part.is_left_out
             else:
                 listed, is_empty = listed + part.listed, False
+        # A search, which has `sought`, may well find nothing.
         if not (listed or has_failed or selection.sought):
             name = name_of(file)
             cause = InputError(f"{name}: it is empty") if is_empty else _nothing_in(name, selection)
@@ -157,6 +161,7 @@ def _list_folder(
     """
     from sshart.operations.folders import key_files_in
 
+    # Such a file may be any text, so its lines that are not meant as keys are not reported.
     selection = selection._replace(is_found_file=True)
     is_search = selection.sought is not None
     for path, error, why_left_out in key_files_in(os.fspath(folder), named, with_logs=is_search):
@@ -184,6 +189,7 @@ def _list_file(
         for part in _each_part(work, key_blocks(file, selection.exact), use_workers):
             yield part
             read += part.read
+            # A harmless problem, such as a title above the keys, does not count.
             unreadable += sum(not problem.harmless for problem in part.problems)
             if not (read or selection.sought) and unreadable > MAX_LEADING_PROBLEMS:
                 raise LimitError(f"{name}: no key in its first {unreadable:,} lines; stopping")
@@ -207,6 +213,7 @@ def _read_part(
     from sshart.keys.sshd_log import Login, logins_and_mentions
 
     entries, problems, read = [], [], 0
+    # Most blocks of a log have nothing like a key, and parsing each line as one would be slow.
     if any(sign in block.text for sign in _SIGNS_OF_KEYS):
         (entries, problems), read = selection.read(block)
     logins, listed_lines = [], {entry.line for entry in entries}
@@ -255,7 +262,7 @@ def _in_bulk(
         return
     from sshart.system.workers import ordered_map, usable_cores
 
-    # It is loaded once, before the workers fork.
+    # numpy draws pictures in bulk. It is loaded once, before the workers fork.
     load_numpy()
     # glibc's malloc gives each block's memory back to the system and then asks for it again, unless
     # it has once freed a larger piece. Allocating and freeing 16 MiB here halves the page faults

@@ -51,7 +51,6 @@ def _is_web_address(argument: str) -> bool:
     A text such as `https://example.org/keys SHA256:...` only starts with an address. It is a claim
     in itself, and nothing is fetched. Plain http counts here so that fetching can refuse it.
     """
-
     return re.fullmatch(r"(?i)https?://\S*", argument.strip()) is not None
 
 

@@ -90,6 +90,8 @@ class KeyQuestion:
         """
         claims = [opened(each, None, self._scanner.timeout) for each in expected]
         checks = self._compare(self._targets, claims)
+        # If sshart cannot tell whose keys a text gives, the answer has that text for the person to
+        # read.
         names_to_read = (key.file for each in checks for key in _listed_keys(each.check))
         claims_by_name = {claim.name: claim for claim in claims if isinstance(claim, Claim)}
         return KeyAnswer(checks, claims_by_name.get(next(names_to_read, "")))
@@ -107,6 +109,7 @@ class KeyQuestion:
         assert self.may_offer_mine
         key = next(check.key for check in self._checks if not check.ok)
         assert key is not None
+        # Of a certificate, only the key inside it is taken.
         return self.answer_keys([key.plain()])._replace(is_verified=False)
 
     def edit(self, answer: KeyAnswer, *, keep: bool = False, is_alone: bool = True) -> EditPart:
@@ -153,17 +156,19 @@ class KeyQuestion:
         forges. A few of them are contacted, and those whose server proves the new keys are
         returned.
         """
-        session, own = edit.session, {each.check.scan.name for each in answer.checks}
+        session, pinned = edit.session, {each.check.scan.name for each in answer.checks}
         known = KnownHosts(
             map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
         )
+        # A goal that is not `is_accepted` is a key that ssh must no longer accept after the edit.
         dropped = (goal.trusted_key.key for goal in edit.plan.aim.goals if not goal.is_accepted)
         lines = (entry for key in dropped for entry in known.holders(key) if not entry.marker)
         names = dict.fromkeys(name for entry in lines for name in known.names(entry))
-        wanted = [name for name in names if name not in own and not forge_for(name)]
+        wanted = [name for name in names if name not in pinned and not forge_for(name)]
         if not answer.is_verified:
             # A name that a `@cert-authority` line covers never gets an unverified key.
             wanted = [name for name in wanted if not any(e.marker for e in known.trusting(name))]
+        # A name that ssh_config would lead to another host is not contacted.
         hosts = self._view.directory.filed_as(wanted[:MAX_OTHER_NAMES])
         targets = [host.target for host in hosts if host.identity.name in wanted]
         checks = self._compare(targets, [_claim_of(answer.checks[0].keys)])
@@ -188,5 +193,8 @@ def _claim_of(keys: Iterable[PublicKey]) -> Claim:
 
 
 def _listed_keys(check: HostCheck) -> Sequence[ListedKey]:
-    """Return the claim's keys whose lines a person must read because sshart cannot tell, if any."""
+    """Return the keys of the expected text, with their lines, if the verdict is "cannot tell".
+
+    sshart then could not tell whose keys the text gives, and a person must read those lines.
+    """
     return () if check.comparison is None else check.comparison.keys

@@ -53,6 +53,7 @@ def read_inventory(text: str, file: str) -> Inventory:
         shown = printable(name[:255])  # No host name is longer.
         try:
             if target := _target(name, variables):
+                # The inventory's name is kept for reports only if it differs from the address.
                 inventory.targets.append(target._replace(name="" if target.host == name else shown))
             else:
                 inventory.without_ssh.append(shown)
@@ -113,6 +114,7 @@ def _target(name: str, variables: Mapping[str, Any]) -> Target | None:
         # This raises InputError for a user name that is not safe in a ProxyCommand.
         parse_target(f"{user}@host")
     options = [each for key in _ARGUMENT_VARIABLES for each in _ssh_options(key, variables)]
+    # Only the options that affect which server or key is reached are kept, such as -J.
     return Target(
         host, parse_port(port) if port else None, user or None, options=bearing_on_the_key(options)
     )

@@ -30,6 +30,7 @@ class HostDirectory:
         """The lines of the ssh_config files that ssh reads. There are none under `-F none`."""
         if self._ssh.config == "none":
             return Outline(())
+        # The run of `ssh -G` for a made-up host has logged which files ssh reads.
         return self._ssh.outline(self._ssh.default_settings)
 
     @cached_property
@@ -61,6 +62,7 @@ class HostDirectory:
         hashed names give nothing.
         """
         wanted = dict.fromkeys(names)
+        # The text of ssh_config narrows the hosts down, and ssh then confirms each one.
         likely = [
             target
             for target, possible_names in self.configured.items()
@@ -84,6 +86,7 @@ class HostDirectory:
             if settings.identity.name in names and target in self.configured:
                 yield settings.identity.name, settings
             else:
+                # The target was made from the name, so HostName and HostKeyAlias must not apply.
                 name = lookup_name(target.host, target.port or DEFAULT_PORT)
                 yield name, as_filed(self._ssh, target)
 
@@ -101,9 +104,10 @@ class HostDirectory:
 
         These are the names to try on hashed lines. The list may have repeats.
         """
+        # The values of the HostKeyAlias lines.
         names = list(self.outline.aliases)
-        for guesses in self.configured.values():
-            names += guesses
+        for possible_names in self.configured.values():
+            names += possible_names
         for settings in self.inventory:
             names += settings.all_names
             # The names that the target would have with no ssh_config.
@@ -133,6 +137,8 @@ class HostDirectory:
         for targets in self._inventory.guesses.values():
             for target in targets:
                 host, port = target.host, target.port
+                # Where only ssh could tell the names, the word itself is tried. A port that came
+                # with the word replaces any from ssh_config.
                 for name in self.outline.guess_names(host) or [host]:
                     names.append(lookup_name(split_name(name)[0], port) if port else name)
         return names

@@ -90,6 +90,7 @@ class FileCache:
         A failed read raises InputError under `strict`, and always for a file that is too large.
         Otherwise the reason goes into `faults`, unless the file is simply missing.
         """
+        # A file that failed before is read again under `strict`, to raise its error.
         if file not in self._documents or (strict and self._documents[file] is None):
             try:
                 self._documents[file] = read_document(file)

@@ -47,6 +47,7 @@ class RevocationLists:
         A text file gives all its keys. A binary list (a KRL) is asked only about `key`, so the
         result has that key or none.
         """
+        # Parsing gives None for a KRL.
         return self._parse_once(path, policy.key_types) or self._ask_keygen(key, path)
 
     def _parse(self, path: str, key_types: frozenset[str]) -> RevocationList | None:
@@ -109,6 +110,7 @@ class HostEvidence:
         gap, policy = self._paths.why_unsure, Policy()
         if settings.option("bindinterface"):
             gap = "sshart cannot connect from the address of BindInterface, as ssh would"
+        # An ssh that is older than one of the proxy's tokens gives up at that token.
         proxy = settings.option("proxycommand") or settings.option("proxyjump") or ""
         for token, since in _NEWER_PROXY_TOKENS.items():
             if ssh.release < since and token in proxy.replace("%%", ""):
@@ -168,6 +170,7 @@ class HostEvidence:
         # Before 9.6, the command is asked about the host without its port or alias.
         asked = identity.name if policy.release >= (9, 6) else identity.host
         evidence = self._with_command(self._base, asked, "ORDER", None)
+        # None if there is no command, or if it failed or gave no answer.
         printed = evidence.commanded.get(asked)
         if printed is None:
             return evidence
@@ -187,9 +190,11 @@ class HostEvidence:
         except (_NoAnswer, ProgramError, OSError) as error:
             return self._base._replace(gap=f"RevokedHostKeys could not be checked: {error}")
         evidence = self._base._replace(revoked=lists)
+        # ssh runs no command for a host that NoHostAuthenticationForLocalhost covers.
         if not skips_the_files(identity, policy):
             evidence = self._with_command(evidence, identity.name, "HOSTNAME", key)
             address = address_name(key, identity, policy)
+            # An obstacle is a failure of the first run, at which ssh has given up.
             if address and not evidence.obstacle:
                 evidence = self._with_command(evidence, address, "ADDRESS", key)
         return evidence._replace(gap=self.for_order.gap or evidence.gap)
@@ -211,6 +216,7 @@ class HostEvidence:
             return evidence._replace(gap=f"{_COMMAND} {error}")
         except InputError as error:
             return evidence._replace(obstacle=f"{_COMMAND} failed: {error}")
+        # The lines for the address are kept apart, since it may be spelt just like the name.
         if reason == "ADDRESS":
             return evidence._replace(commanded_for_address=printed)
         return evidence._replace(commanded=printed)
@@ -231,6 +237,7 @@ class HostEvidence:
             "K": str(key).split()[1] if key else "NONE",
         }
         arguments = [fill_in(word, tokens, variables=True) for word in self._command[1:]]
+        # ssh goes on without a program that is missing, or has no absolute path.
         if not self.runs_program:
             return KnownHosts()
         answer = run_program([self.program, *arguments], self.ssh.seconds, may_prompt=True)

@@ -60,6 +60,7 @@ def read_targets(source: Source) -> HostList:
         from sshart.ssh_config.ansible import read_inventory
 
         hosts, without_ssh = read_inventory(whole, name_of(source))
+        # The JSON gives no line for a host, so each counts as on line 1.
         places = dict.fromkeys(hosts, 1)
         return HostList(limited(hosts), [], name_of(source), places, without_ssh=without_ssh)
     titles: list[str] = []

@@ -107,6 +107,7 @@ class Outline:
             # `Keyword value` or `Keyword=value`. ssh allows quotes around the keyword.
             found = re.fullmatch(r'"?(\w+)"?[ \t]*[ \t=](.*)', row)
             words = found and split_words(found[2], comments=True)
+            # ssh may understand a line that sshart does not, and it might be a Match.
             if not found or not words:
                 if not found:
                     self.is_whole = False
@@ -149,6 +150,8 @@ class Outline:
         If none can, one run of `ssh -G` gives their values for every host.
         """
         lines = [line for keyword in keywords for line in self.lines(keyword)]
+        # Assume so if a part of ssh_config was unreadable, or if one line can differ by host, as
+        # with a %h.
         if not self.is_whole or any(line.acts_on_the_host for line in lines):
             return True
         conditional = [self._under_match]
@@ -178,6 +181,7 @@ class Outline:
         """
         patterns = self._patterns_for(host)
         lines = self._lines_under(patterns)
+        # A Match condition, or a name that DNS may change, can set any host apart.
         if not self._only_host_lines_decide or _canonicalises(lines):
             return None
         # Under `Host *` with `ProxyJump gate`, ssh fails for gate alone, with "jumphost loop".
@@ -194,6 +198,8 @@ class Outline:
         `Port 2222` gives `web`, `[web]:2222`, `10.0.0.5` and `[10.0.0.5]:2222`.
         """
         lines = self._lines_under(self._patterns_for(host))
+        # Only ssh can evaluate a Match that sets HostName, Port or HostKeyAlias, or ask DNS for the
+        # name.
         under_match = any(line.keyword in _NAMING for line in self._under_match)
         if under_match or _canonicalises([*lines, *self._under_match]):
             return None
@@ -241,6 +247,7 @@ def _unescaped(path: str) -> str:
     """
 
     def byte(escape: re.Match[bytes]) -> bytes:
+        """Return the byte for an octal escape, or one backslash for a doubled one."""
         return bytes([int(escape[1], 8)]) if escape[1] else b"\\"
 
     return os.fsdecode(re.sub(rb"\\([0-3][0-7]{2})|\\\\", byte, os.fsencode(path)))

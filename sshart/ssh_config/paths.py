@@ -71,6 +71,7 @@ def paths_in(settings: Settings, outline: Outline, release: tuple[int, int]) -> 
     as the matching line of ssh_config has it. If it could be split in more than one way, the
     result's `why_unsure` says so.
     """
+    # ssh is not installed, or failed for this host.
     if not settings.options:
         return default_paths()
     found, why_unsure = [], ""
@@ -80,6 +81,7 @@ def paths_in(settings: Settings, outline: Outline, release: tuple[int, int]) -> 
         if " " in value:
             splits = _splits_by_config(value, option, settings, outline, release)
         if splits:
+            # Of several, any will do. `min` makes the choice the same in every run.
             paths = min(splits)
             is_unsure = len(splits) > 1
         else:

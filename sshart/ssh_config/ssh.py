@@ -85,13 +85,17 @@ class Ssh:
         ssh passes -F on to the ssh that it starts for a jump host, but not options such as -p or
         -o. So the result has the target's ssh_config and no options.
         """
+        # Without options, this Ssh is already the right one.
         if not self.options_for(target):
             return self
         own_configs = values_of("F", target.options)
         return self._for_jump_hosts(own_configs[-1] if own_configs else self.config)
 
     def options_for(self, target: Target) -> tuple[SshOption, ...]:
-        """Return the options that ssh is given for the target, apart from its port and user."""
+        """Return the options that ssh is given for the target, apart from its port and user.
+
+        Those that an inventory gives this target come first, and then those for all targets.
+        """
         return *target.options, *self.arguments.options
 
     @property
@@ -108,8 +112,8 @@ class Ssh:
     def release(self) -> tuple[int, int]:
         """The (major, minor) release of the installed ssh.
 
-        It is learnt from the first run of `ssh -G`. Until then, it is the release that Policy
-        assumes.
+        It is learnt from the first run of `ssh -G`. Until then, or without an ssh, it is the recent
+        release whose behaviour sshart assumes by default.
         """
         return self._release or Policy().release
 
@@ -132,6 +136,9 @@ class Ssh:
         # For `check a b`, grouping would make b wait for a's answer, and save one run at most.
         if not targets or len(self._expected) <= 2:
             return
+        # The first target's answer tells which ssh_config files to group by, unless it failed or
+        # has its own -F. Setting `_first_of_many` turns grouping on, and the answer serves its
+        # group.
         first = self.settings(targets[0])
         if not first.failure and not values_of("F", first.target.options):
             self._first_of_many = first
@@ -143,6 +150,7 @@ class Ssh:
         If ssh gives up on this target alone, the result has a `failure`. Raises InputError if ssh
         cannot use ssh_config or the options at all.
         """
+        # An inventory's host whose variables sshart cannot follow. ssh is not asked about it.
         if target.problem:
             return Settings(target, {}, target.problem)
         return self._settings.get(target, lambda: self._settings_by_group(target))
@@ -164,6 +172,7 @@ class Ssh:
         """
         if not settings.options:
             return Policy()
+        # Targets that ssh_config treats alike share one Policy, since finding it may run ssh.
         return self._policies.get(self._group(settings.target), lambda: self._read_policy(settings))
 
     def supported(self, kind: str) -> frozenset[str]:
@@ -173,6 +182,7 @@ class Ssh:
         """
 
         def ask() -> frozenset[str]:
+            """Run `ssh -Q`, and return the algorithms that it lists, or none without an ssh."""
             if self.program is None:
                 return frozenset()
             return frozenset(run_program([self.program, "-Q", kind], self.seconds).stdout.split())
@@ -194,6 +204,8 @@ class Ssh:
             macs=settings.names("macs"),
             checks_address=settings.is_on("checkhostip"),
             trusts_localhost=settings.is_on("nohostauthenticationforlocalhost"),
+            # An option by which ssh may accept a key that known_hosts lacks, such as
+            # VerifyHostKeyDNS.
             other_way=next((way for way in _OTHER_WAYS if settings.is_on(way.lower())), ""),
         )
 
@@ -222,6 +234,7 @@ class Ssh:
         target until expect() has turned grouping on.
         """
         first = self._first_of_many
+        # A name that ssh respells, such as `WEB`, or a target with its own -F, needs its own run.
         if not first or not _is_as_ssh_spells_it(target.host) or values_of("F", target.options):
             return target
         patterns = self.outline(first._replace(target=target)).group_of(target.host)
@@ -269,6 +282,7 @@ class Ssh:
             return Settings(target, {}, f"ssh could not be asked: {error}")
         self._release = self._release or release_in(answer.stderr)
         files = tuple(dict.fromkeys(files_read(answer.stderr)))
+        # The run timed out.
         if answer.stopped:
             return Settings(target, {}, f"ssh -G {answer.stopped}: is a Match exec slow?", files)
         if answer.status:
@@ -286,6 +300,7 @@ class Ssh:
             return f"ssh says: {refusal[1]}"
         if re.search("match exec .* error", log):
             return "ssh gives up: the command of a Match exec could not be run, or was killed"
+        # That is how ssh starts a complaint about an option. A target's own come from an inventory.
         if any(line.startswith("command-line") for line in said):
             if target.options:
                 return "ssh cannot use an option that the inventory gives this host"
@@ -318,6 +333,7 @@ class Ssh:
         if self.release >= (8, 2):
             # From this release, ssh still sorts a list that only adds to or takes from the default.
             lists = [text for text in lists if not text.startswith(("+", "-"))]
+        # If a part of ssh_config could not be read (not `is_whole`), it may have such a line.
         if outline.is_whole and not lists:
             return True
         return self._probe_sorting(settings)

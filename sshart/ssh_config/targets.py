@@ -100,6 +100,7 @@ def parse_target(text: str) -> Target:
         host, _, tail = rest.partition(":")
     if not is_host(host):
         raise InputError("not a host name or an address", _HINT)
+    # The tail follows the host's colon. It is a port, unless it is a path as in `git@web:repo`.
     if tail is None or (not url and _is_remote_path(tail, has_user=bool(user))):
         return Target(host, None, user)
     return Target(host, parse_port(tail), user)

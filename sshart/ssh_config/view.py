@@ -51,7 +51,8 @@ class HostFiles(NamedTuple):
     def only(cls, files: Sequence[str]) -> "HostFiles":
         """Return a HostFiles in which only these files count, as under `check --known-hosts`.
 
-        They replace ssh's user and global files, and KnownHostsCommand too.
+        They replace ssh's user and global files. `is_read_by_ssh` is false, so KnownHostsCommand
+        does not count either.
         """
         return cls(tuple(files), tuple(files), False)
 
@@ -88,7 +89,10 @@ class SshView:
 
     @classmethod
     def without_ssh(cls) -> "SshView":
-        """Return a view that reads no ssh_config and never runs ssh, as if none were installed."""
+        """Return a view that reads no ssh_config and never runs ssh, as if none were installed.
+
+        It is for saving host keys on behalf of a program that has its own SSH library.
+        """
         ssh = Ssh("none")
         ssh.program = None
         return cls(ssh)
@@ -99,6 +103,7 @@ class SshView:
         With none named, they are the files that ssh reads for the host. If ssh reads all the named
         ones, its other files still count with them. Otherwise only the named ones count.
         """
+        # `ssh -G` failed for the host, so which files ssh reads is not known.
         if settings.failure and named:
             return HostFiles.only(named)
         paths = self.ssh.paths(settings)
@@ -131,6 +136,7 @@ class SshView:
             [tuple(map(_as_path, words)) for words in outline.values(keyword)]
             for keyword in ("userknownhostsfile", "globalknownhostsfile")
         )
+        # A path with a token such as %h stands for another file for each host.
         with_tokens = [file for files in (*user, *system) for file in files if _has_token(file)]
         if not settings.failure:
             user.insert(0, self.ssh.paths(settings).user)
@@ -164,8 +170,8 @@ class SshView:
     def default_files(self) -> HostFiles:
         """The files that a command works on if the user names none.
 
-        They are all the existing files that ssh reads for any host. `own` leaves out the global
-        ones.
+        The result's `read` has all the existing files that ssh reads for any host. Its `own` leaves
+        out the global ones.
         """
         paths = [path for paths in self.configured_files.user for path in paths]
         own = each_once(file for path in paths for file in self._files_at(path))
@@ -192,6 +198,7 @@ class SshView:
             return [path] if may_be_a_file(path) else []
         tokens = client_tokens(self.ssh.default_settings, self.ssh.release)
         try:
+            # A token that depends on the host, such as %h, becomes `*`. Others get their values.
             pattern = fill_in(glob.escape(path), tokens | _ANY_HOST_TOKENS, variables=True)
         except InputError:
             return []  # ssh gives up on such a path too.
@@ -201,6 +208,7 @@ class SshView:
 
     def evidence(self, settings: Settings, files: HostFiles, known: KnownHosts) -> HostEvidence:
         """Return the evidence for judging a host's key. `known` has the entries of its `files`."""
+        # KnownHostsCommand counts only beside the files that ssh itself reads for the host.
         return HostEvidence(
             self.ssh, self._revocation_lists, settings, known, has_command=files.is_read_by_ssh
         )
