@@ -80,13 +80,17 @@ class _ConnectHooks:
                 raise
 
         transport = client.get_transport()
+        # Any other transport gets no checks, and require_acceptance() refuses it unless it is a
+        # mock.
         if isinstance(transport, CheckedTransport):
             key_sets = [self._files.for_host(server.identity)] if self._files else []
             # The client's own keys must come last, for ServerCheck.is_trusted_by_own_keys().
             key_sets.append(_keys_of(client, server))
             transport.client_check = ServerCheck(server, key_sets)
             transport.ask_policy = ask_policy
+            # A policy that the program wrote is asked even about a host that only `files` know.
             transport.has_own_policy = type(client._policy) not in _PARAMIKO_POLICIES
+            # As a strict check, it refuses an unknown host before the policy can be asked.
             if self._refuses_unknown:
                 transport.strict_checks += (transport.client_check,)
 
@@ -125,6 +129,7 @@ def _keys_of(client: Any, server: ServerName) -> KnownKeys:
     for store in (client._host_keys, client._system_host_keys):
         if isinstance(store, HostKeys):
             entries += store.entries()
+            # Pins that ssh cannot read. They keep their hosts from counting as unknown.
             damaged += store.damaged()
         else:
             # paramiko's own class, or any mapping that a tool put there, is asked as paramiko asks.

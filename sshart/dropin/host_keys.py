@@ -71,6 +71,7 @@ class HostKeys(paramiko.HostKeys):
                 self._forget_removed(earlier)
             if present := set(map(LineContent.of, self.entries())):
                 entries = [entry for entry in entries if LineContent.of(entry) not in present]
+            # CAs and revocations are kept apart from the pins, since paramiko has no form for them.
             self._marked += [entry for entry in entries if entry.marker]
             self._pins += [LoadedPin(entry) for entry in entries if not entry.marker]
             self._drop_indexes()
@@ -256,6 +257,7 @@ class HostKeys(paramiko.HostKeys):
         """Whether the pin's key is revoked for the host, here or in the client's system files."""
         if self._system is not None and self._system._is_revoked(hostname, pin):
             return True
+        # `_marked` has the CA and `@revoked` lines, so without any nothing is revoked here.
         if not self._marked:
             return False
         entry = as_entry(pin)
@@ -282,6 +284,7 @@ class _Revocations:
     """The `@revoked` lines of a HostKeys."""
 
     def __init__(self, entries: list[Entry]) -> None:
+        # The revoked keys, for a quick test before any name is matched.
         self._blobs = {entry.key.blob for entry in entries}
         self._known = KnownHosts(entries=entries)
 

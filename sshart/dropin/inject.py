@@ -55,8 +55,8 @@ def inject_into_paramiko(
     def start_client(original: _Method, transport: Any, *arguments: Any, **options: Any) -> Any:
         """Run paramiko's Transport.start_client(), adding checks to a transport that has none."""
         # sshart's own scans judge a key themselves, and never log in.
-        is_own = type(transport).__module__.startswith("sshart.remote.")
-        if is_own or isinstance(transport, CheckedTransport):
+        is_sshart_scan = type(transport).__module__.startswith("sshart.remote.")
+        if is_sshart_scan or isinstance(transport, CheckedTransport):
             return original(transport, *arguments, **options)
         checked = _check_bare_transport(transport, files, use_policy)
         return checked.start_client(*arguments, **options)
@@ -122,10 +122,13 @@ def _check_bare_transport(
     """Make a Transport that has no SSHClient verify its server, and return it.
 
     The server is checked against the files, and against any `hostkey` that the program gave to
-    connect(). An unknown host is refused, unless `use_policy` leaves it to the program.
+    connect(). A changed or revoked key is always refused, and so by default is an unknown host.
+    Such a Transport has no missing-key policy to ask, so with `use_policy` an unknown host is
+    simply let through, and any check of it is up to the program.
     """
     server = _server_of(transport)
     key_sets = [files.for_host(server.identity)]
+    # `_connect_transport` has noted connect()'s `hostkey` under this name.
     if pin := getattr(transport, "pinned_by_the_program", None):
         entry = code_entry(server.identity.name, pin)
         key_sets.append(KnownKeys(KnownHosts(entries=[entry]), damaged=()))
@@ -135,6 +138,7 @@ def _check_bare_transport(
     # have the host by its name, with another key. So it is refused even under `use_policy`.
     checked.is_known_by_address_alone = not transport.hostname
     if checked.is_known_by_address_alone or not use_policy:
+        # As a strict check, it refuses an unknown host too.
         checked.strict_checks = (checked.client_check,)
     return checked
 

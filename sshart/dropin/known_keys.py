@@ -122,6 +122,7 @@ class KnownHostsFiles:
             return keys
         ssh, target = Ssh(), Target(identity.host, identity.port)
         try:
+            # A name that cannot be given to ssh gets the settings that apply to any host.
             settings = ssh.settings(target) if is_host(target.host) else ssh.default_settings
         except InputError as error:
             settings = Settings(target, {}, str(error))

@@ -77,6 +77,7 @@ class LoadedPin(HostKeyEntry):
 
     def __init__(self, entry: Entry) -> None:
         """Wrap a known_hosts entry as paramiko's HostKeyEntry, without making its PKey yet."""
+        # paramiko's HostKeyEntry has this flag, which says that it has both hosts and a key.
         self.valid = True
         self.hostnames = entry.hosts.split(",")
         # None once the program has put its own key in the line's place.
@@ -103,6 +104,7 @@ def as_entry(pin: HostKeyEntry) -> Entry | None:
     hosts = ",".join(pin.hostnames or ())
     if not hosts:
         return None
+    # `source` is the entry as it was read, or None once the key has been replaced.
     if isinstance(pin, LoadedPin) and pin.source:
         return pin.source if hosts == pin.source.hosts else pin.source._replace(hosts=hosts)
     return None if pin.key is None else code_entry(hosts, pin.key)

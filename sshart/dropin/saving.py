@@ -40,6 +40,7 @@ def save_entries(path: str, entries: list[Entry], last_seen: list[Entry] | None)
     what has changed in memory is changed in the file. A pipe or a device cannot be edited, so it is
     given all the entries. Every failure raises OSError, as paramiko's callers expect.
     """
+    # A name with a space or a newline, say, would corrupt the file, and so is not saved.
     entries = [entry for entry in entries if _fits_on_a_line(entry.hosts)]
     if _is_special_file(path):
         lines = (f"{e.marker} {e.hosts} {e.key} {e.comment}".strip() + "\n" for e in entries)
@@ -75,6 +76,7 @@ def _changes(document: Document, entries: list[Entry], last_seen: list[Entry] | 
     removed, and what is new in memory is added, so other programs' changes to the file stay. If the
     file was never seen, only its keys that memory has replaced are removed.
     """
+    # Lines are compared name by name, so `web,db KEY` counts as `web KEY` and `db KEY`.
     seen = _split_by_name(last_seen or ())
     removed: list[tuple[Entry, list[str]]] = []
     if last_seen is None:

@@ -147,6 +147,7 @@ class ServerCheck:
         # looks at any line. The host may well be known, so no policy may be asked to accept it.
         if reason := why_unusable(key, policy):
             raise self._refusal(key, Verdict(Status.UNKNOWN, reason))
+        # What the host's RevokedHostKeys files say about the key. It counts for every set of keys.
         revoked = tuple(each for lists in self._revocation_lists for each in lists(key))
         verdicts = [
             judge(key, self.server.identity, Evidence(known, time.time(), policy, revoked))

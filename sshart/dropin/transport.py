@@ -43,6 +43,7 @@ def verify_transport(
         )
     server = ServerName.parse(host if port == DEFAULT_PORT else f"[{host}]:{port}")
     check = ServerCheck(server, [KnownHostsFiles(known_hosts).for_host(server.identity)])
+    # A strict check is one that refuses an unknown host too.
     make_checked(transport).strict_checks += (check,)
     return transport
 
@@ -92,6 +93,8 @@ class CheckedTransport(paramiko.Transport):
         missing-key policy is asked afterwards.
         """
         checks = [check for check in (self.client_check, *self.strict_checks) if check]
+        # An SSHClient's check is set when paramiko looks up its system host keys. Without any
+        # check, paramiko has skipped that step, and the server would go unverified.
         if not checks:
             raise bypass_error("SSHClient._system_host_keys")
         algorithms = self._offered_algorithms()
@@ -103,9 +106,11 @@ class CheckedTransport(paramiko.Transport):
         if event is not None:
             return
         key = self.get_remote_server_key()
+        # _verify_key() sets `_server_key`, so without it paramiko has gone round that method.
         if self._server_key is None:
             self.close()
             raise bypass_error("Transport._verify_key")
+        # The policy raises an exception to refuse the host. A Transport without a client has none.
         if not self.is_accepted and self.ask_policy:
             self.ask_policy(key)
             self.is_accepted = True
@@ -140,6 +145,7 @@ class CheckedTransport(paramiko.Transport):
             except paramiko.SSHException:
                 self._has_refused = True
                 raise
+        # `H` is paramiko's exchange hash, which is different for each key exchange.
         self._server_key, self._verified_exchange = key, self.H
 
     def _proved_key(self, host_key: bytes, signature: bytes) -> PublicKey:
@@ -169,6 +175,7 @@ class CheckedTransport(paramiko.Transport):
         start_client() to put to the policy. That is possible only in the first key exchange, so a
         key that would need the policy in a later one is refused.
         """
+        # With no check at all, any key would pass. start_client() should have refused that.
         if not self.strict_checks and self.client_check is None:
             raise bypass_error("Transport.start_client")
         for check in self.strict_checks:
@@ -182,6 +189,7 @@ class CheckedTransport(paramiko.Transport):
                 raise paramiko.SSHException(message)
         if self.client_check is None or self._needs_no_policy(self.client_check, key):
             self.is_accepted = True
+        # An earlier exchange has set `_server_key`, so it is too late to ask the policy.
         elif self._server_key is not None:
             raise paramiko.SSHException("The host key changed during the connection.")
 
@@ -202,6 +210,7 @@ class CheckedTransport(paramiko.Transport):
         Every key exchange ends here, even one that never calls _verify_key(), such as GSS-API's.
         Such an exchange raises SSHException.
         """
+        # `H` is paramiko's hash of the current exchange. _verify_key() notes the one it verified.
         if self._verified_exchange is None or self._verified_exchange != self.H:
             raise paramiko.SSHException("The key exchange ended without a verified host key.")
         super()._activate_outbound()  # type: ignore[misc]
@@ -211,6 +220,7 @@ class CheckedTransport(paramiko.Transport):
 
         The caller gets that refusal as an exception, so paramiko need not print its traceback too.
         """
+        # `_server_key` is set once a key exchange has passed its checks.
         if not self._has_refused or self._server_key is not None:
             super()._log(*arguments)  # type: ignore[misc]
 

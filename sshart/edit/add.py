@@ -91,6 +91,7 @@ def draft_add(session: EditSession, addition: Addition, old_keys: OldKeys) -> No
     refused, the old keys are removed, or they stay beside the new ones.
     """
     session.report.source_notes = addition.notes
+    # This raises an error at once for a named file that may not be edited.
     for path in session.inputs.named_files:
         session.draft(path)
     for settings in addition.hosts:
@@ -132,6 +133,7 @@ class _Merge:
         """For --replace, remove each host's pinned keys that are not among its incoming ones.
 
         An incoming `*.lab KEY` also replaces the keys of `db.lab`, if that host has its own line.
+        Where a wildcard's old key may have to stay, the user is told.
         """
         session = self._session
         names = [*self._offered, *self._under_new_wildcards()]
@@ -149,6 +151,7 @@ class _Merge:
         If a line revokes a key, that key's pins are moved where they hide no good key from ssh.
         """
         session, already_there = self._session, 0
+        # Each key that is newly revoked, once for each set of files, with a host that reads them.
         revoked: dict[tuple[HostFiles, PublicKey], HostSetup] = {}
         for entry in self._new.entries:
             lacking = self._names_that_lack(entry)
@@ -176,6 +179,7 @@ class _Merge:
                     if self._new.revoking(name, key):
                         continue
                     session.require(Goal(name, TrustedKey(key)))
+                    # A key that is among the incoming ones gets its line from `add_lines`.
                     if key not in self._offered[name]:
                         line = f"{host_field(session, host, name)} {key}"
                         session.first_draft(host.files).append([line], _RULE)
@@ -190,8 +194,8 @@ class _Merge:
         for name in filter(is_host_name, self._offered):
             for host in self._hosts[name]:
                 old_keys = {entry.key for entry in pinned_for(session.inputs, host, name)}
-                offered = self._offered[name]
-                has_old_and_new = old_keys - offered and offered - old_keys
+                incoming_keys = self._offered[name]
+                has_old_and_new = old_keys - incoming_keys and incoming_keys - old_keys
                 if has_old_and_new and updates_pins(session.inputs, host, name):
                     # With `Host shop` and `HostName web`, a `Host web` block does not apply to
                     # `ssh shop`. So the advice must name such aliases too.
@@ -205,6 +209,7 @@ class _Merge:
         With `db.lab OLD` in the file and `*.lab NEW` coming in, `db.lab` is returned, so that
         --replace removes OLD too. If no wildcard comes in, there is nothing to find.
         """
+        # `_offered` is keyed by the names and wildcards of the incoming pins.
         if all(map(is_literal, self._offered)):
             return []
         known = self._session.inputs.known(self._session.inputs.default_host.files.read)
@@ -220,6 +225,7 @@ class _Merge:
         stale = [
             entry
             for entry in pinned_for(session.inputs, host, name)
+            # A line that pins a certificate gives no trust, since ssh never matches one.
             if entry.key not in keys and not entry.key.certificate
             # For `web*.lab`, a line for `*.lab` is left alone. Its key could be revoked for a
             # single host, but sshart does not revoke a key for a part of a pattern.
@@ -242,6 +248,7 @@ class _Merge:
         """
         known = self._session.inputs.known(self._session.inputs.default_host.files.read)
         for entry in known.pins_and_authorities:
+            # A CA is never replaced, and the lines in `_stale` have been dealt with already.
             if entry.marker or entry.key in keys or entry in self._stale[wildcard]:
                 continue
             if any(not is_host_name(p) and may_overlap(wildcard, p) for p in known.patterns(entry)):
@@ -266,6 +273,7 @@ class _Merge:
             self._state_aim(entry, name, place)
             for host in self._hosts[name]:
                 file = session.first_draft(host.files).original.name
+                # Skip a name that an earlier incoming line gave this key, or that has it already.
                 if (file, statement) in self._drafted or self._is_there(statement, host):
                     continue
                 self._drafted.add((file, statement))
@@ -347,6 +355,7 @@ class _Merge:
         """
         session, line = self._session, self._addition.document.line(entry.line)
         can_be_hashed = is_host_name(entry.hosts) and "!" not in entry.hosts and not entry.marker
+        # One host that wants hashed names is enough to have all the line's names hashed.
         setups = [host, *(self._hosts[name][0] for name in names)]
         if can_be_hashed and any(hashes_names(session, setup) for setup in setups):
             lines = [with_hosts(line, entry, session.hash(name)) for name in names]
@@ -354,6 +363,7 @@ class _Merge:
             lines = [without_names(line, entry, others) or line]
         else:
             lines = [line]
+        # The lines of the keys that --replace takes away. They decide where the new lines go.
         stale = [old for name in names for old in self._stale[name]]
         add_lines(session.first_draft(host.files), lines, stale, _RULE)
 

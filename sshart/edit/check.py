@@ -46,7 +46,8 @@ def check_edit(session: EditSession) -> CheckedEdit:
     """Compare the drafted files with the edit's aim, and return the changes of trust and refusals.
 
     If a new key is leaked or revoked, or the drafting has itself refused something, only those
-    refusals are returned.
+    refusals are returned. Otherwise a refusal is for a goal that is not met, or for a change of
+    trust that the aim does not permit.
     """
     aim, effects = session.aim, cache(session.effect)
     if refusals := [*_unsound_keys(session, aim, effects), *session.report.refusals]:
@@ -79,6 +80,7 @@ def _unsound_keys(session: EditSession, aim: Aim, effects: _Effects) -> Iterator
             if (revoked := revocation(key, Identity.named(name), evidence)) is not None:
                 reason = f"{subject} is refused: {revoked.reason}"
                 yield Refusal(name, reason, _NEW_KEY_NEEDED, key, revoked.entry)
+            # A gap is what sshart could not find out, and an obstacle stops ssh itself.
             elif cause := evidence.gap or evidence.obstacle:
                 remedy = Remedy("mend that in ssh_config, and run this again")
                 yield Refusal(name, f"{subject} may be revoked: {cause}", remedy)
@@ -136,6 +138,7 @@ def _unintended(aim: Aim, trust_changes: Sequence[TrustChange]) -> Iterator[Refu
     for change in trust_changes:
         names = Identity.named(change.name).names
         names += [each for each in wildcards if any(matches_pattern(name, each) for name in names)]
+        # A permission whose key is None is for any key.
         covering = (
             AllowedChange(name, change.gains, key) for name in names for key in (change.key, None)
         )
@@ -157,6 +160,7 @@ def _hidden_by_hashes(effect: Effect) -> Iterator[str]:
             "fall back on that host's keys for port 22"
         )
     for marker, key, pattern, _ in (*effect.removed, *effect.added):
+        # A revocation for every host, or for one plain name, leaves no question whom it covers.
         if marker != REVOKED or pattern == "*" or is_host_name(pattern):
             continue
         if is_hashed(pattern) or any(map(effect.before.is_unnamed, effect.before.holders(key))):

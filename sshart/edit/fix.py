@@ -61,6 +61,7 @@ def draft_fix(session: EditSession, audited: AuditedFiles) -> None:
     """
     audited = _editable_files(session, audited)
     for document in audited.hosts_files:
+        # The lines of this file that can safely be made readable, and their mended text.
         restoration = restorations(audited)[document.name]
         # A file that is wholly in an encoding such as UTF-16, and that is not being converted,
         # cannot be edited line by line.
@@ -71,6 +72,7 @@ def draft_fix(session: EditSession, audited: AuditedFiles) -> None:
             session.drafts[document.name] = draft = Draft(document, recode=restoration.recodes)
             for number, (lines, rules) in restoration.lines.items():
                 draft.replace(number, lines, *rules)
+    # The file, text and rule of each repair that left its line in place, so that none is repeated.
     repaired: set[tuple[str, str, str]] = set()
     while _repair_one_stage(audited, session.drafts, repaired):
         pass
@@ -91,6 +93,7 @@ def _state_aim(session: EditSession, audited: AuditedFiles) -> None:
         if is_leaked(key):
             session.allow(AllowedChange("*", gains=False, key=key.plain()))
         if marker != REVOKED:
+            # ssh knows `[web]:2222` if, before any repair, it reads a line for that or for `web`.
             is_known = any(map(audited.as_read.trusting, Identity.named(name).names))
             if not is_known:
                 session.allow(AllowedChange(name, gains=True, key=key.plain()))
@@ -134,6 +137,7 @@ def _repair_one_stage(
     """
     documents = [_as_drafted(document, drafts) for document in original.hosts_files]
     contents = Contents(documents, original.kinds, original.context.is_service)
+    # The rules see the drafts as ssh would read them, with no encoding mended.
     audited = AuditedFiles(contents, original.context, as_meant=False)
     # A withheld line is a damaged one that --fix leaves, since mending it might change trust.
     # Whether there is any is decided on the original files, so that no repair changes the answer.
@@ -147,6 +151,7 @@ def _repair_one_stage(
                 continue
             for finding in rule.check(audited):
                 record = audited.record(finding.file, finding.line)
+                # A file without a draft may not be edited, and only a parsed line can be repaired.
                 if finding.file not in drafts or not record:
                     continue
                 text = audited.text(record)
@@ -179,6 +184,7 @@ def _apply(draft: Draft, repairs: Mapping[int, _RuleRepair]) -> None:
 
     `repairs` is keyed by line number in the draft's current text, and not in the original file.
     """
+    # A slug is the name of the rule that proposes the repair.
     changes = [
         Change(line, "", tuple(repair.lines), (slug,)) for line, (repair, slug) in repairs.items()
     ]

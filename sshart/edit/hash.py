@@ -30,6 +30,7 @@ def draft_hash(session: EditSession) -> None:
     session.require_named_files()
     for draft in dict.fromkeys(map(session.draft, session.inputs.all_files.own)):
         document = draft.original
+        # The count starts with the lines that ssh cannot read.
         not_hashed = len(document.skipped)
         for entry in document.entries:
             if names := _names_to_hash(entry):
@@ -79,6 +80,7 @@ def backup_hasher() -> Callable[[str], str]:
     """Return a function that hashes the names in a backup's text.
 
     A file's backups share most of their lines, so the function hashes each line only once.
+    `hash_backups` applies it to each backup, which would otherwise still show the names.
     """
     hashed_line = cache(_hashed_line)
 

@@ -27,6 +27,7 @@ def from_lines(text: str, file: str) -> Addition:
     has_entry = False
     for number, record in enumerate(document.records, 1):
         line = document.line(number)
+        # A lost newline has run two entries together.
         if is_joined(line, record):
             raise InputError(f"{file}:{number}: {Cause.JOINED.value}")
         # A line without a key above the first entry, such as `Our host keys:`, is just a title.

@@ -105,6 +105,8 @@ class EditInputs:
 
         Raises InputError if one of the user's own files cannot be read.
         """
+        # With named files, any host's setup has them as its `own`, the files that may be edited.
+        # Without, `default_files` gathers the files of all the hosts in ssh_config.
         files = self.default_host.files if self.named_files else self.view.default_files
         self.refuse_unreadable(files.own)
         return files
@@ -116,9 +118,11 @@ class EditInputs:
         There is usually one. A `Host lab` block with its own UserKnownHostsFile adds another.
         """
         if self.named_files:
+            # The named files apply to all hosts alike, so one host's list will do.
             of_any_host = [self.default_host.files.read]
         else:
             of_any_host = [tuple(files) for files in self.view.file_sets]
+        # `_known` is keyed by the lists of files that this edit has already looked hosts up in.
         return list(dict.fromkeys([*self._known, *of_any_host]))
 
     @cached_property
@@ -132,6 +136,7 @@ class EditInputs:
         if request.hashed_names:
             return request.hashed_names
         documents = map(self.document, self.named_files or self.view.default_files.read)
+        # `as_meant` includes the lines that a wrong encoding, such as UTF-16, hides from ssh.
         entries = [*entries_of(each.as_meant for each in documents), *request.incoming]
         if request.names is None:
             return self.view.resolve(entries, budget=DEFAULT_BUDGET)
@@ -141,6 +146,8 @@ class EditInputs:
             """Whether the request picks this line, or the line is an incoming one."""
             return request.is_touched(entry) or (bool(incoming) and entry in incoming)
 
+        # The budget limits the hashes tried. Whether an incoming line is for a known host depends
+        # on the names, so more are spent then.
         budget = LARGE_BUDGET if incoming else DEFAULT_BUDGET
         return name_lines(self.view, entries, request.names, is_touched, budget)
 
@@ -169,7 +176,9 @@ class EditInputs:
         """
         wanted = dict.fromkeys(names)
         if new := [name for name in wanted if name not in self._hosts]:
+            # `_KEYWORDS` are the options that an edit needs. Only those are sure to be right.
             for name, hosts in self.view.hosts_filed_as(new, *_KEYWORDS).items():
+                # A host for which `ssh -G` failed is left out.
                 setups = [self._setup(settings) for settings in hosts if not settings.failure]
                 self._hosts[name] = setups or [self.default_host]
         return {name: self._hosts[name] for name in wanted}
@@ -184,6 +193,7 @@ class EditInputs:
         if settings.option("revokedhostkeys") or settings.option("knownhostscommand"):
             host_evidence = self.view.evidence(settings, host.files, known)
             return host_evidence.for_key(key, Identity.named(name))
+        # The time matters only for a certificate. READS_ALL makes lines of every key type count.
         return Evidence(known, 0, READS_ALL)
 
     def refuse_unreadable(self, files: Sequence[str]) -> None:
@@ -192,6 +202,7 @@ class EditInputs:
         `document` gives such a file as empty, so an edit would wrongly find no line in it.
         """
         for path in files:
+            # Reading the document is what records its fault, if it has one.
             if fault := self.view.file_cache.faults.get(self.document(path).name):
                 raise InputError(fault.removeprefix("ssh cannot read "))
 
@@ -199,6 +210,7 @@ class EditInputs:
         """Return a host's setup. Raises InputError if sshart cannot tell which files it reads."""
         cache_key = settings.target, settings.identity
         if cache_key not in self._setups:
+            # If the user named the files, it does not matter which ones ssh_config gives.
             if not self.named_files:
                 cause = settings.failure or self.view.ssh.paths(settings).why_unsure
                 if cause:
@@ -217,5 +229,6 @@ class EditInputs:
         """
         if identity in self._texts:
             return Document(path, self._texts[identity])
+        # "-" stands for stdin, which cannot be edited, and so is not read.
         found = self.view.file_cache.documents([path], strict=False) if path != "-" else []
         return found[0] if found else Document(path, "")

@@ -91,6 +91,7 @@ def retire(session: EditSession, host: HostSetup, name: str, entry: Entry, rule:
     """
     known, key = session.inputs.known(host.files.read), entry.key
     session.require(Goal(name, TrustedKey(key), is_accepted=False))
+    # There is no draft if the line is in a global file, or in another that may not be edited.
     draft = session.own_draft(host.files, entry.file)
     if draft and spells_out_name(known, entry, name):
         draft.remove_names(entry, [name], rule)
@@ -120,26 +121,30 @@ def retire_addresses(
     Otherwise ssh would refuse the host's new key, because the address still has the old one. `old`
     has the lines whose keys the name is losing, and `address` is the one that answered, if the
     server was asked. Returns a note for each removal. A line that may not be edited is reported as
-    a shortfall.
+    a shortfall, a part of the edit that is left undone.
     """
     if not old or not host.settings.is_on("checkhostip") or not is_host_name(name):
         return []
     known, keys, notes = session.inputs.known(host.files.read), {entry.key for entry in old}, []
-    for each in dict.fromkeys(_address_names(session, host, name, old, address)):
-        if each == name:
+    for ip_name in dict.fromkeys(_address_names(session, host, name, old, address)):
+        # If the host is named by its address, the caller deals with those lines.
+        if ip_name == name:
             continue
-        for entry in known.trusting(each):
+        for entry in known.trusting(ip_name):
             draft = session.own_draft(host.files, entry.file)
-            if entry.marker or entry.key not in keys or not spells_out_name(known, entry, each):
+            # Only a pin of an old key is changed, and only if it lists the address itself. A
+            # wildcard such as `10.0.0.*` is for other hosts too, and has no name to take off.
+            if entry.marker or entry.key not in keys or not spells_out_name(known, entry, ip_name):
                 continue
+            # The line is in a global file, or in another that may not be edited.
             if draft is None:
                 session.report.shortfalls.append(
                     f"under CheckHostIP, ssh refuses a new key for {name} while {entry.place} "
-                    f"gives {each} the old one"
+                    f"gives {ip_name} the old one"
                 )
                 continue
-            remove_names(session, draft, known, entry, [each], rule)
-            notes.append(f"removed the old {entry.key.label} key of its address, {each}, too")
+            remove_names(session, draft, known, entry, [ip_name], rule)
+            notes.append(f"removed the old {entry.key.label} key of its address, {ip_name}, too")
     return notes
 
 
@@ -153,6 +158,7 @@ def _address_names(
     address needed. That is `address` if it is given, and otherwise the resolver is asked.
     """
     known = session.inputs.known(host.files.read)
+    # An old line gives None if it lists several hosts, and does not say whose each address is.
     on_line = {entry: _own_addresses(entry) for entry in old}
     names = [each for addresses in on_line.values() for each in addresses or ()]
     keys = {entry.key for entry in old}
@@ -224,6 +230,7 @@ def _split_off_addresses(hosts: str) -> tuple[list[str], int]:
 
 def _may_be_an_address(known: KnownHosts, entry: Entry) -> bool:
     """Whether the line names an IP address, or is a hash whose name is unknown and so might."""
+    # `revealed` has the name behind each hash that has been worked out.
     hosts = known.revealed.get(entry.hosts, entry.hosts)
     return is_hashed(hosts) or bool(_split_off_addresses(hosts)[0])
 
@@ -237,6 +244,7 @@ def keep_from_hiding(session: EditSession, host: HostSetup, key: PublicKey, rule
     """
     known = session.inputs.known(host.files.read)
     for entry in known.holders(key):
+        # The good pins that ssh would stop asking for, once this line's key is revoked.
         hidden = list(hidden_by_revoking(entry, known))
         draft = session.own_draft(host.files, entry.file)
         if draft and any(other.file == entry.file for other in hidden):
@@ -258,6 +266,7 @@ def real_settings(inputs: EditInputs, host: HostSetup, name: str) -> list[Settin
         return [host.settings]
     if found := [settings for _, settings in inputs.view.directory.pairs_filed_as([name])]:
         return found
+    # No host of ssh_config has this name, so ssh is asked about the name itself.
     target = Target(*split_name(name))
     return [as_filed(inputs.view.ssh, target)] if is_host(target.host) else []
 

@@ -14,6 +14,7 @@ def updates_pins(inputs: EditInputs, host: HostSetup, name: str) -> bool:
     matches the host (hostkeys_find).
     """
     is_on = host.settings.options.get("updatehostkeys") in ("true", "yes", "ask")
+    # The user may have named files that ssh does not read for this host, and so never updates.
     if not is_on or not host.files.is_read_by_ssh:
         return False
     own_files = {inputs.document(path).name for path in host.files.own}

@@ -34,6 +34,7 @@ def name_lines(
     if not any(is_hashed(entry.hosts) for entry in entries):
         return HashedNames()
     touched = list(filter(is_touched, entries))
+    # The edit's own names, with their other ports: `web` and `[web]:2222` belong together.
     own_names = view.directory.with_other_ports([*names, *plain_names(touched)])
     if any(entry.marker != REVOKED and not is_literal(entry.hosts) for entry in touched):
         # A wildcard that comes or goes may cover any host.

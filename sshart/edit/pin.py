@@ -70,7 +70,9 @@ def draft_pins(
     """Draft the pins of each host that matched, and return what that does for each.
 
     `checks` has every server of the run, since one that is down may share a name with one that
-    matched. With `keep`, no old key is removed. The second and the last step contact the servers.
+    matched. With `keep`, no old key is removed. Up to `jobs` servers are contacted at once, first
+    to learn which old pins are stale, and last to confirm that ssh would accept each host. `watch`
+    shows the progress and handles Ctrl-C.
     """
     results = {each.check.target: HostPins() for each in checks}
     hosts = _hosts_to_pin(session, checks, results)
@@ -91,11 +93,13 @@ def _hosts_to_pin(
     """Return the hosts that matched. One whose file cannot be edited gets an error instead."""
     hosts = {}
     for each in checks:
+        # Skip a host that proved no expected key, or that an earlier drafting refused.
         if not each.keys or each.check.scan.name in session.left_out:
             continue
         target = each.check.target
         try:
             setup = session.inputs.add_host(each.scanner.settings)
+            # This raises an error if the file that would get the pins may not be edited.
             session.first_draft(setup.files)
         except SshartError as error:
             results[target].error = error
@@ -107,12 +111,15 @@ def _hosts_to_pin(
 def _fetch_pinned_types(session: EditSession, host: _PinnedHost) -> None:
     """Ask the server for its key of each pinned type, to learn whether those pins are stale.
 
-    A claim often gives only the Ed25519 key, while known_hosts has an old RSA key too.
+    A claim often gives only the Ed25519 key, while known_hosts has an old RSA key too. The host's
+    scanner keeps the answers for the drafting. The host is refused if a key cannot be proved.
     """
     scanner = host.claim_check.scanner
     pinned = [entry.key for entry in pinned_for(session.inputs, host.setup, host.name)]
     for key in pinned:
         scan = scanner.scan
+        # There is no need to ask if the server has proved a pinned key of this type or lacks the
+        # type, or if the pin is a certificate or is one of the expected keys.
         is_served = any(k.type is key.type and k in pinned for k in scan.proved_keys)
         if (
             is_served
@@ -125,6 +132,7 @@ def _fetch_pinned_types(session: EditSession, host: _PinnedHost) -> None:
         algorithms = sorted(scan.algorithms_for(key.name), key=lambda name: "-cert-" in name)
         served = scanner.ask(algorithms)
         if not isinstance(served, HostKey) or not served.proved:
+            # Either why the key's proof could not be checked, or why no key came.
             cause = served.doubt if isinstance(served, HostKey) else served
             reason = f"whether its pinned {key.label} key is stale cannot be told: {cause}"
             hint = "try again, or add --keep to leave the old keys as they are"
@@ -132,7 +140,10 @@ def _fetch_pinned_types(session: EditSession, host: _PinnedHost) -> None:
 
 
 def _servers_by_name(checks: Sequence[ClaimCheck]) -> dict[str, list[Node]]:
-    """Return what each server has shown, by its name. Several servers may have one HostKeyAlias."""
+    """Return what each server has shown, by its name. Several servers may have one HostKeyAlias.
+
+    An old pin of such a name is stale only if all its servers have given the key up.
+    """
     servers = defaultdict(list)
     for each in checks:
         scan = each.scanner.scan
@@ -147,6 +158,8 @@ class PinDraft:
         """Start with no host drafted. With `keep`, no old key will be removed."""
         self._session = session
         self._keep = keep
+        # What has been drafted so far, so that hosts with one name do not repeat it: each new pin
+        # as (file, name, key), and each old line with the name that has lost it.
         self._added: set[tuple[str, str, PublicKey]] = set()
         self._retired: set[tuple[str, Entry]] = set()
 
@@ -184,6 +197,7 @@ class PinDraft:
         for key in fallback_keys(session.inputs, host.setup, host.name):
             if key in new:
                 continue
+            # The host keeps the key under --keep, or if the user gave it as an expected one.
             if self._keep or host.claim_check.is_claimed(key):
                 copied.append(key)
                 session.require(Goal(host.name, TrustedKey(key)))
@@ -210,13 +224,18 @@ class PinDraft:
             host.pins.written.append((file, f"pinned the {key.label} key in {file}"))
 
     def _retire_keys(self, host: _PinnedHost, stale: Sequence[Entry]) -> None:
-        """Take the stale keys from the host's name and, under CheckHostIP, from its address."""
+        """Take the stale keys from the host's name and, under CheckHostIP, from its address.
+
+        Each change is noted with its file, so that it is reported only if that file is written.
+        """
         session, setup, scan = self._session, host.setup, host.claim_check.scanner.scan
         first_file = session.first_draft(setup.files).original.name
         for entry in stale:
+            # Another host with the same name may have retired this line already.
             if (host.name, entry) not in self._retired:
                 self._retired.add((host.name, entry))
                 note = retire(session, setup, host.name, entry, _RULE)
+                # A line that may not be edited stays, and its key is revoked in the first file.
                 is_own = session.own_draft(setup.files, entry.file)
                 if note:
                     host.pins.written.append((entry.file if is_own else first_file, note))
@@ -263,7 +282,11 @@ def _confirm_as_ssh(
 
 
 def _note_other_names(session: EditSession, host: _PinnedHost, after: KnownHosts) -> None:
-    """Say which other names, such as the host's address, still have a key that it has lost."""
+    """Say which other names, such as the host's address, still have a key that it has lost.
+
+    `after` has the entries as drafted. The note goes in the host's report, with a command that
+    removes the key from those names too.
+    """
     # A fleet of clones may share one key, and each of them would list all the others.
     holders = [
         (name, entry)
@@ -289,6 +312,8 @@ def _refusal(verdict: HostCheck, claim_check: ClaimCheck) -> Refusal:
     place = f" ({verdict.entry.place})" if verdict.entry and verdict.entry.line else ""
     verb = "might" if verdict.is_undecided else "would"
     remedy = verdict.remedy
+    # `verdict.key` is the key that ssh is shown. The advice depends on whether it is an expected
+    # one.
     if verdict.key in claim_check.keys and not verdict.is_undecided:
         remedy = Remedy("ssh is shown the expected key, so mend the line that stands against it")
     elif verdict.key and not verdict.is_undecided:

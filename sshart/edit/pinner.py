@@ -36,6 +36,7 @@ class Pinner:
         self._notes: dict[Target, list[str]] = defaultdict(list)
         # What the latest drafting does for each host.
         self._pins: dict[Target, HostPins] = {}
+        # This draft is thrown away. It is made only for the error that it may raise.
         if files:
             EditSession(EditInputs(self._view, EditRequest(files))).draft(files[0])
 
@@ -56,6 +57,7 @@ class Pinner:
 
         watch, edit = self._watch, None
         if not watch.interrupted:
+            # Ctrl-C ends this block early, and `watch` is told of it.
             with watch.catching():
                 request = pin_request(checks, self._files, "check --pin")
                 edit = Edit(self._view, request, draft, is_previewed=False, is_per_host=True)
@@ -64,6 +66,7 @@ class Pinner:
         with watch.shielding():
             self._write(edit)
         self._errors |= {target: pins.error for target, pins in self._pins.items() if pins.error}
+        # `_notes` is empty if nothing was written for any host.
         if is_alone and self._errors and not self._notes:
             raise next(iter(self._errors.values()))
         return {each.check.target: self._result(each, edit) for each in checks}
@@ -108,16 +111,19 @@ class Pinner:
         # Drafting may have fetched more keys, so the scanner has the fuller scan.
         result = claim_check.check._replace(scan=claim_check.scanner.scan)
         result = result.noting(*self._notes.get(target, ()))
+        # `keys` has the expected keys that the server proved, so it is empty without a match.
         if not claim_check.keys:
             return result
         if error := self._errors.get(target):
             return _not_pinned(result, str(error), error.remedy)
+        # This host was refused, and the edit went on without it.
         if refusal := edit.session.left_out.get(result.scan.name):
             result = _not_pinned(result, refusal.reason, refusal.remedy)
             if refusal.revoked_key:
                 key, entry = refusal.revoked_key, refusal.entry
                 return result._replace(status=Status.REVOKED, key=key, entry=entry)
             return result
+        # The edit was refused as a whole.
         if edit.plan.refusals:
             return _not_pinned(result, edit.plan.refusals[0], edit.plan.remedy)
         pins = self._pins[target]
@@ -136,6 +142,7 @@ def _not_pinned(result: HostCheck, cause: str, remedy: Remedy) -> HostCheck:
 
 def _interrupted(claim_check: ClaimCheck) -> HostCheck:
     """Return a host's result after Ctrl-C: NOT_PINNED if it had matched, and else unchanged."""
+    # `keys` has the expected keys that the server proved, so it is empty without a match.
     if not claim_check.keys:
         return claim_check.check
     return _not_pinned(claim_check.check, "the run was interrupted", Remedy())

@@ -111,8 +111,8 @@ class Edit:
 
         An edit that `is_previewed` fails if, after a file has changed, it would do more than its
         first plan showed. One that `is_per_host` goes on without the hosts that are refused, where
-        any other is refused as a whole. For an undo, `undone_time` is the time of the edit that it
-        takes back.
+        any other is refused as a whole. `backup` says what becomes of each file's old text. For an
+        undo, `undone_time` is the time of the edit that it takes back.
         """
         self._read_inputs = partial(EditInputs, view, request)
         self._draft_changes = draft_changes
@@ -123,6 +123,7 @@ class Edit:
         self._undone_time = undone_time
         self._record = EditRecord(time.time_ns(), command=request.command)
         self.plan_again()
+        # `plan` is replaced if a file changes. The first one is kept, to compare later ones with.
         self._preview = self.plan
 
     def plan_again(self) -> None:
@@ -226,6 +227,7 @@ class Edit:
             raise EditError(f"{file} changed meanwhile: {self.plan.refusals[0]}", self.plan.remedy)
         if self._is_previewed and _does_more(self.plan, self._preview):
             raise EditError(f"{file}: it changed after it was read", "run the command again")
+        # The plan may have the file under another of its paths, or no longer change it at all.
         name = self.session.inputs.document(file).name
         return next((fix.after for fix in self.plan.fixes if fix.file == name), text)
 
@@ -236,6 +238,7 @@ def _does_more(plan: Plan, preview: Plan) -> bool:
     It does if it has another change of trust, writes another file, or leaves more undone.
     """
     files, shown_files = ({fix.file for fix in each.fixes} for each in (plan, preview))
+    # A plan's `shifts` are its changes of trust, and its `shortfalls` are what it leaves undone.
     is_within = set(plan.shifts) <= set(preview.shifts) and files <= shown_files
     return not is_within or len(plan.shortfalls) > len(preview.shortfalls)
 
@@ -257,12 +260,14 @@ def draft_in_turn(session: EditSession, parts: Sequence[EditPart]) -> None:
     for part in parts:
         plan = Edit(session.inputs.view, *part, texts=texts).plan
         session.report.refusals += [Refusal("", reason, plan.remedy) for reason in plan.refusals]
+        # The whole is checked again, and may make any change of trust that one of its parts may.
         session.allow(*plan.aim.permitted)
         for fix in plan.fixes:
             document = session.inputs.document(fix.file)
             draft = session.drafts.setdefault(document.name, Draft(document, recode=fix.recoded))
             draft.change_again(fix.changes)
             texts[fix.file] = draft.text
+            # Keep the names behind any hashed lines that this part has made.
             session.learn(fix.revealed)
         session.report.notes += plan.notes
         session.report.shortfalls += plan.shortfalls

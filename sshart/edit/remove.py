@@ -69,7 +69,10 @@ class Removal(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        """Every known_hosts name under which one of the targets may be filed."""
+        """Every known_hosts name under which one of the targets may be filed.
+
+        The edit tries these names on hashed lines, to find the lines of its hosts.
+        """
         return [name for hosts in self.words.values() for host in hosts for name in _names_of(host)]
 
     def spells_out(self, entry: Entry) -> bool:
@@ -95,6 +98,8 @@ def draft_remove(
         _remove_line(session, file, number, is_meant)
     hosts = []
     for word, targets in removal.words.items():
+        # A word such as `*.lab` or a hash is removed as it is written. Any other is a target, and
+        # ssh_config says under which name it is filed.
         if literal := _as_written(session, word, is_target=bool(targets)):
             _remove_name(session, session.inputs.default_host, literal, is_meant)
             continue
@@ -132,6 +137,7 @@ def draft_actions(session: EditSession, actions: Sequence[Action]) -> None:
     for action in actions:
         for name in action.names:
             is_meant = action.key.__eq__ if action.key else None
+            # A hash is replaced by its name, if that is known.
             plain_name = session.inputs.hashed_names.names.get(name, name)
             _remove_name(session, hosts[name][0], plain_name, is_meant, quietly=True)
 
@@ -166,6 +172,7 @@ def _remove_name(
     so and point to near misses, such as `[web]:2222` for `web`. `quietly` omits those notes.
     """
     known = session.inputs.known(host.files.read)
+    # `files.own` are the user's files for this host, as opposed to the global ones.
     if host.files.own and session.inputs.document(host.files.own[0]).text:
         # This raises an error for a file that may not be edited. One in UTF-16 would otherwise
         # just seem to have no line for the name.
@@ -179,6 +186,7 @@ def _remove_name(
         subject = "that hashed name" if is_hashed(name) else name
         which = " with that key" if is_meant else ""
         session.report.notes.append(f"{subject} has no line of its own{which}")
+        # Notes on lines that were meant for the name, but are damaged or misspell its port.
         session.report.notes += known.misread(name)
         session.report.notes += [
             f"{entry.place} is for {entry.hosts}; to remove that, name it with its port"
@@ -200,6 +208,7 @@ def _as_written(session: EditSession, word: str, *, is_target: bool) -> str | No
     target, and stands for `[web]:2222`.
     """
     literal = word if is_hashed(word) else ascii_lower(word)
+    # A hash is replaced by its name, if that is known.
     literal = session.inputs.hashed_names.names.get(literal, literal)
     if is_target and not why_it_never_matches(literal):
         return None

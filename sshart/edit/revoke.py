@@ -39,6 +39,7 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
     everything = KnownHosts(
         map(session.inputs.document, session.inputs.all_files.read), session.inputs.hashed_names
     )
+    # The claim is what the user gave: whole keys, or fingerprints that pick keys in the files.
     is_meant = naming(claim)
     given = [item.value for item in claim.items if isinstance(item.value, PublicKey)]
     pinned = [entry.key for entry in everything.entries if is_meant(entry.key)]
@@ -56,6 +57,7 @@ def draft_revoke(session: EditSession, claim: Claim) -> None:
             session.report.notes.append(f"the {key.described} is revoked already")
     if changed := [name for name, draft in session.drafts.items() if draft.has_changes]:
         authorities = {entry.key for entry in everything.pins_and_authorities if entry.marker}
+        # Some CA is trusted, and may have certified a revoked key that is not itself a CA's.
         if authorities and set(keys) - authorities:
             session.report.notes.append(
                 "any host that shows a certificate for a revoked key loses trust too"
@@ -82,6 +84,7 @@ def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
     """
     usual = session.inputs.default_host
     if session.inputs.named_files:
+        # A revocation is written to the first of a setup's `own` files.
         return [
             usual._replace(files=usual.files._replace(own=(path, *session.inputs.named_files)))
             for path in session.inputs.named_files
@@ -92,11 +95,13 @@ def _one_host_for_each_file(session: EditSession) -> list[HostSetup]:
     if usual.files.own:
         chosen.add(session.inputs.document(usual.files.own[0]).name)
     for files in configured.user:
+        # A path with a token such as %h stands for another file for each host.
         usable = [f for f in files if f not in configured.with_tokens and _can_take_a_line(f)]
         # A file that is there already is better than a new one.
         usable.sort(key=lambda file: not os.path.exists(file))
         if usable and chosen.isdisjoint(session.inputs.document(file).name for file in usable):
             chosen.add(session.inputs.document(usable[0]).name)
+            # The usable files may be edited. True says that ssh itself reads them.
             hosts.append(usual._replace(files=HostFiles(tuple(usable), tuple(files), True)))
         elif not usable and files and not _reads_no_file(files):
             session.report.shortfalls.append(
@@ -110,11 +115,13 @@ def _revoke_for(session: EditSession, host: HostSetup, key: PublicKey) -> bool:
     """Draft `@revoked * KEY` in the host's first file. Return False if it is there already."""
     draft = session.first_draft(host.files)
     lines = session.inputs.known(host.files.read).revoking("*", key)
-    files = {entry.file for entry in lines if entry.hosts == "*"}
-    # A named file may well be used on its own, so each needs the line itself.
-    if draft.original.name in files or (files and not session.inputs.named_files):
+    revoked_in = {entry.file for entry in lines if entry.hosts == "*"}
+    # The line may be in any file that the host reads. But a file that the user named may well be
+    # used on its own, so each of those needs the line itself.
+    if draft.original.name in revoked_in or (revoked_in and not session.inputs.named_files):
         return False
     draft.append([f"{REVOKED} * {key}"], _RULE)
+    # If the key's pin comes before a good key of its type, ssh would stop asking for that type.
     keep_from_hiding(session, host, key, _RULE)
     return True
 
@@ -130,6 +137,7 @@ def _report_certified_hosts(session: EditSession, given: Sequence[PublicKey]) ->
             continue
         for name, hosts in session.inputs.hosts(key.certificate.principals).items():
             effect = session.effect(hosts[0].files.read)
+            # Whether ssh accepts the certificate from this host today, before and after the edit.
             was_ok, is_ok = (
                 judge(key, Identity(name), Evidence(known, time.time(), READS_ALL)).ok
                 for known in (effect.before, effect.after)
@@ -156,6 +164,8 @@ def _report_hosts_still_reached(
         for name in everything.patterns(entry):
             for host in hosts[name]:
                 if _never_refuses(host):
+                    # The plan then does not say that this host loses trust. A wildcard or a hash
+                    # gets its shortfall from `_report_lenient_blocks`, below.
                     session.report.unchecked_hosts.add(name)
                     if is_host_name(name):
                         session.report.shortfalls.append(
@@ -177,6 +187,7 @@ def _report_hosts_still_reached(
                 session.report.shortfalls.append(
                     _still_trusted(name, entry.place, "may still trust")
                 )
+    # ssh_config's options matter only if ssh itself reads the files that are being edited.
     if session.inputs.default_host.files.is_read_by_ssh:
         _report_lenient_blocks(session, [name for name in hosts if not is_host_name(name)])
 

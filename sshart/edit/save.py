@@ -69,6 +69,7 @@ def _draft_save(session: EditSession, path: str, changes: Callable[[Document], K
         for name in known.patterns(entry):
             # Once `[web]:2222` has a line of its own, ssh stops accepting the keys of `web` for it.
             session.allow(AllowedChange(name, gains=False))
+            # An entry without a line number was made in code.
             if not entry.line and entry.marker != REVOKED:
                 session.require(Goal(name, TrustedKey.of(entry)))
         if entry.marker == REVOKED:

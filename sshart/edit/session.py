@@ -121,6 +121,7 @@ class EditSession:
         entries: list[Entry] = []
         for name, document in before.documents.items():
             entries += drafts[name].entries if name in drafts else document.entries
+        # `revealed` adds the names behind the hashed lines that this edit has made.
         names = self.inputs.hashed_names._replace(names=self.revealed)
         return Effect(before, KnownHosts(names=names, entries=entries))
 
@@ -154,6 +155,7 @@ def _entries_with(hashes: Collection[str], file: str, text: str) -> list[Entry]:
     """Return the entries of a file's text that have one of these hashed host fields."""
     entries = []
     for number, line in enumerate(split_lines(text), 1):
+        # The host field is the first word, or the second after a marker such as `@revoked`.
         if any(word in hashes for word in line.split(None, 2)[:2]):
             entries += entries_in([line], file, number)
     return entries

@@ -47,6 +47,7 @@ def latest_edit(view: SshView, named: Sequence[str]) -> dict[str, PastEdit]:
     latest = max(edit.time for edit in edits.values())
     edits = {file: edit for file, edit in edits.items() if edit.time == latest}
     for file, edit in edits.items():
+        # A record is marked final when the backups before it are hashed or deleted.
         if edit.record and edit.record.is_final:
             raise EditError(
                 f"{file}: undo cannot go back past {_described(edit)}",
@@ -87,6 +88,7 @@ def draft_undo(
         session.report.source_notes = [f"this reverses {_described(edit)}"]
         document = session.inputs.document(file)
         refuse_private_key(document)
+        # The backup and the lines appended since, or None if the file has changed in another way.
         text = edit.taken_back(document.text)
         if text is None:
             session.report.source_notes = ()
@@ -102,6 +104,7 @@ def draft_undo(
             lines = [line for n, line in enumerate(split_lines(text), 1) if n not in numbers]
             session.drafts[document.name] = Rewrite(document, "".join(lines), _RULE)
             effect = session.effect([file])
+        # Tell the edit's check that the changes of trust on the undone lines are meant.
         _allow_the_reverse(session, effect)
         if staying:
             _report_later_lines(session, document, staying)
@@ -114,6 +117,7 @@ def _keys_learnt_since(effect: Effect, edit: PastEdit) -> tuple[list[Entry], lis
     recognised by having the pin's name. If both are hashes whose names are unknown, nothing tells
     whether they are for one host, and the line goes in the second list.
     """
+    # The names, patterns and hashes of the pins that the undo takes away.
     names = {line.pattern for line in effect.removed if not line.marker}
     if not names:
         return [], []
@@ -161,6 +165,7 @@ def _allow_the_reverse(session: EditSession, effect: Effect) -> None:
     For a revocation, any host may gain or lose its key. A leaked key on such a line gets a note,
     since the undo may make it trusted again.
     """
+    # `negated` has the hosts that a wildcard's line leaves out, such as `db` in `*,!db`.
     for marker, key, name, negated in (*effect.removed, *effect.added):
         for gains in (True, False):
             if marker == REVOKED:
