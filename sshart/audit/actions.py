@@ -73,15 +73,18 @@ def remedy_for(advice: str, action: Action) -> Remedy | None:
             purpose = "remove that name" if len(names) == 1 else "remove those names"
             return Remedy(advice, remove_command([file], names), purpose)
         case Action(ActionKind.REMOVE_KEY, file, names, key):
+            # With no key, the command has the word FINGERPRINT for the user to fill in.
             command = remove_command([file], names, str(key.fingerprint()) if key else FINGERPRINT)
             return Remedy(advice, command, "remove this key" if key else "remove the stale key")
         case Action(ActionKind.REVOKE, file, key=key) if key:
             command = ("sshart", "hosts", "revoke", *file_options([file]), str(key.fingerprint()))
             return Remedy(advice, command, "revoke it")
         case Action(ActionKind.PIN, file, route=route) if route:
+            # PIN_OPTIONS is `--expect FINGERPRINT --pin`, for the user to fill in.
             command = (*check_command([file], route), *PIN_OPTIONS)
             return Remedy(advice, command, "pin the server's key")
         case Action(ActionKind.PIN_PUBLISHED, file, names):
+            # The host is a service such as GitHub, whose published keys sshart ships.
             command = ("sshart", "hosts", "add", "--published", names[0], "--replace")
             return Remedy(
                 advice, (*command, *file_options([file])), "pin the published keys instead"

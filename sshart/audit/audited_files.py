@@ -177,7 +177,7 @@ class AuditedFiles:
         return self.known.documents[record.file].line(record.line)
 
     def is_editable(self, file: str) -> bool:
-        """Whether sshart may edit the file: it is known_hosts, and has no private key."""
+        """Whether sshart may edit the file: it is known_hosts, with no pasted private key."""
         is_known_hosts = self.kinds[file] is Kind.KNOWN_HOSTS
         return is_known_hosts and not self.known.documents[file].private_key_line
 
@@ -237,6 +237,7 @@ class AuditedFiles:
         hosts = self._seeming_hosts(record) if record else ""
         if is_hashed(hosts):
             return [self.known.revealed.get(hosts, hosts)]
+        # `wanted` leaves out negations such as `!db`.
         return list(Patterns.parse(hosts).wanted)
 
     def safe_host(self, record: Entry | Skipped) -> str:
@@ -308,6 +309,7 @@ def in_real_file(audited: AuditedFiles, finding: Finding) -> Finding:
     """
     if finding.action.file in audited.kinds and not audited.is_editable(finding.action.file):
         finding = finding._replace(action=NO_ACTION)
+    # `origins` has the place of each embedded value, by the value's made-up file name.
     if not audited.contents.origins:
         return finding
     finding = finding._replace(related=tuple(at_real_line(audited, r) for r in finding.related))

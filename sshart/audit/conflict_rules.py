@@ -33,6 +33,7 @@ def broad_patterns(audited: AuditedFiles) -> Iterator[Finding]:
     The message also lists the hosts that have keys of their own, and that get this key as well.
     """
     for entry in filter(_is_broad, audited.known.pins_and_authorities):
+        # A marker here can only be @cert-authority.
         holder = "whoever holds this CA's key" if entry.marker else "whoever holds this key"
         hosts = audited.describe(entry.hosts)
         message = f"ssh lets {holder} pose as any host: the pattern is {hosts}"
@@ -55,18 +56,20 @@ def conflicts(audited: AuditedFiles) -> Iterator[Finding]:
         # The finding of the rule broad-pattern already lists the hosts that `*` covers.
         if _is_broad(wildcard) and BROAD_PATTERN not in audited.context.ignored:
             continue
+        # `key.name` is the key's type. Keys of different types are no conflict.
         if any(entry.key.name == wildcard.key.name for entry in host_lines):
             yield _finding_for_wildcard(audited, wildcard, host_lines)
 
 
 def _conflicting_pairs(audited: AuditedFiles) -> list[_Conflict]:
-    """Return each line that gives a name a second key of one type, paired with the first key's.
+    """Return each line that gives a name a second key of one type, and the first key's line.
 
     Given `web,db ssh-rsa A` and then `web,db ssh-rsa B`, there is one conflict, with both names.
     Two lines with the same wildcard pattern count too, but not a wildcard and a plain name.
     """
     by_later_line: dict[Entry, _Conflict] = {}
     for name, entries in _accepted_keys(audited).items():
+        # `name` is a host's name, or the pattern of a wildcard line.
         if is_literal(name):
             entries = [entry for entry in entries if is_literal(entry.hosts)]
         first_of_each_type: list[Entry] = []
@@ -165,6 +168,7 @@ def _hosts_under_wildcards(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
         own = [entry for entry in entries if is_literal(entry.hosts)]
         own_keys = {entry.key.blob for entry in own}
         for entry in _one_per_key(entries):
+            # A key that is on none of the lines without wildcards comes from a wildcard line.
             if own and entry.key.blob not in own_keys:
                 found[entry] += [line for line in own if audited.may_be_read_together(line, entry)]
     return {wildcard: list(dict.fromkeys(lines)) for wildcard, lines in found.items() if lines}
@@ -179,6 +183,7 @@ def _accepted_keys(audited: AuditedFiles) -> dict[str, list[Entry]]:
     also listed under its own host field, so that two lines for `*.org` can be compared.
     """
     known = audited.known
+    # A plain line has no marker, and its key is no certificate.
     plain = list(filter(_is_plain, audited.entries))
     wildcards = [entry for entry in plain if not is_literal(entry.hosts)]
     names = [name for entry in plain for name in known.names(entry)]

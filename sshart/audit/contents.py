@@ -96,6 +96,7 @@ class Contents:
             case Kind.KNOWN_HOSTS | Kind.UNSURE:
                 self.hosts_files.append(document)
             case Kind.SIGNED:
+                # This is a PGP-signed list of host keys. Only the text under the signature counts.
                 signed = signed_text(document.as_meant.text)
                 text = signed.text if signed else document.text
                 self.hosts_files.append(Document(document.name, text, document.mode))
@@ -110,6 +111,7 @@ class Contents:
             case Kind.BASE64:
                 self._read_encoded_values(document.as_meant, depth)
             case Kind.OTHER:
+                # `rest` is the text with the embedded files blanked out.
                 rest = self._read_embedded_files(document.as_meant, depth)
                 self._read_any_text(rest)
                 self._read_encoded_values(rest, depth)
@@ -122,6 +124,7 @@ class Contents:
         """
         from sshart.claims.finding import keys_outside_comments
 
+        # If the whole file is misencoded, that is reported once, and a decoded copy is read.
         if document.recoding and document.recoding.is_whole:
             reason = "the file is in UTF-16, or its lines end in CR alone"
             self.damage_outside_known_hosts.append(Skipped(document.name, 1, Cause.UTF16, reason))
@@ -166,6 +169,7 @@ class Contents:
         entries, problems = parse_keys(document.text, file=document.name)
         for entry in entries:
             self._add_key(document, entry.line, entry.key)
+        # A harmless problem is one such as a title above the first key.
         self.damage_outside_known_hosts += [
             Skipped(problem.file, problem.line, problem.kind, problem.cause)
             for problem in problems
@@ -204,6 +208,7 @@ class Contents:
             line += document.text.count("\n", counted_up_to, file.start)
             counted_up_to = file.start
             origin = ValueOrigin(document.name, line)
+            # `file.use` is what the outer file calls the value, such as `known_hosts`.
             if file.form is ValueForm.PLAIN:
                 origin = origin._replace(noun="value", is_block=file.is_block)
                 self._read_value(file.text, file.use, origin, depth)

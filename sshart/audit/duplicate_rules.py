@@ -54,6 +54,7 @@ def _duplicate_lines(audited: AuditedFiles) -> dict[Entry, list[Entry]]:
     for entries in alike.values():
         if len(entries) > 1:
             found |= _duplicates_among(audited, entries)
+    # A @revoked line that seems needless is kept if a later audit may depend on its host field.
     return {
         entry: earlier
         for entry, earlier in found.items()
@@ -75,7 +76,10 @@ def _is_needed_revocation(audited: AuditedFiles, entry: Entry, earlier: Sequence
 
 @once_per_audit
 def _trusting_fields(audited: AuditedFiles) -> set[tuple[str, bytes]]:
-    """Return the host field and the key's blob of every line that pins a key or trusts a CA."""
+    """Return the host field and the key's blob of every line that pins a key or trusts a CA.
+
+    A @revoked line with the same field and key as such a line may be needed to cancel it.
+    """
     return {(entry.hosts, entry.key.blob) for entry in audited.known.pins_and_authorities}
 
 
@@ -91,6 +95,7 @@ def _duplicates_among(audited: AuditedFiles, entries: Sequence[Entry]) -> dict[E
     first_with_patterns: dict[Hashable, Entry] = {}
     found = {}
     for entry in entries:
+        # `firsts` has the first line that covers each name. That may be this line itself.
         if is_hashed(entry.hosts) or is_literal(entry.hosts):
             names = audited.known.names(entry)
             # In `web,|1|... KEY` the hash matches nothing, which the rule never-matches reports.
@@ -113,12 +118,14 @@ def shared_keys(audited: AuditedFiles) -> Iterator[Finding]:
     for entries in audited.known.by_key.values():
         if len(entries) == 1:
             continue
+        # A CA, which has a marker, is meant to be shared. `sharing` has one line for each machine.
         pins = [e for e in entries if not e.marker and not _is_published(audited, e)]
         sharing = _unrelated(audited, pins)
         if len(sharing) > 1:
             names = frozenset(name for entry in sharing for name in audited.known.names(entry))
             by_hosts[names].append(sharing)
     for lines_by_key in by_hosts.values():
+        # The finding is reported at the second machine's line, where the key first repeats.
         first, second, *others = lines_by_key[0]
         hosts = some_of([audited.describe(entry.hosts) for entry in (second, first, *others)])
         keys = "one key" if len(lines_by_key) == 1 else f"{len(lines_by_key)} keys"
@@ -153,7 +160,8 @@ def _unrelated(audited: AuditedFiles, entries: Sequence[Entry]) -> list[Entry]:
 
     Two lines are taken for one machine if they share a host, on any port, or if one has the short
     form of the other's name: `web` and `web.example.org`. A line with only wildcards or an unknown
-    hash names no machine, and is left out.
+    hash names no machine, and is left out. The entries all have one key, so several results mean
+    that unrelated machines share it.
     """
     hosts_seen: set[str] = set()
     short_names: set[str] = set()

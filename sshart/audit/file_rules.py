@@ -23,7 +23,9 @@ def file_encoding(audited: AuditedFiles) -> Iterator[Finding]:
     still in base64. --fix is offered for the first sort, unless none of its repairs is safe.
     """
     for document in audited.hosts_files:
+        # Only a misencoded file has a `recoding`.
         if document.recoding:
+            # This is the plan of --fix: `lines` are repaired, and `withheld` are unsafe to repair.
             restoration = restorations(audited)[document.name]
             advice, action = SAVE_AS_UTF8, Action(ActionKind.FIX, document.name)
             if restoration.withheld and not restoration.lines:
@@ -64,9 +66,11 @@ def files_without_entries(audited: AuditedFiles) -> Iterator[Finding]:
     with_content = {entry.file for entry in (*audited.entries, *contents.keys_outside_known_hosts)}
     with_content |= {line.file for line in (*audited.skipped, *contents.damage_outside_known_hosts)}
     with_content |= contents.revocation_lists.keys()
+    # A file with a key file embedded in it, such as a Kubernetes Secret, is not empty either.
     with_content |= {origin.file for origin in contents.origins.values()}
     for document in contents.documents:
         kind = audited.kinds[document.name]
+        # A base64 file is checked through its decoded text, which is a document of its own.
         if document.name in with_content or kind is Kind.BASE64:
             continue
         if not kind.is_audited_as_known_hosts:
@@ -94,6 +98,7 @@ def _is_read_undecoded(audited: AuditedFiles, name: str) -> bool:
     if name in audited.contents.origins:
         return True
     is_sshd_own_name = name.endswith(("authorized_keys", "authorized_keys2"))
+    # If the user named no files, the audit is of those that ssh is set to read.
     return has_ssh_own_name(name) or is_sshd_own_name or not audited.context.named_files
 
 

@@ -187,6 +187,7 @@ class Audit(NamedTuple):
         That is so if a folder was left out or, in a live audit, if a host could not be checked or a
         hashed entry's name is unknown.
         """
+        # `servers` is None unless the audit was live.
         has_unnamed_hosts = self.servers is not None and self.unnamed > 0
         has_silent_hosts = any(finding.rule == UNREACHABLE for finding in self.findings)
         return bool(self.left_out) or has_unnamed_hosts or has_silent_hosts

@@ -53,6 +53,7 @@ def split_joined(text: str) -> list[str] | None:
     for piece in pieces:
         # The last of several glued entries may still end in a spelt newline.
         lines += _split_at_spelt_newlines(piece) or [piece]
+    # A piece may come from an appended file that had a byte-order mark, or was in UTF-16.
     return [plain_line(line) for line in lines]
 
 
@@ -84,6 +85,7 @@ def _split_keyscan_output(text: str) -> list[str] | None:
         if key is None:
             pieces.append(part)
             continue
+        # The comment's groups are the host and the port, which give `web` or `[web]:2222`.
         name = lookup_name(comment[1], int(comment[2]))
         before_key = part[: key.start()].rstrip()
         # The host field is the name, perhaps glued to the banner, or a word such as its hash.
@@ -103,6 +105,7 @@ def _if_well_formed(pieces: list[str]) -> list[str] | None:
     """
     records = [parse_line(piece, "", 0) for piece in pieces]
     for piece, record in zip(pieces, records, strict=True):
+        # The record is None for a comment, and Skipped for a line that ssh cannot read.
         most_keys = 1 if record else 0
         if isinstance(record, Skipped) or len(KEY_START.findall(piece)) > most_keys:
             return None
@@ -116,6 +119,7 @@ def _split_glued_entries(text: str) -> list[str] | None:
     cut is made where the first key's base64 ends, here before `db`. Return None if any cut would be
     a guess, or if the line is a comment.
     """
+    # KEY_START matches a key's type and the space after it. Its group 1 is the type.
     cuts = [0]
     for this, following in pairwise(KEY_START.finditer(text)):
         # This holds the base64 of one key, any comment, and the next entry's host field.
@@ -144,6 +148,7 @@ def _key_length(type_name: str, text: str) -> int | None:
     """
     encoded = re.match(r"[A-Za-z0-9+/]*={0,2}", text)
     longest = encoded.end() // 4 * 4 if encoded else 0
+    # _MAX_GLUED is longer than any host name, so the key cannot end further back.
     for length in range(longest, max(0, longest - _MAX_GLUED), -4):
         try:
             read_key(type_name, text[:length])

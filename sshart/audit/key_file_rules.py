@@ -144,6 +144,8 @@ def certificates_out_of_date(audited: AuditedFiles) -> Iterator[Finding]:
             continue
         program = "ssh" if certificate.kind == "host" else "sshd"
         subject = f"this {certificate.kind} certificate"
+        # This is "expires on DATE" or "expired on DATE", or None if the end is not near.
+        # `within` is the user's own limit for "near", in seconds, or None for the default.
         when = expiry(entry.key, now, within)
         if certificate.valid_after > now:
             start = format_time(certificate.valid_after)

@@ -88,6 +88,7 @@ def revoked_keys(audited: AuditedFiles) -> Iterator[Finding]:
             hosts = audited.describe(entry.hosts)
             if len(revoking) < len(audited.known.patterns(entry)):
                 hosts = f"some of {hosts}"
+            # A marker here can only be @cert-authority.
             what = "certificates from this CA" if entry.marker else f"this {entry.key.label} key"
             message = f"ssh refuses {what} for {hosts}: it is revoked"
             advice = "remove it, and pin the new key"
@@ -114,6 +115,7 @@ def revoke(audited: AuditedFiles, entry: Entry) -> Repair | None:
     comes after it, since ssh stops asking for a type if the host's first key of that type is
     revoked.
     """
+    # Revoking such a key would hide a good key in another file, where no move can help.
     if entry.key.blob in _unrevocable(audited):
         return None
     text, revocation = audited.text(entry), f"{REVOKED} {entry.hosts} {entry.key.plain()}"
@@ -135,7 +137,9 @@ def _must_stay(audited: AuditedFiles, entry: Entry) -> bool:
     # went, web.org would seem unknown, and a second --fix would make ssh trust KEY for it.
     if audited.has_withheld or any(each.withheld for each in restorations(audited).values()):
         return True
+    # `gains_trust(name)` is whether ssh would accept a new key once the leaked lines are gone.
     known, gains_trust = audited.as_read, _gains_without_leaked(audited)
+    # Only a name with a port can fall back on another name's lines.
     for pattern in filter(may_have_a_port, known.patterns(entry)):
         if is_host_name(pattern):
             may_fall_back = gains_trust(pattern)
@@ -158,6 +162,7 @@ def _gains_without_leaked(audited: AuditedFiles) -> Callable[[str], bool]:
     """
     leaked = {entry.key for entry, bad in _known_bad(audited) if bad.is_leaked}
     before = audited.as_read
+    # These lines would remain. `effect` compares what ssh accepts before and after.
     left = [entry for entry in before.entries if entry.marker == REVOKED or entry.key not in leaked]
     effect = Effect(before, KnownHosts(names=before.hashed_names, entries=left))
 
@@ -186,6 +191,7 @@ def _unrevocable(audited: AuditedFiles) -> set[bytes]:
     that must stay is moved behind the host's good key of its type. If the good key is in another
     file, no move within the file can be relied on, and the key is left for a person.
     """
+    # An entry with no `hosts` is a key outside known_hosts, which --fix never edits.
     return {
         entry.key.blob
         for entry, bad in _known_bad(audited)
@@ -227,12 +233,12 @@ def _unrevoked_entries(audited: AuditedFiles) -> list[Entry]:
         if (entry.file, entry.hosts, entry.key) in revoked_fields
         or _is_revoked_for_every_name(audited, entry)
     }
-    loose = [
+    in_other_files = [
         entry for entry in audited.contents.keys_outside_known_hosts if entry.marker != REVOKED
     ]
     if not revoked:
-        return known.pins_and_authorities + loose
-    return [entry for entry in known.pins_and_authorities if entry not in revoked] + loose
+        return known.pins_and_authorities + in_other_files
+    return [entry for entry in known.pins_and_authorities if entry not in revoked] + in_other_files
 
 
 def _is_revoked_for_every_name(audited: AuditedFiles, entry: Entry) -> bool:
@@ -282,6 +288,7 @@ def to_remove(
     """
     action = Action(ActionKind.REMOVE_KEY, entry.file, tuple(names), entry.key)
     for name in names:
+        # A CA's line, which has a marker, is always simply removed.
         if not entry.marker and _would_fall_back(audited, name, entry.key):
             advice = (
                 "pin the new key in its place: without it, ssh would trust the keys for port 22"
@@ -354,6 +361,7 @@ def unpublished_keys(audited: AuditedFiles) -> Iterator[Finding]:
                 if _is_unpublished(audited, entry, name, forge):
                     names_by_line.setdefault(entry, []).append(name)
         for entry, names in names_by_line.items():
+            # A marker here can only be @cert-authority.
             what = "CA" if entry.marker else f"{entry.key.label} key"
             yield Finding(
                 entry.file,
@@ -378,6 +386,7 @@ def _entries_naming(audited: AuditedFiles, name: str) -> Iterator[Entry]:
     for entry in audited.known.named(name):
         if name in audited.known.patterns(entry):
             yield entry
+    # These are keys in other text, such as `echo "github.com KEY"` in a script.
     for entry, hosts in audited.contents.seeming_hosts.items():
         if entry.marker != REVOKED and name in hosts.lower().split(","):
             yield entry

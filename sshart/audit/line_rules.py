@@ -44,6 +44,7 @@ def joined_lines(audited: AuditedFiles) -> Iterator[Finding]:
     """
     for name, document in audited.known.documents.items():
         for number, record in enumerate(document.records, 1):
+            # This only saves time: a second entry could only be in the first one's comment.
             if isinstance(record, Entry) and not record.comment:
                 continue
             if not is_joined(document.line(number), record):
@@ -54,10 +55,12 @@ def joined_lines(audited: AuditedFiles) -> Iterator[Finding]:
                 message = "ssh reads the first entry on this line, and takes the next for a comment"
             else:
                 message = "ssh takes these entries for part of ssh-keyscan's comment"
+            # This is the plan of --fix: `lines` are repaired, and `withheld` are unsafe to repair.
             restoration = restorations(audited)[name]
             advice = "start each entry on a line of its own"
             if number in restoration.withheld:
                 advice += f"; {WITHHELD}"
+            # A repair may only mend the line's encoding, without splitting it.
             is_split = number in restoration.lines and JOINED in restoration.lines[number].rules
             action = Action(ActionKind.FIX, name) if is_split else NO_ACTION
             yield Finding(name, number, message, Remedy(advice), action)
@@ -93,11 +96,11 @@ def unreadable_lines(audited: AuditedFiles) -> Iterator[Finding]:
 
     A pasted private key gets one finding for all its lines.
     """
-    inside = _inside_private_keys(audited)
+    private_key_rows = _inside_private_keys(audited)
     for line in audited.skipped:
         text = audited.text(line)
         has_own_rule = line.cause in (Cause.SSH1, Cause.MISSING_HOST) or is_joined(text, line)
-        if has_own_rule or line in inside:
+        if has_own_rule or line in private_key_rows:
             continue
         if _starts_private_key(audited, line):
             yield Finding(
@@ -168,6 +171,7 @@ def _starts_private_key(audited: AuditedFiles, line: Entry | Skipped) -> bool:
     if _PRIVATE_KEY.search(tidy(audited.text(line))):
         return True
     document, above = audited.known.documents[line.file], line.line - 1
+    # If ssh skips the line above, that line is itself reported as the start.
     if above == 0 or isinstance(document.records[above - 1], Skipped):
         return False
     return bool(_PRIVATE_KEY.search(tidy(document.line(above))))
@@ -213,7 +217,9 @@ def never_matches(audited: AuditedFiles) -> Iterator[Finding]:
                 "ssh never matches a certificate here; the line only makes every key look changed",
                 Remedy(f"pin the plain key, or its CA on a {AUTHORITY} line"),
             )
+        # _ORDINARY only saves time: it matches the host fields that are surely sound.
         elif not _ORDINARY.fullmatch(entry.hosts) and (fault := _why_unmatchable(audited, entry)):
+            # `fault.names` is empty if the whole line is at fault.
             subject = "one of this line's names" if fault.names else "this line"
             action = NO_ACTION
             if fault.names and entry.marker != REVOKED:
@@ -233,6 +239,7 @@ def drop_if_dead(audited: AuditedFiles, entry: Entry) -> Repair | None:
     Return None if some name on the line works, or if a person must see to the line.
     """
     fault = _why_unmatchable(audited, entry)
+    # `fault.names` is empty if the whole line is at fault, and not just some of its names.
     return comment_out(audited, entry) if fault and not fault.names else None
 
 
@@ -243,6 +250,7 @@ def _why_unmatchable(audited: AuditedFiles, entry: Entry) -> _UnmatchableField |
     ssh never looks up, such as `web:2222`. That last is no fault if it is a HostKeyAlias.
     """
     if is_hashed(entry.hosts):
+        # A hash whose name has been found is sound, and need not be parsed.
         if audited.known.is_unnamed(entry) and not HashedName.parse(entry.hosts):
             return _UnmatchableField("the hashed name is malformed", "pin the host again")
         return None
@@ -272,6 +280,7 @@ def missing_entries(audited: AuditedFiles) -> Iterator[Finding]:
     if not audited.hosts_files:
         return
     for wanted in audited.context.inventory():
+        # `names` are all that ssh tries for the host, such as `[web]:2222` and then `web`.
         if not any(map(audited.known.trusting, wanted.names)):
             yield Finding(
                 wanted.file,

@@ -62,7 +62,8 @@ def pin_action(audited: AuditedFiles, host: LiveHost) -> Action:
 def checking_again(finding: Finding, audited: AuditedFiles, host: LiveHost) -> Finding:
     """Return the finding with a `sshart check` command for this one host as its remedy.
 
-    The command names the known_hosts file only if the user named the files of this audit.
+    The command names the known_hosts file only if the user named the files of this audit. Otherwise
+    ssh reads that file anyway.
     """
     file = host.entries[0].file if audited.context.named_files else ""
     return finding.running("check it again", check_command([file], _route(audited, host)))
@@ -168,7 +169,7 @@ def keys_not_served(audited: AuditedFiles) -> Iterator[Finding]:
         for entry in _lines_not_served(host):
             if entry in replaced:
                 continue
-            # The server shows another key of this type, which is pinned too.
+            # `unseen` gives the server's key of this type, if it has one. That key is pinned too.
             has_the_type = host.result.unseen[entry.key] is not None
             verb = "does not show" if has_the_type else "no longer has"
             message = _message_about_key(host, entry, f"{verb} this {entry.key.label} key")
@@ -191,6 +192,7 @@ def keys_not_pinned(audited: AuditedFiles) -> Iterator[Finding]:
         key, verdict = host.result.key, host.result.verdict
         if key is None or verdict is None or verdict.trust not in (Status.CHANGED, Status.UNKNOWN):
             continue
+        # A host that has only @cert-authority lines has no pinned type, and is not reported here.
         pinned_types = {entry.key.name for entry in host.entries if not entry.marker}
         if pinned_types and key.type.name not in pinned_types:
             message = f"ssh needs the {key.type.label} key of {host.label}, which is not pinned"
@@ -204,6 +206,7 @@ def expiring_certificates(audited: AuditedFiles) -> Iterator[Finding]:
     ssh refuses the host; ssh may still connect, if the plain key is pinned too.
     """
     for host in live_hosts(audited):
+        # `when` is "expires on DATE" or "expired on DATE", or None if the end is not near.
         result, authority = host.result, _authority_line(host)
         when = result.key and expiry(result.key, result.now, audited.context.expires_within)
         if not (authority and result.key and when):
@@ -232,6 +235,7 @@ def revoked_when_served(audited: AuditedFiles, from_files: Sequence[Finding]) ->
         verdict = host.result.verdict
         if verdict is None or verdict.trust is not Status.REVOKED:
             continue
+        # This is the @revoked line, whose key may be the CA's. It is None for RevokedHostKeys.
         revocation = verdict.entry
         key = revocation.key if revocation else host.result.key
         holders = [entry for entry in host.entries if key and entry.key.blob == key.blob]
@@ -262,6 +266,7 @@ def refused_hosts(audited: AuditedFiles) -> Iterator[Finding]:
         verdict = host.result.verdict
         if verdict is None or verdict.trust in (Status.TRUSTED, Status.REVOKED, Status.CANNOT_TELL):
             continue
+        # The line that decided the verdict may be in a file that is not under audit.
         entry = next((each for each in host.entries if each == verdict.entry), host.entries[0])
         message = f"ssh refuses {host.label}: {verdict.reason}"
         if verdict.trust is not Status.BAD_CERTIFICATE:
@@ -311,6 +316,7 @@ def _lines_not_served(host: LiveHost) -> list[Entry]:
     A wildcard line may be right for its other hosts. It counts only where ssh refuses the host
     because of that line, and none of the host's own lines is at fault.
     """
+    # `result.unseen` has the pinned keys that the server does not show.
     unseen = [e for e in host.entries if not e.marker and e.key in host.result.unseen]
     own = [entry for entry in unseen if is_literal(entry.hosts)]
     verdict = host.result.verdict
@@ -325,6 +331,7 @@ def _replaced_keys(host: LiveHost) -> list[_Replaced]:
     It does not count if the new key is pinned too, as during a planned rotation.
     """
     pinned = {entry.key for entry in host.entries if not entry.marker}
+    # `unseen` maps a pinned key to the server's key of that type, or to None if it has none.
     return [
         _Replaced(entry, served)
         for entry in _lines_not_served(host)

@@ -89,6 +89,7 @@ class _RestorationPlanner:
             return Restoration(all_repaired, recodes=True, withheld=frozenset())
         safe: dict[int, MendedLine] = {}
         for number, repair in repairs.items():
+            # ssh may already read an entry on the broken line, which the repair must not lose.
             read_today = entries_in([document.lines[number - 1]], document.name, number)
             safe |= self._made_safe({number: repair}, read_today) or {}
         return Restoration(safe, recodes=False, withheld=frozenset(repairs.keys() - safe.keys()))
@@ -102,6 +103,7 @@ class _RestorationPlanner:
         may_split = JOINED not in self._audited.context.ignored
         decoded_lines = recoding.lines if recoding else document.lines
         for number, line in enumerate(decoded_lines, 1):
+            # `is_whole` means that the file must be converted as a whole, as from UTF-16.
             is_recoded = recoding and (recoding.is_whole or line != document.lines[number - 1])
             record = parse_line(line, "", 0) if is_recoded else document.records[number - 1]
             text = split_end(line)[0]
@@ -122,6 +124,7 @@ class _RestorationPlanner:
         lost. For example, a byte-order mark before `!web,* KEY` hides the `!`. So ssh trusts KEY
         for web today, and would stop once the mark is removed.
         """
+        # A statement is what a line says about one of its names: a marker, a key and that name.
         before = {statement for entry in read_today for statement in self._statements(entry)}
         after: set[Statement] = set()
         safe_repairs: dict[int, MendedLine] = {}
@@ -176,6 +179,7 @@ class _RestorationPlanner:
         if self._audited.context.neighbours().has_unreadable_source:
             return _Risk.UNCERTAIN
         for other in may_share_a_host(pattern, known, self._lines_at_risk(entry, pattern)):
+            # A line has no statements if ssh never looks up any of its names.
             if self._statements(other):
                 return _Risk.UNCERTAIN
         return _Risk.HARMLESS

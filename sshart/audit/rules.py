@@ -57,6 +57,7 @@ class Rule(NamedTuple):
         another file, it is moved to that file. It then gets the rule's slug and severity, a
         command, and the hosts on its line.
         """
+        # `record` is the parsed known_hosts line. A comment, or another kind of file, gives None.
         record = None if finding.is_about_file else audited.record(finding.file, finding.line)
         if (
             record
@@ -73,6 +74,7 @@ class Rule(NamedTuple):
             severity=Severity.ERROR if finding.severity is Severity.ERROR else self.severity,
             next_step=self._remedy(audited, finding),
             hosts=hosts,
+            # This is empty for a line that may be a pasted secret.
             host=audited.safe_host(record) if record else ",".join(hosts),
         )
 

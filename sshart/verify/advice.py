@@ -65,7 +65,9 @@ class CheckedHost(NamedTuple):
 
         `name` is "check" or "trust". The command repeats this run's ssh options and named files.
         """
+        # Files need naming only if ssh would not read them anyway.
         own = () if self.files.is_read_by_ssh else self.files.own
+        # A pipe cannot be read twice, so the command shows STDIN as a FILE to fill in.
         named_files = [STDIN if file == "-" else file for file in own]
         return check_command(named_files, route_to(self.scanner.settings, self.view.ssh), name)
 
@@ -91,11 +93,13 @@ def advice_for(result: HostCheck, key: PublicKey, host: CheckedHost) -> tuple[Re
 
     The second value says whether `sshart trust` can put it right with a pin, and on what evidence.
     """
+    # "Unproved" means that ssh would trust the key, but sshart could not check its signature.
     if result.status is Status.UNPROVED:
         text = result.remedy.text or "ssh itself can still check the proof, when it connects"
         return Remedy(text), WayOut.OTHER
     if result.status is Status.CANNOT_TELL:
         return _advise_asking_ssh(host), WayOut.OTHER
+    # `for_order` is what ssh knows before it is shown a key, and `for_key` what it knows after.
     identity, evidence = result.scan.identity, host.evidence.for_order
     # If KnownHostsCommand failed before the connection, ssh never gets as far as the key.
     if not evidence.obstacle:
@@ -109,6 +113,7 @@ def advice_for(result: HostCheck, key: PublicKey, host: CheckedHost) -> tuple[Re
 
 def renewal_advice(result: HostCheck, key: PublicKey) -> Remedy:
     """Return the advice for a trusted host whose certificate has expired or expires soon."""
+    # The old certificate's names are kept only if a trusted CA signed it.
     is_by_authority = bool(result.entry and result.entry.marker == AUTHORITY)
     request = "have the CA issue a new host certificate"
     return _new_certificate(request, key, result.scan.identity, keeps_names=is_by_authority)
@@ -220,6 +225,7 @@ def _stale_address(refusal: _RefusedHost) -> Remedy | None:
     """
     key, identity, evidence = refusal.key, refusal.identity, refusal.evidence
     entry, address = refusal.result.entry, address_name(key, identity, evidence.policy)
+    # A line from KnownHostsCommand is in none of the documents, and cannot be edited.
     if entry is None or address is None or entry.file not in refusal.host.known.documents:
         return None
     by_name_alone = evidence._replace(policy=evidence.policy._replace(checks_address=False))
@@ -257,6 +263,7 @@ def _bad_certificate(refusal: _RefusedHost) -> Remedy | None:
             f"add {certificate.signature_algorithm} to CASignatureAlgorithms in ssh_config, or "
             "have a CA whose signatures ssh allows issue a host certificate"
         )
+    # A trusted CA signed the old certificate, so its names are safe to repeat in the new one.
     return _new_certificate(request, refusal.key, refusal.identity, keeps_names=True)
 
 
@@ -298,6 +305,7 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
     line both cover, or else to add the host to the line.
     """
     certificate, identity, evidence = refusal.key.certificate, refusal.identity, refusal.evidence
+    # `vouches` is whether ssh trusts that CA for a host. If it does here, the cause is another.
     if certificate is None or vouches(certificate.authority, identity, evidence):
         return None
     lines = refusal.host.known.holders(certificate.authority)
@@ -311,6 +319,7 @@ def _authority_listed_elsewhere(refusal: _RefusedHost) -> Remedy | None:
     is_unnamed = refusal.host.known.is_unnamed(entry)
     hosts = "a hashed name" if is_unnamed else entry.hosts[:_MAX_NAMES_LENGTH]
     text = f"{entry.place} trusts the certificate's CA, but only for {hosts}."
+    # `identity.principal` is the name that ssh requires in the certificate.
     if not is_for(certificate, identity.principal, evidence.policy):
         for name in certificate.principals:
             if vouches(certificate.authority, Identity(name), evidence):
@@ -339,6 +348,7 @@ def _no_certificate_from_authority(refusal: _RefusedHost) -> Remedy | None:
     if entry is None:
         return None
     text = f"{entry.place} expects a certificate from a CA for this host, but"
+    # These are the host key algorithms that the server offers, and that sshart knows.
     listed = [name for name in refusal.result.scan.offer.host_keys if name in BY_NAME]
     certificate_algorithms = [name for name in listed if BY_NAME[name].is_certificate]
     if key.certificate:
@@ -366,6 +376,8 @@ def _covering_authority(refusal: _RefusedHost) -> Entry | None:
 def _no_file_to_pin_in(refusal: _RefusedHost) -> Remedy | None:
     """Return advice if no pin can be kept, because UserKnownHostsFile is `none` or /dev/null."""
     files = refusal.host.files
+    # If ssh does not read the files, the user named them, and UserKnownHostsFile does not matter.
+    # Otherwise `own` is UserKnownHostsFile, and a pin goes into its first file.
     if not files.is_read_by_ssh or (files.own and files.own[0] != os.devnull):
         return None
     return Remedy(
@@ -439,6 +451,7 @@ def notes_for(result: HostCheck, host: CheckedHost) -> list[str]:
     notes = []
     if result.status in (Status.UNKNOWN, Status.CHANGED, Status.CANNOT_TELL):
         notes += _notes_on_other_names(result.key.plain(), result.scan.name, host.known)
+    # These are messages on unreadable files, and on lines for this host that ssh cannot use.
     misread = host.file_faults
     for name in result.scan.identity.names:
         misread += host.known.misread(name)
@@ -468,8 +481,8 @@ def _notes_on_other_names(key: PublicKey, name: str, known: KnownHosts) -> list[
     The server may simply be known under another name or address. ssh gives the same hint, in
     other_hostkeys_message in sshconnect.c.
     """
-    own = set(known.named(name))
-    others = [entry for entry in known.holders(key) if not entry.marker and entry not in own]
+    for_this_host = set(known.named(name))
+    others = [e for e in known.holders(key) if not e.marker and e not in for_this_host]
     notes = []
     for entry in others[:MAX_OTHER_NAMES]:
         hosts = "the hashed name" if known.is_unnamed(entry) else ",".join(known.patterns(entry))
@@ -490,6 +503,7 @@ def _notes_on_other_clients(result: HostCheck, key: PublicKey, host: CheckedHost
         return []
     notes = []
     own_entries = lines_for(identity.name, host.evidence.for_key(key, identity))
+    # `entry` is the line by which ssh trusts the host, and `identity.name` includes any port.
     if entry not in own_entries:
         notes.append(
             "ssh falls back on the entry without a port; many other clients look only for "

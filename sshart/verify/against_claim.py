@@ -83,11 +83,14 @@ def against_claim(
     texts = [claim for claim in given if isinstance(claim, Claim)]
     sources = [source for source in given if not isinstance(source, Claim)]
     for claim in texts:
+        # This raises InputError for a claim copied from ssh's own prompt, which proves nothing.
         refuse_servers_word(claim)
     ssh = scanner.ssh
+    # Targets that are announced together can share runs of `ssh -G`.
     ssh.expect(targets)
     settings = watch.each(ssh.settings, targets, jobs)
     names = {target: _names_of(settings[target]) for target in settings}
+    # Worker processes share the work of finding what each claim expects of each target.
     spread = partial(ordered_map, workers=watch.workers)
     expected: dict[Target, list[Expectation]] = {target: [] for target in targets}
     for claim in texts:
@@ -97,13 +100,16 @@ def against_claim(
 
     def check(target: Target) -> ClaimCheck:
         """Compare one target with the claims and sources, and return the result with its notes."""
+        # A pin later needs ssh's own verdict, so the key exchange must then be as ssh's.
         host = HostScanner(scanner, ssh.settings(target), as_ssh=for_pinning)
+        # The inventory does not say how to reach this host, so no key counts as claimed.
         if target.problem:
             return ClaimCheck(failed(host.scan, host.scan.failures[0]), (), lambda _: False, host)
         answers = _ask_sources(sources, host.settings, has_texts=bool(texts))
         of_host = expected[target] + answers.expected
         result = _check_host(host, of_host, all_matches=for_pinning)
         comparison = result.check.comparison
+        # `comparison.keys` is filled only for "cannot tell", when a person must read the claim.
         if comparison is not None and comparison.keys:
             again = check_command((), route_to(host.settings, ssh))
             explained = _with_lines_to_read(result.check, comparison, again, options)
@@ -118,6 +124,7 @@ def against_claim(
         unreported = [error for error in answers.failures if str(error) != result.check.reason]
         notes = (f"one source could not be used: {error}" for error in unreported)
         result = result._replace(check=result.check.noting(*notes))
+        # `keys` are for pinning, and a source's `explain` may have just overturned the match.
         return result if result.check.ok else result._replace(keys=())
 
     return watch.each(check, targets, jobs)
@@ -175,6 +182,7 @@ def _check_host(
 
         A claim that can never give a match, such as prose, does not count.
         """
+        # `withheld` is the reason why a claim can never match, and is otherwise empty.
         return any(each.keys.naming(Claimed.of(key)) for each in expected if not each.withheld)
 
     _fetch_needed_keys(host, expected, all_matches=all_matches)
@@ -212,8 +220,10 @@ def _fetch_needed_keys(
         scan = host.scan
         # A failure without a key's name is about the whole server, such as a timeout.
         must_stop = any(failure.key_name is None or failure.forged for failure in scan.failures)
+        # An empty offer means that the server never got as far as listing its algorithms.
         if not scan.offer.host_keys or must_stop:
             return
+        # The server answers with the first algorithm in `order` that it offers.
         asked.add(key_name(scan.offer.first_of(order) or order[0]))
 
 
@@ -230,6 +240,7 @@ def _fatal_failure(scan: HostScan, expected: Sequence[Expectation]) -> Failure |
         return None
     if scan.failures:
         return scan.failures[0]
+    # With no key and no failure, either no offered type was needed, or none is offered.
     return None if _untried_algorithms(scan, set()) else Failure("the server has no host key")
 
 
@@ -279,6 +290,7 @@ def _as_host_check(
     verdict was not fetched. It is "unproved" if the match rests on a key whose signature was not
     checked.
     """
+    # The comparison has the claimed key on the left, and the server's on the right.
     key = match.comparison.right.key if match.comparison is not None else None
     result = HostCheck(scan, match.verdict, match.reason, key, comparison=match.comparison)
     unseen_types = _types(_untried_algorithms(scan, set()))
@@ -286,12 +298,14 @@ def _as_host_check(
         failure = scan.failures[0]
         reason = f"a key that the claim may name could not be fetched: {failure}"
         return HostCheck(scan, Status.UNREACHABLE, reason, remedy=Remedy(failure.hint))
+    # Part of a claim could not be read, which has made the verdict "cannot tell".
     if claim_error := match.unreadable:
         return result.advising(claim_error.hint)
     if match.verdict is Status.MISMATCH:
         return result.advising(
             "do not connect; make sure that the claim is for this host, and is current"
         )
+    # The claim is only a randomart picture, which different keys can share.
     if match.verdict is Status.PICTURES_AGREE:
         return result.advising("ask for the whole fingerprint")
     # Anyone can show a public key, so the proved keys alone must be enough for the match.
@@ -322,5 +336,6 @@ def _with_lines_to_read(
     expect = [word for key in comparison.held_keys for word in ("--expect", str(key.fingerprint()))]
     place = f"{'line' if len(lines) == 1 else 'lines'} {some_of(list(map(str, lines)))}"
     advice = f"read {place} of {comparison.keys[0].file}; if that is for this host today, run:"
+    # No key has matched, so the result names none.
     result = result._replace(key=None).noting(*notes, comparison.note)
     return result.advising(advice, (*check_again, *expect, *options))

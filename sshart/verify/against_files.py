@@ -29,6 +29,7 @@ def against_files(
     """
     view = SshView(scanner.ssh, workers=watch.workers)
     view.file_cache.documents(files, strict=True)  # A mistyped name is refused at once.
+    # Targets that are announced together can share runs of `ssh -G`.
     scanner.ssh.expect(targets)
     settings = watch.each(scanner.ssh.settings, targets, jobs)
     host_files = {
@@ -41,17 +42,20 @@ def against_files(
     for target, its_files in host_files.items():
         names[its_files.read] += settings[target].identity.names
     known: dict[tuple[str, ...], KnownHosts] = {}
+    # Ctrl-C ends this block, and `watch.each` then starts no check.
     with watch.catching():
         known = {read: view.known(read, names[read]) for read in names}
 
     def check(target: Target) -> HostCheck:
         """Connect to one target, and return its verdict with notes and advice."""
         host_scanner = HostScanner(scanner, settings[target], as_ssh=True)
+        # ssh would give up on this target before it connects.
         if settings[target].failure:
             return failed(host_scanner.scan, host_scanner.scan.failures[0])
-        own = host_files[target]
-        evidence = view.evidence(settings[target], own, known[own.read])
-        host = CheckedHost(view, host_scanner, own, known[own.read], evidence)
+        its_files = host_files[target]
+        entries = known[its_files.read]
+        evidence = view.evidence(settings[target], its_files, entries)
+        host = CheckedHost(view, host_scanner, its_files, entries, evidence)
         return _with_notes_and_remedy(ask_as_ssh(host_scanner, evidence), host, expires_within)
 
     return watch.each(check, list(settings), jobs)
@@ -68,12 +72,15 @@ def _with_notes_and_remedy(
     key = result.key
     if key is None:
         return result
+    # `ending` is "expires on DATE" or "expired on DATE".
     if ending := expiry(key, host.evidence.for_order.now, expires_within):
         result = result._replace(is_expiring=True)
+        # A refused certificate already has its fault in the verdict's reason.
         if result.status is not Status.BAD_CERTIFICATE:
             result = result.noting(f"its certificate {ending}")
     if not result.ok:
         remedy, way_out = advice_for(result, key, host)
+        # This may connect once more, to give a "changed" verdict a more exact reason.
         result = _after_asking_for_pinned_type(result, host.scanner)
         result = result._replace(remedy=remedy, way_out=way_out)
     elif ending:

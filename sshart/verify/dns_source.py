@@ -68,6 +68,7 @@ class DnsSource:
         Raise InputError if there are none, or if no resolver can be believed.
         """
         found: list[SshfpRecord] | Failure
+        # `_servers` has the resolvers to ask, or else the reason why none can be believed.
         if isinstance(self._servers, Failure):
             found = self._servers
         else:
@@ -84,6 +85,7 @@ class DnsSource:
 
 def _is_for(record: SshfpRecord, key: PublicKey) -> bool:
     """Whether the SSHFP record has the key's digest, and the right number for the key's type."""
+    # The record is treated as a claim of one key, so that the matcher for claims compares them.
     expectation = Expectation(KeyIndex([Claimed.of_record(record)]))
     compared = ExpectedAndServed(expectation, [Claimed.of(key)])
     return bool(compared.pairs) and not compared.wrong_type_number

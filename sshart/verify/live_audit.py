@@ -72,6 +72,7 @@ def ask_servers(
     servers = _servers_to_ask(audited, view)
     if len(servers) > MAX_TARGETS:
         raise LimitError(f"more than the limit of {MAX_TARGETS:,} servers to ask")
+    # Targets that are announced together can share runs of `ssh -G`.
     view.ssh.expect([server.target for server in servers])
     audit = _LiveAudit(audited, view, Scanner(view.ssh, timeout))
     first = watch.each(audit.ask_as_ssh, servers, jobs)
@@ -101,6 +102,7 @@ def _servers_to_ask(audited: AuditedFiles, view: SshView) -> list[_ServerToAsk]:
             host, port = split_name(name)
             if is_host(host) and not why_it_never_matches(name):
                 others[name] = _ServerToAsk(name, Target(host, port), is_configured=False)
+    # Targets that are announced together can share runs of `ssh -G`.
     view.ssh.expect([server.target for server in others.values()])
     limited = [_limited_to_its_files(server, audited, view) for server in others.values()]
     return [*configured, *limited]
@@ -115,6 +117,7 @@ def _limited_to_its_files(
     hosts. Only the first key then counts. But if no line at all would be left for the name, the
     server is returned unchanged, so that its lines are still checked.
     """
+    # Ignoring the only file would leave no line, so ssh need not be asked.
     if len(audited.hosts_files) == 1:
         return server
     unread_files = _unread_files(audited, view, view.ssh.settings(server.target))
@@ -149,6 +152,7 @@ def _unread_files(audited: AuditedFiles, view: SshView, settings: Settings) -> f
 
     A file that ssh reads for no host is not among them, since it is audited against every server.
     """
+    # ssh gives up on this host before it connects, so its files are unknown.
     if settings.failure:
         return frozenset()
     read_for_some_host = set(map(file_identity, view.default_files.read))
@@ -188,16 +192,18 @@ class _LiveAudit:
         if server.is_configured:
             settings = ssh.settings(server.target)
         else:
+            # The name comes from known_hosts, so HostName and HostKeyAlias must not change it.
             settings = as_filed(ssh, server.target)
+        # `unread_files` are audited files that ssh reads only for other hosts.
         named = [
             file for file in self._audited_entries.documents if file not in server.unread_files
         ]
         files = self._view.files_for(settings, named)
         # If ssh reads the audited files, its other files count too, such as the global one.
-        names = self._audited_entries.hashed_names
-        known = self._known.get(files.read, lambda: self._view.known(files.read, names))
+        hashed_names = self._audited_entries.hashed_names
+        known = self._known.get(files.read, lambda: self._view.known(files.read, hashed_names))
         if not files.is_read_by_ssh and not server.unread_files:
-            # The files count as the audit has decoded them, such as from base64.
+            # Just the audited files count, so they are used as decoded, such as from base64.
             known = self._audited_entries
         evidence = self._view.evidence(settings, files, known)
         scanner = HostScanner(self._scanner, settings, as_ssh=True)
@@ -219,18 +225,21 @@ class _LiveAudit:
         unseen: dict[PublicKey, PublicKey | None] = {}
         # For some of those keys, the other address of the machine that gave the answer.
         asked_instead: dict[PublicKey, str] = {}
+        # `trouble` is the first thing that kept the host, or one of its keys, from being checked.
         trouble = Failure(check.reason, _in_one_line(check.remedy)) if check.is_undecided else None
         for key in _keys_to_look_for(entries, check):
             if check.scan.has_dropped(key):
                 unseen[key] = None
             elif check.scan.proved_keys and may_connect:
                 shown, asked = self._key_of_type(key, first)
+                # A false signature stays in the scan's failures, and is reported from there.
                 if isinstance(shown, Failure) and not shown.forged:
                     trouble = trouble or shown
                 elif isinstance(shown, HostKey) and shown.proved and shown.key.plain() != key:
                     unseen[key] = shown.key.plain()
                     if asked != check.scan.name:
                         asked_instead[key] = asked
+        # These statuses are failures of the connection or the proof, and no verdict on the key.
         verdict = None
         if check.status not in (Status.FORGED, Status.UNPROVED, Status.UNREACHABLE):
             verdict = Verdict(check.status, check.reason, check.entry)
@@ -262,6 +271,7 @@ class _LiveAudit:
             lock = self._locks[pinned]
         with lock:
             if pinned in self._proved:
+                # None means that the key was not asked for, and is not to be reported.
                 return _KeyOfType(None, scan.name)
             if earlier := self._answers.get((pinned, first.check.key)):
                 return earlier
@@ -279,6 +289,7 @@ def _keys_to_look_for(entries: Sequence[Entry], check: HostCheck) -> list[Public
     The key on a line such as `*.lan KEY` may be that of another host. So it is included only if
     that line decided ssh's verdict in `check`.
     """
+    # A CA's key is not the server's, and ssh never matches a pinned certificate.
     pins = (entry for entry in entries if not entry.marker and not entry.key.certificate)
     keys = (pin.key for pin in pins if is_literal(pin.hosts) or pin == check.entry)
     return list(dict.fromkeys(keys))

@@ -28,7 +28,9 @@ class PublishedSource:
         """
         check = result.check
         forge = forge_among(check.scan.settings.all_names)
+        # This is called only for a host for which `claim_for` has found a forge.
         assert forge is not None
+        # `result.keys` are the server's keys that matched any of the claims.
         if unpublished := [key for key in result.keys if check.ok and key not in forge.keys]:
             return check.noting(
                 f"the server's {unpublished[0].label} key matches another claim, and is not one of "

@@ -127,6 +127,7 @@ def failed(scan: HostScan, failure: Failure) -> HostCheck:
         hint = "give the host a plain address, port and connection in the inventory"
         return HostCheck(scan, Status.CANNOT_TELL, scan.target.problem, remedy=Remedy(hint))
     if failure.is_invalid:
+        # `key_name` is the invalid key's type. The two statuses are both refusals.
         _, is_certificate = BY_NAME[failure.key_name or ""]
         status = Status.BAD_CERTIFICATE if is_certificate else Status.UNKNOWN
     return HostCheck(scan, status, failure.cause, remedy=Remedy(failure.hint))
@@ -139,6 +140,7 @@ def route_to(settings: Settings, ssh: Ssh) -> Route:
     # user and -l. So the suggested command leaves out an option that the target overrides.
     set_by_target = {"p": target.port, "l": target.user}
     options = tuple(option for option in options if not set_by_target.get(option.letter))
+    # If ssh_config has a Port line, port 22 must be spelt out, or that line might replace it.
     sets_ports = bool(ssh.outline(settings).values("port"))
     word = target_word(target, config_sets_ports=sets_ports)
     return Route((word,), ssh.config, tuple(words_to_show(options)))
@@ -150,6 +152,7 @@ def ask_as_ssh(scanner: HostScanner, host_evidence: HostEvidence) -> HostCheck:
     One connection is enough, unless the installed ssh is so old that sshart does not know which
     type of key it would ask for.
     """
+    # `for_order` is what ssh knows before it is shown a key. It decides which type is asked for.
     evidence = host_evidence.for_order
     order = host_key_order(scanner.scan.name, evidence)
     result = _judge_answer(scanner, host_evidence, scanner.ask(order))
@@ -195,6 +198,7 @@ def _judge_answer(
             return HostCheck(scan, Status.UNREACHABLE, stop.cause, remedy=stop.remedy)
     if not isinstance(shown, HostKey):
         return failed(scan, shown or Failure("the server has no host key"))
+    # This other obstacle is a KnownHostsCommand that failed before ssh asked for a key.
     if for_order.obstacle:
         return HostCheck(scan, Status.UNKNOWN, f"ssh gives up: {for_order.obstacle}", shown.key)
     evidence = host_evidence.for_key(shown.key, scan.identity)
