@@ -147,6 +147,7 @@ class Claim(NamedTuple):
     @property
     def doubt(self) -> InputError | None:
         """The error for the first unreadable part that might have been the expected key, if any."""
+        # A harmless part is one that ssh could not use anyway, such as an Ed448 key.
         return next((part.error for part in self.doubts if not part.is_harmless), None)
 
     @property
@@ -158,6 +159,7 @@ class Claim(NamedTuple):
         """
         if self.warning:
             return f"line {self.warning_line} of {self.name} {self.warning}"
+        # OTHER is the kind for prose.
         if self.kind is ClaimKind.OTHER:
             return (
                 f"line {self.prose_line} of {self.name} is prose, so only a person can tell whose "

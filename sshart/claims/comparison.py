@@ -100,6 +100,7 @@ class Comparison(NamedTuple):
     @property
     def held_keys(self) -> list[PublicKey]:
         """The server's keys that the text also gives, each once, after "cannot tell"."""
+        # A listed key has `key` set only if it matched a whole key on the other side.
         return list(dict.fromkeys(listed.key for listed in self.keys if listed.key))
 
     @property
@@ -156,6 +157,7 @@ def side_by_side(verdict: Status, left: Claimed, right: Claimed) -> Comparison:
     hash = next(iter(shared_hashes(left, right)), None)
     if hash is None:
         raise different_hashes(hashes_of(left)[0], hashes_of(right)[0])
+    # `spellings` yields OpenSSH's fingerprint of an item, then those that other tools show.
     of_right = list(spellings(right, hash))
     common = next((each for each in spellings(left, hash) if each in of_right), None)
     sides = _side(left, hash, common), _side(right, hash, common)
@@ -214,6 +216,7 @@ def _drawings(item: Claimed, hash: HashName) -> Iterator[Side]:
     """
     if isinstance(item.value, Picture) and hash in hashes_of(item):
         yield Side(item.value)
+    # `spellings` yields OpenSSH's fingerprint of the item, then those that other tools show.
     for fingerprint in spellings(item, hash):
         side = _side(item, hash, fingerprint)
         yield side

@@ -67,6 +67,7 @@ class Expectation(NamedTuple):
         """Return an expectation of these items, which are some or all of the claim's.
 
         It takes over the claim's name, its unreadable part, and any reason why it cannot match.
+        With `needs_all`, a host must have all of the items' keys, and otherwise one will do.
         """
         return cls(
             KeyIndex(items),
@@ -138,6 +139,8 @@ class KeysByHost:
         """
         items = (item for field in fields for item in self.items.get(field, ()))
         error = next((self._errors[field] for field in fields if field in self._errors), None)
+        # Extras are words beside the records, such as a title. They might mark a key as old, so the
+        # host must then have all of its keys.
         expectation = Expectation.of(self._claim, items, needs_all=self._claim.has_extras)
         return expectation._replace(unreadable=error)
 
@@ -186,13 +189,14 @@ def expectations(
         return [whole._replace(is_shared=is_shared)] * len(hosts)
     fields = {item.hosts for item in claim.items} | {part.hosts for part in claim.doubts}
     names = list(dict.fromkeys(name for host in hosts for name in host.names))
+    # Find out which of the claim's hashed host fields stand for the targets' names.
     revealed = names_behind(list(filter(is_hashed, fields)), names, spread)
     records = KeysByHost(claim, HashedNames(revealed))
 
     @cache
-    def expectation_for(own_fields: tuple[str, ...]) -> Expectation:
+    def expectation_for(host_fields: tuple[str, ...]) -> Expectation:
         """Return the expectation for a host's fields. Hosts with the same fields share one."""
-        return records.expectation(own_fields) if own_fields else _for_unnamed_host(claim)
+        return records.expectation(host_fields) if host_fields else _for_unnamed_host(claim)
 
     return [expectation_for(records.fields_for(host)) for host in hosts]
 
@@ -208,4 +212,5 @@ def _for_unnamed_host(claim: Claim) -> Expectation:
     why = f"{claim.name} has keys for {printable(some_of(hosts))}, and none under this host's name"
     if claim.is_host_file:
         return Expectation(KeyIndex(()), why_empty=why)
+    # `withheld` is the reason why these keys can give no match, even if the server has them.
     return Expectation.of(claim, claim.items, needs_all=True)._replace(withheld=why)

@@ -136,6 +136,7 @@ def keys_in_text(plain: str) -> Iterator[Placed]:
         if at < done:
             continue
         start = _type_before(plain, at, done)
+        # With no type's name before it, base64 counts only if it starts as a key's does.
         if start == at and not _HEAD.match(plain, at):
             continue
         key, done, ends_in_word = _read_wrapped_key(plain, at)
@@ -171,6 +172,7 @@ def _keys_in_block(plain: str, start: int, end: int) -> Iterator[Placed]:
         text = f"-----{text}-----\n"
     entries, problems = parse_keys(text)
     for entry in entries:
+        # EC2 shows a hash of the private key for an RSA pair that it made, so take that hash now.
         ec2_fingerprint = ec2.of_key_made_by_aws(text) if entry.key.type is RSA else None
         item = Claimed.of(entry.key)._replace(ec2_fingerprint=ec2_fingerprint)
         yield Placed(start, end, item)

@@ -119,6 +119,7 @@ def find_fingerprints(plain: str) -> Iterator[Placed]:
     """Yield each fingerprint in the text, and an UnreadablePart for each that is not whole."""
     for start, end in _lines_with_digests(plain):
         line = plain[start:end]
+        # An SSHFP record as `dig +short` prints it, `4 2 HEX`, also gives the key's type.
         record = short_record(line, start)
         # A line with more, such as `["4 2 HEX", "4 2 HEX"]`, is searched for all its digests.
         if record and not _DIGEST.search(
@@ -154,6 +155,7 @@ def _fingerprints_on_line(plain: str, line: str, offset: int) -> Iterator[Placed
             continue
         item, used = _with_type(item, before, after)
         used_up_to += used
+        # In a table's row such as `RSA | MD5 | SHA256`, the first cell gives every digest's type.
         if not item.types and (first_cell := _TYPE_OF_ROW.match(line)):
             item = item._replace(types=types_named(first_cell))
         yield Placed(start, end, item)
@@ -175,6 +177,7 @@ def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> C
     # The last row of a private key may be just as long as a digest.
     if _NOT_A_FINGERPRINT.search(before) or _PEM_ROW.search(above):
         return None
+    # A label is a nearby word such as "fingerprint", "host key", a key type or a hash.
     is_labelled = bool(_LABEL.search(before + " " + after[:_REACH]))
     try:
         value = parse_with_slips(word)
@@ -194,6 +197,7 @@ def _fingerprint(match: re.Match[str], before: str, after: str, above: str) -> C
     # A row of a PEM key has 64 characters, as a SHA-384 does. Only the hash's name tells which.
     if len(word) == 64 and value.hash == "sha384" and not named:
         return None
+    # An item that has no label may be a password, and is shown only if it matches a key.
     has_label_above = bool(_LABEL.search(above[-_REACH:]))
     return Claimed(value, is_hex=is_hex(word), is_labelled=is_labelled or has_label_above)
 

@@ -94,6 +94,8 @@ class _TextParser(HTMLParser):
         """Start a table, a row, a cell or a new line, and note if the element hides its text."""
         values = dict(attrs)
         is_hidden = "hidden" in values or _HIDING_STYLE.search(values.get("style") or "")
+        # `_withdrawing` has the tag of the open element that hides or strikes out text, once for
+        # each nested element of that name. A tag such as <br> has no end, and so encloses no text.
         if self._withdrawing:
             if tag in self._withdrawing:
                 self._withdrawing.append(tag)
@@ -117,8 +119,10 @@ class _TextParser(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         """End the table or the line, and undo what the element's start tag switched on."""
+        # `_withdrawing` has the open tags that hide or strike out their text.
         if tag in self._withdrawing:
             self._withdrawing.pop()
+        # `left_out` counts the open <script> and <style> elements, whose text is dropped.
         if tag in _LEFT_OUT:
             self.left_out = max(self.left_out - 1, 0)
         elif tag == "table":
@@ -129,7 +133,8 @@ class _TextParser(HTMLParser):
             self._preformatted = max(self._preformatted - 1, 0)
 
     def handle_data(self, data: str) -> None:
-        """Keep text with its white space as a browser shows it, between ~~ if it is withdrawn."""
+        """Keep text with its white space as a browser shows it, between ~~ if hidden or struck."""
+        # Text is left out inside <script> and <style>.
         if not self.left_out:
             text = data if self._preformatted else re.sub(r"\s+", " ", data)
             self._write(_struck_out(text) if self._withdrawing else text)

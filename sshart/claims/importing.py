@@ -31,6 +31,7 @@ def keys_to_add(claim: Claim, targets: Mapping[str, HostNames]) -> KeysToAdd:
     InputError unless the text shows whose keys they are: prose never does, and an API's answer only
     if it has just one key. A fingerprint cannot be pinned, so it is left out with a note.
     """
+    # A text that only repeats what a server said, such as ssh's prompt, is no evidence.
     refuse_servers_word(claim)
     if not targets:
         return _keys_by_host_field(claim)
@@ -41,6 +42,7 @@ def keys_to_add(claim: Claim, targets: Mapping[str, HostNames]) -> KeysToAdd:
         _refuse_unsure(claim, expectation, name)
         items = expectation.keys.items
         result.keys[name] = _whole_keys(claim, items, name)
+        # Count the items that are neither one of those whole keys nor a fingerprint of one.
         index = KeyIndex(map(Claimed.of, result.keys[name]))
         if left_out := sum(not index.naming(item) for item in items):
             result.notes.append(
@@ -56,6 +58,7 @@ def _keys_by_host_field(claim: Claim) -> KeysToAdd:
     Raises InputError if the claim does not name a host for every key, or has a damaged part. An
     entry that ssh could not use anyway, such as an Ed448 key, is left out with a note.
     """
+    # `doubts` are the unreadable parts, and `doubt` is the error for the first that matters.
     if claim.kind is not ClaimKind.NAMED:
         raise claim.doubt or InputError(
             f"{claim.name}: not every key in it is in a record that names its host",
@@ -83,6 +86,7 @@ def _refuse_unsure(claim: Claim, expectation: Expectation, name: str) -> None:
     if not items:
         raise InputError(f"{printable(name)}: {expectation.why_empty}")
     hint = f"put that host's keys alone in a file, or {_ASK_THE_SERVER}"
+    # `withheld` says why no key of the text can count: it is prose, or warns against a key.
     if expectation.withheld:
         raise InputError(expectation.withheld, hint)
     # `needs_all` means that the text has other words, which may set its keys apart. Two keys of

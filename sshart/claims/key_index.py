@@ -19,7 +19,10 @@ WEAK_HASHES = ("md5", "sha1")
 
 
 def naming(claim: Claim) -> Callable[[PublicKey | Fingerprint], bool]:
-    """Return a fast test of whether a key or a fingerprint occurs in the claim, for any host."""
+    """Return a fast test of whether a key or a fingerprint occurs in the claim, for any host.
+
+    Commands that find, remove or revoke a key use it to pick out the keys that the user means.
+    """
     index = KeyIndex(claim.items)
     return lambda key: bool(index.naming(Claimed(key)))
 
@@ -63,6 +66,7 @@ def distinct(items: Sequence[Claimed]) -> list[Claimed]:
         adds_type = item.types and not earlier.types
         if adds_label or adds_type:
             kept[identity] = item
+    # Now drop each fingerprint whose whole key is there for the same hosts.
     hashes = {item.value.hash for item in items if isinstance(item.value, Fingerprint)}
     if not hashes:
         return list(kept.values())
@@ -132,6 +136,7 @@ class KeyIndex:
         "sha256", so that it is reported as shortened and not as another key. Otherwise it returns
         None.
         """
+        # `_hashes` are the hashes that the index's fingerprints were read as.
         for short in self._hashes:
             size = DIGEST_SIZES[short]
             for hash in HASHES:

@@ -74,6 +74,7 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
     `users`, which is for searches, nothing is dropped and no key gets a host. Raises InputError if
     the text has no usable key, fingerprint or picture.
     """
+    # A report is sshart's own output in JSON, SARIF or HTML, whose keys may come from servers.
     is_html, is_report = bool(_HTML.match(text)), is_whole_report(text)
     if is_html:
         from sshart.claims.html import page_text
@@ -98,9 +99,12 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
         # Every key is one that a server showed. `compare` may use such a claim, and `check` not.
         claim = _prose(without_users, without_users[0].number, text, name)
         return claim._replace(source=Origin.CONNECTION)
+    # A web page or a mail is always prose.
     if is_html or all(header.search(text) for header in _MAIL_HEADERS):
         claim = _prose(lines, lines[0].number, text, name)
     elif blocks := _in_agreeing_blocks(lines):
+        # A console log whose cloud-init blocks give one machine's keys. Its other lines are
+        # ignored.
         return _claim(ClaimKind.BARE, _without_hosts(blocks), text, name)
     elif len(set(_COMMENT.findall(text))) > 1:
         # RFC 4716 keys with different comments, such as `old` and `new`, are no bare list. `lines`
@@ -108,6 +112,7 @@ def read_text_claim(text: str, name: str, *, users: bool) -> Claim:
         claim = _prose(lines, lines[-1].number, text, name)
     else:
         claim = _by_form(lines, text, name, has_extras=len(lines) < len(everything))
+    # A word such as "revoked", or a key that is struck out, keeps the claim from matching.
     line, warning = _warning(lines)
     return claim._replace(warning=warning, warning_line=line)
 
@@ -116,7 +121,8 @@ def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -
     """Return the claim for the first form that all the lines fit, or else a prose claim.
 
     The forms are a bare list of keys, JSON or YAML, a table, and `HOST KEY` rows. `has_extras` says
-    that other lines have been dropped from the text, such as lines about users' keys.
+    that other lines have been dropped from the text, such as lines about users' keys. A host must
+    then have all of its keys in the claim to match, and not just one.
     """
     if _first_not_bare(lines) is None:
         return _claim(
@@ -128,6 +134,7 @@ def _by_form(lines: Sequence[Line], text: str, name: str, *, has_extras: bool) -
         return _prose(lines, prose.line, text, name)
     if records is None:
         return _bare_or_prose(lines, text, name)
+    # Either every key has a host or none has. JSON or YAML without hosts is an API's answer.
     kind = ClaimKind.NAMED if records.found[0].hosts else ClaimKind.API_ANSWER
     return _claim(kind, records._replace(has_extras=records.has_extras or has_extras), text, name)
 
@@ -149,6 +156,7 @@ def _lines(plain: str) -> list[Line]:
 
     A key that is wrapped over several lines becomes one KEY, so those lines become one Line.
     """
+    # `marked` puts the placeholder KEY in the place of each of these finds.
     found = search(plain)
     remaining, lines, number = iter(found), [], 0
     for row in re.finditer(r"([\r\n])([^\r\n]*)", marked(plain, found)):
@@ -177,6 +185,7 @@ def _distrusting_comment(
     comment must not make that file match the expected key. Only a line that starts with a whole
     key is changed. `text` is the line, with KEY in the place of each of `found`.
     """
+    # `only_describes` allows nothing but key types, sizes and punctuation before the first find.
     if len(found) < 2 or not only_describes(text.partition(KEY)[0]):
         return found
     items = [each for each in found if isinstance(each, Claimed)]
@@ -210,11 +219,13 @@ def _first_not_bare(lines: Sequence[Line]) -> Line | None:
     """
     comments = set()
     for line in lines:
-        # `ssh-keygen -lv` prints a picture under each fingerprint.
+        # `ssh-keygen -lv` prints a picture under each fingerprint, which is ignored. KEY is the
+        # placeholder for each key or fingerprint in a line's text.
         before, *after = PICTURE_ROW.sub("", line.text).split(KEY)
         if not is_label(before) or any(each.hosts for each in line.found):
             return line
         for found, text in zip(line.found, after, strict=True):
+            # The `(ED25519)` that ends a line of `ssh-keygen -l` is no part of the comment.
             comment = "" if is_label(text) else LISTED_TYPE.sub("", text).strip(" \"',")
             if comment and not (may_be_comment(comment, found) or _USER_AT_HOST.fullmatch(comment)):
                 return line
@@ -271,6 +282,7 @@ def _is_another_host_key(item: Claimed, block_keys: KeyIndex) -> bool:
     """
     is_md5 = isinstance(item.value, Fingerprint) and item.value.hash == "md5"
     is_checksum = item.is_hex and not item.types and not is_md5
+    # `naming` finds the blocks' keys that are the same key as the item.
     return item.is_labelled and not is_checksum and not block_keys.naming(item)
 
 
@@ -293,6 +305,7 @@ def _warning(lines: Sequence[Line]) -> tuple[int, str]:
         if line.found and (_STRUCK_LINE.search(line.text) or (is_diff and line.text[0] == "-")):
             return line.number, "has a key that is struck out or hidden"
     text = "\n".join(line.text for line in lines)
+    # HTML such as <del> or a comment may span lines. KEY is the placeholder for each key.
     for span in _STRUCK_OUT.finditer(text):
         if KEY in span[0]:
             line = lines[text.count("\n", 0, text.index(KEY, span.start()))]
@@ -325,6 +338,7 @@ def _claim(kind: ClaimKind, records: Records, text: str, name: str) -> Claim:
     if not any(item.is_labelled for item in items):
         if unreadable_by_host:
             raise next(iter(unreadable_by_host.values())).error
+        # The reader of known_hosts has left out the CAs and revoked keys, and nothing remains.
         if records.is_host_file:
             raise InputError(f"{name}: each of its keys is revoked, or is a CA's")
     return Claim(
@@ -343,6 +357,7 @@ def _claim_of_pictures(text: str, plain: str, name: str) -> Claim:
 
     Raises InputError, with the likeliest reason, if it has no picture either.
     """
+    # Every row of a picture is between bars. In `plain`, CR is a line break such as JSON's `\n`.
     pictures = find_pictures(plain.replace("\r", "\n")) if "|" in plain else []
     if not pictures:
         raise _why_nothing(text[:_DIAGNOSED], name)

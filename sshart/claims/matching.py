@@ -82,6 +82,7 @@ class ExpectedAndServed:
         self.conflicts: list[Pair] = []
         for key, items in naming:
             # A matching MD5 or SHA-1 does not outweigh a different SHA-256 or key of that type.
+            # A served key of unknown type, as `compare` may give, has no type to conflict in.
             is_sure = bool(items) and (any(map(is_strong, items)) or not key.types)
             different = None
             if not (is_sure or expectation.needs_all):
@@ -124,6 +125,7 @@ class ExpectedAndServed:
         needs all its keys, none may be missing or unreadable.
         """
         expectation = self.expectation
+        # `withheld` is the reason for such a bar. `pairs` has the served keys that the claim names.
         if expectation.withheld or not self.pairs:
             return False
         # Servers have dropped their DSA keys, and many pages still list one.
@@ -155,6 +157,8 @@ def match_keys(expectations: Sequence[Expectation], served: Sequence[Claimed]) -
     """
     compared = [ExpectedAndServed(expectation, served) for expectation in expectations]
     for each in compared:
+        # An SSHFP record with the right digest under another key type's number is always a
+        # mismatch.
         if pair := each.wrong_type_number:
             cause = _wrong_number_cause(pair)
             shown = _shown(Status.MISMATCH, pair)._replace(note=cause, has_wrong_type_number=True)
@@ -197,6 +201,7 @@ def _met(compared: Sequence[ExpectedAndServed]) -> list[ExpectedAndServed]:
 
 def _why_cannot_tell(expectation: Expectation) -> str:
     """Return the reason for "cannot tell", where a claim names a served key but is not met."""
+    # `withheld` says why the claim can never match: it is prose, or warns against a key.
     if expectation.withheld:
         return expectation.withheld
     if expectation.is_shared:
@@ -218,6 +223,7 @@ def next_type(
     show. With `all_matches`, as for pinning, every key that a claim may name is fetched.
     """
     compared = [ExpectedAndServed(expectation, served) for expectation in expectations]
+    # An SSHFP record with a wrong type number is a mismatch, whatever other keys the server has.
     if any(each.wrong_type_number for each in compared):
         return None
     # With a single claim, a conflict is final once no type is left that its key may have: "ECDSA"
@@ -234,8 +240,11 @@ def next_type(
     for each in compared:
         expectation = each.expectation
         pictures = expectation.keys.pictures
+        # A picture that no fetched key draws may be of any of the remaining keys.
         wants_any_type |= bool(pictures) and agreeing_pictures(pictures, served) is None
         wants_every_key = expectation.needs_all or all_matches
+        # These are the claim's items that no fetched key matches. One is worth fetching if every
+        # key is wanted, or if no key of its type has matched yet.
         for item in each.unmatched:
             if wants_every_key or matched_types.isdisjoint(item.types):
                 wanted_types.update(item.types)
@@ -344,6 +353,7 @@ def _mismatch_of_all_keys(
     The reason says so if the claims give no key for this host, or only types that it lacks. If both
     sides have keys to show, the result has the pair that was most likely meant to be equal.
     """
+    # This leaves out words that nothing calls a fingerprint, since they may be passwords.
     items = _items_to_show(expectations)
     if not any(expectation.keys.items for expectation in expectations):
         return MatchResult(Status.MISMATCH, expectations[0].why_empty)
@@ -381,8 +391,8 @@ def _closeness(pair: Pair) -> tuple[bool, ...]:
 def listing(compared: ExpectedAndServed) -> Comparison:
     """Return "cannot tell" with a list of the text's keys, so that a person can read their lines.
 
-    This is for a text that names some of the served keys, and yet gives no match. All those are
-    listed, and up to MOST_LISTED of its other keys.
+    This is for a text that has some of the served keys, and yet gives no match, as prose does. All
+    those are listed, and up to MOST_LISTED of its other keys.
     """
     expectation = compared.expectation
     served_for = {pair.claimed: pair.served for pair in compared.pairs}

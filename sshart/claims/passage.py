@@ -35,10 +35,12 @@ def passage(claim: Claim, comparison: Comparison) -> list[PassageLine]:
     These are the lines that give a key of the server, the heading above each, and the line that
     warns against a key, if there is one. `comparison` is the "cannot tell" for this claim.
     """
+    # Plain text starts with LF, so `lines[n]` is line n. CR is a break within one line.
     lines = plain_text(claim.text).replace("\r", " ").split("\n")
     with_keys = {item.line for item in claim.items} | {part.line for part in claim.doubts}
     served_by_line: dict[int, list[PublicKey]] = defaultdict(list)
     for listed in comparison.keys:
+        # `key` is set only where the text's key matched one of the server's.
         if listed.key and listed.key not in served_by_line[listed.line]:
             served_by_line[listed.line].append(listed.key)
     numbers = set(served_by_line)
@@ -60,6 +62,7 @@ def count_keys(claim: Claim, served: Sequence[PublicKey]) -> int:
     both MD5 and SHA-256, and those cannot be paired up. So only the commonest hash is counted.
     """
     index = KeyIndex(map(Claimed.of, served))
+    # The items that are neither a served key nor a fingerprint of one.
     others = [item.value for item in claim.items if not index.naming(item)]
     by_hash = Counter(value.hash for value in others if isinstance(value, Fingerprint))
     whole_keys = len(others) - by_hash.total()
@@ -75,6 +78,7 @@ def _headings_above(number: int, lines: Sequence[str], with_keys: Collection[int
     """
     for above in range(number - 1, 0, -1):
         line = lines[above].strip()
+        # `with_keys` lacks the lines of repeated keys, so the line itself is searched as well.
         if above in with_keys or is_key_field(line) or search("\n" + line):
             continue
         yield above

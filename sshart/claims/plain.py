@@ -83,6 +83,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 
     An LF would count as a new line of the original text, and make later line numbers wrong.
     """
+    # Group 1 is the character after the backslash, and group 2 the hex digits of `\uXXXX`.
     char = escape[1] or chr(int(escape[2], 16))
     return _ESCAPED[char] if escape[1] or char == "\n" else char
 

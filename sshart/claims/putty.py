@@ -76,6 +76,7 @@ def _key(type_name: str, words: list[str]) -> PublicKey:
             name, fields = type_name, wire.string(_ed25519_point(x, y))
         case _, [x, y] if curve and type_name == f"ecdsa-sha2-{curve}":
             name, fields = type_name, wire.string(curve.encode()) + _ecdsa_point(curve, x, y)
+        # PuTTY's `rsa` is an SSH-1 key.
         case "ssh-ed448" | "rsa", _:
             raise KeyFormatError(
                 Cause.UNKNOWN_TYPE, "OpenSSH has no such type of key as this entry"

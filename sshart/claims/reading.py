@@ -47,6 +47,7 @@ def _whole_fingerprint(text: str) -> Claimed | None:
     # Two MD5s side by side have 64 hex digits, and would pass for one SHA-256 in two groups.
     if len(text) < _LONGEST_FINGERPRINT and list(map(len, text.split())) not in _SEVERAL_MD5S:
         with suppress(InputError):
+            # This accepts a SHA-256 with a mistyped last character, so that the typo can be shown.
             fingerprint = parse_with_slips(text)
             # A key's first row of 64 characters would pass for a SHA-384, and be printed as one.
             # For Ed25519 in PKCS#8, that row is the whole private key.

@@ -107,6 +107,7 @@ def _refuse_more_than_a_title(lines: Sequence[Line]) -> None:
     ]
     for position, line in enumerate(with_several_words):
         is_long = len(line.text.split()) > _MAX_TITLE_WORDS
+        # WRAPPING is the spaces, quotes and Markdown emphasis that may follow the punctuation.
         if position > 0 or is_long or line.text.rstrip(WRAPPING).endswith(tuple(".,:;!?")):
             raise ProseFound(line.number)
 
@@ -128,6 +129,7 @@ def read_known_hosts(text: str) -> Records | None:
             return None
         elif isinstance(commented_out := parse_line(line.lstrip("# \t"), "", 0), Entry):
             comments.add(commented_out.comment)
+        # A banner such as `# web:22 SSH-2.0-...` is ignored, unless a key is joined to it.
         elif line.strip() and not (_BANNER.match(line) and " AAAA" not in line):
             comments.add(line)
     # A key in a comment, as in `# web now has SHA256:...`, may be any host's. A whole line that is
@@ -139,6 +141,7 @@ def read_known_hosts(text: str) -> Records | None:
     found: list[Claimed | UnreadablePart] = [
         Claimed.of(pin.key, _without_port_22(pin.hosts), pin.line) for pin in pins
     ]
+    # Extras are words that might mark a key as old, so a host must then have all of its keys.
     return Records(found, has_extras=any(comments), is_host_file=True)
 
 
@@ -156,6 +159,7 @@ def _is_host_field(hosts: str) -> bool:
     ssh takes any first word for a host. But `Fingerprint: KEY`, `hostkey KEY` and authorized_keys'
     `cert-authority KEY` name none, and must not be read as known_hosts.
     """
+    # One name with dots, or a hash, needs no further test.
     if is_usual_field(hosts):
         return True
     if not _HOSTS.fullmatch(hosts) or (hosts.endswith(":") and not as_address(hosts)):
@@ -170,11 +174,14 @@ def read_rows(lines: Sequence[Line]) -> Records | None:
     and comments among them. Any other line raises ProseFound, such as `Regards` after the last row.
     """
     found: list[Claimed | UnreadablePart] = []
+    # Whether there are other words, such as a title or a comment, that might mark a key as old.
     has_extras = False
     for line in lines:
         if not line.found:
+            # A line with only key types, sizes or punctuation, such as `---`, is allowed too.
             if found and not _COMMENT.match(line.text) and not only_describes(line.text):
                 raise ProseFound(line.number)
+            # The comments that ssh-keyscan and `ssh-keygen -F` print do not count.
             has_extras |= not _BANNER.match(line.text) and bool(re.search(r"[\w#;]", line.text))
         elif row := _record_with_own_host(line) or _row(line):
             found += row.found
@@ -193,9 +200,11 @@ def _record_with_own_host(line: Line) -> Records | None:
     """Return the keys of a line that is an SSHFP record or an entry of PuTTY's, or else None.
 
     Their syntax names the host, so the search has already filled it in. A zone file's comment,
-    after a semicolon, counts as an extra. Any other words make the line no record.
+    after a semicolon, sets `has_extras`, since it might mark the key as old. Any other words make
+    the line no record.
     """
     record, semicolon, _ = line.text.partition(";")
+    # The record itself is a placeholder in the text, so only types and punctuation may be left.
     if all(each.hosts for each in line.found) and only_describes(record):
         return Records(list(line.found), has_extras=bool(semicolon))
     return None
@@ -205,8 +214,10 @@ def _row(line: Line) -> Records | None:
     """Return the keys of a `HOST KEY` row, each with that host, or None if the line is no such row.
 
     Only types, sizes and punctuation may stand between the host and its keys, as in
-    `- web: ED25519 (256 bits) KEY`. A key's comment may follow, and counts as an extra.
+    `- web: ED25519 (256 bits) KEY`. A key's comment may follow. The result then has extras,
+    which are words that might mark a key as old.
     """
+    # Group 1 is the host field. Group 2 is the rest, with the placeholder KEY for each key.
     row = _ROW.fullmatch(line.text)
     if row is None or any(each.hosts for each in line.found):
         return None
@@ -215,6 +226,7 @@ def _row(line: Line) -> Records | None:
     names = [host_name(name) if is_host_name(name) and name[:1] != "!" else name for name in names]
     before, _, comment = row[2].rpartition(KEY)
     has_comment = not only_describes(comment)
+    # An empty name was no host. Nor is an option of authorized_keys, as in `no-pty KEY`.
     if not (names and all(names) and only_describes(before)) or starts_with_option(row[1]):
         return None
     if has_comment and not may_be_comment(comment, line.found[-1]):
@@ -232,10 +244,10 @@ def may_be_comment(text: str, after: Claimed | UnreadablePart) -> bool:
     fingerprint a title. Words after any other fingerprint make a sentence, as in
     `SHA256:... is the key of web2`. So do words that end with a full stop.
     """
-    has_comments = (
+    can_have_comment = (
         isinstance(after, UnreadablePart) or isinstance(after.value, PublicKey) or after.title
     )
-    return bool(has_comments) and not is_sentence(f" {text}")
+    return bool(can_have_comment) and not is_sentence(f" {text}")
 
 
 def read_table(lines: Sequence[Line]) -> Records | None:
@@ -257,6 +269,8 @@ def read_table(lines: Sequence[Line]) -> Records | None:
                 _refuse_more_than_a_title(lines[:start])
                 table = _table(headings, rows, delimiter)
                 has_title = any(re.search(r"\w", line.text) for line in lines[:start])
+                # Extras are words that might mark a key as old, so a host must then have all its
+                # keys.
                 return table._replace(has_extras=table.has_extras or has_title)
     return None
 
@@ -264,11 +278,13 @@ def read_table(lines: Sequence[Line]) -> Records | None:
 def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Records:
     """Return the keys in a table's rows, each with the host that its row names.
 
-    Raises ProseFound for a row with the wrong number of cells, or with keys but not exactly one
-    host. So it does for a key among other words, or under a heading such as `jump key`, which may
-    mean another machine's.
+    Raises ProseFound for a row with the wrong number of cells, or with keys and either no host or
+    several. It is also raised for a key among other words, or under a heading such as `jump key`,
+    which may mean another machine's.
     """
     found: list[Claimed | UnreadablePart] = []
+    # Whether there is a comment or a further column, such as `status`, that might mark a key as
+    # old. A host must then have all of its keys to match.
     has_extras = False
     for row in rows:
         cells = _cells(row.text, delimiter)
@@ -279,9 +295,11 @@ def _table(headings: Sequence[str], rows: Sequence[Line], delimiter: str) -> Rec
             raise ProseFound(row.number)
         fields = list(zip(headings, cells, strict=True))
         for heading, cell in fields:
+            # KEY is the placeholder that stands for each of `row.found` in the row's text.
             if KEY in cell and not (is_key_field(heading) and _is_only_keys(cell)):
                 raise ProseFound(row.number)
             has_extras |= _is_extra(heading, cell)
+        # This is empty if the row names no host, and None if it names several.
         hosts = _hosts_of_record(fields)
         if row.found and not hosts:
             raise ProseFound(row.number)
@@ -306,6 +324,7 @@ def _is_only_keys(value: str) -> bool:
 
     The usual comment of a .pub file, such as `root@web`, is allowed after the last key.
     """
+    # KEY is the placeholder that stands for each key in the value.
     before, _, comment = value.rpartition(KEY)
     return only_describes(before) and only_describes(re.sub(r"(?<!\S)[^\s@]++@\S+", "", comment))
 
@@ -316,6 +335,7 @@ def _is_extra(name: str, value: str) -> bool:
     `status: active` does. sshart does not read its meaning, but such a field might mark a key as
     old.
     """
+    # KEY is the placeholder that stands for each key in the value.
     is_known = KEY in value or is_host_field(name) or is_port_field(name)
     return not is_known and not only_describes(value)
 
@@ -377,11 +397,13 @@ def read_document(text: str, lines: Sequence[Line]) -> Records | None:
     # outside the values, as in a comment.
     if len(owners) != len(found):
         return None
+    # An owner is a host field, "" for a key under no host, or None if the key might be anyone's.
     needs_hosts = reader.has_host_field or any(owners)
     if None in owners or (needs_hosts and "" in owners):
         return None
     has_comments = any(re.search(r"(?:^|\s)#", line.text) for line in lines)
     owned = [each._replace(hosts=hosts or "") for each, hosts in zip(found, owners, strict=True)]
+    # Other fields and comments might mark a key as old, so a host must then have all of its keys.
     return Records(owned, reader.has_extras or has_comments)
 
 
@@ -419,8 +441,10 @@ class _DocumentReader:
             if keys:
                 # Drop the name, the line break that plain_text put before it, and the separator.
                 value = marked(plain, keys)[len(name) + 2 :]
+        # Note any other field, such as `status: active`, since it might mark a key as old.
         self.has_extras |= _is_extra(name, value)
         owner = hosts if _is_only_keys(value) else None
+        # `marked` has put the placeholder KEY in the place of each key.
         return [owner] * value.count(KEY)
 
     def _in_mapping(self, node: _Fields, inherited: str | None, depth: int) -> list[str | None]:

@@ -73,6 +73,7 @@ def without_servers_words(lines: Sequence[Line]) -> list[Line]:
     # Whether the previous line was a client's message without a key, such as "remote host is".
     awaits_key = False
     for line in lines:
+        # A mail's `>` marks count as indentation.
         indent = len(line.text) - len(line.text.lstrip("> \t"))
         if _REPORT_LINE.match(line.text):
             report_indent = indent
@@ -88,4 +89,5 @@ def without_servers_words(lines: Sequence[Line]) -> list[Line]:
 
 def is_about_a_user(line: str) -> bool:
     """Whether a line gives a user's key, as sshd's `Accepted publickey for ...` does."""
+    # KEY is the placeholder that stands for each key or fingerprint in the line.
     return KEY in line and bool(_USERS_LINE.search(line))

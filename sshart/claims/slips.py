@@ -40,6 +40,7 @@ def _characters(item: Claimed, hash: HashName, *, in_hex: bool) -> str:
 
     An MD5 is always in hex. The result is empty for a picture, which has no fingerprint.
     """
+    # The first spelling is OpenSSH's, and any others are other tools'.
     fingerprint = next(spellings(item, hash), None)
     if fingerprint is None:
         return ""

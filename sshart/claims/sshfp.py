@@ -65,6 +65,7 @@ def records(plain: str) -> Iterator[RecordSpan]:
         if owners := _UNINDENTED.findall(plain, done, start):
             hosts = _hosts(owners[-1], origin)
         done = record.end()
+        # A commented-out record, or a DNSSEC signature over SSHFP records, gives no key.
         if lead.lstrip().startswith(";") or "RRSIG" in lead:
             yield RecordSpan(*record.span(), None)
             continue
@@ -76,6 +77,7 @@ def records(plain: str) -> Iterator[RecordSpan]:
             hosts = _hosts(fields["owner"], origin)
             if not hosts:
                 start = record.start()
+        # The line names no owner, and is not indented to inherit one.
         elif not lead[:1].isspace():
             hosts = ""
         yield RecordSpan(start, done, _claimed(record, hosts))
@@ -110,6 +112,7 @@ def _claimed(record: re.Match[str], hosts: str) -> Claimed | UnreadablePart:
     """
     algorithm, hash_number = int(record["algorithm"]), int(record["hash"])
     hash, digits = SSHFP_HASHES[hash_number], ""
+    # `rows` is a digest in parentheses over several lines, and `hex` one on the record's line.
     for word in (record["rows"] or record["hex"] or "").split():
         digits += word
         if len(digits) == 2 * DIGEST_SIZES[hash]:

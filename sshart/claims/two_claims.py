@@ -37,6 +37,7 @@ def compare_claims(left: Claim, right: Claim) -> Comparison:
     "cannot tell" if some keys agree, but only a text's wording says whose they are. Raises
     InputError if a damaged or shortened part might have changed the answer.
     """
+    # Two fingerprints with an impossible last character could be equal, and yet be no key's.
     if left.is_mistyped and right.is_mistyped:
         raise last_character_error()
     if left.kind is right.kind is ClaimKind.NAMED:
@@ -48,8 +49,10 @@ def compare_claims(left: Claim, right: Claim) -> Comparison:
     text, server = (right, left) if is_turned else (left, right)
     compared = ExpectedAndServed(Expectation.of(text, text.items, needs_all=True), server.items)
     if not _needs_a_person(text, server, compared):
+        # If the text says "revoked" or the like, and the two share a key, that becomes a note.
         warning = text.why_withheld if text.warning and compared.pairs else ""
         return _as_lists(left, right).noting(warning)
+    # List the text's keys for a person to read, with the reason why either side cannot match.
     cannot_tell = listing(compared).noting(text.why_withheld or server.why_withheld)
     return cannot_tell.turned() if is_turned else cannot_tell
 
@@ -60,6 +63,7 @@ def is_one_hosts(claim: Claim) -> bool:
     That holds for a bare list, for data with a single key, and for records that all have the same
     host and nothing else beside them. It never holds for prose.
     """
+    # OTHER is the kind for prose.
     if claim.kind is ClaimKind.OTHER:
         return False
     if claim.kind is ClaimKind.BARE or len(claim.items) == 1:
@@ -90,6 +94,7 @@ def _needs_a_person(text: Claim, server: Claim, compared: ExpectedAndServed) -> 
     # If all the keys of a bare list occur in the text, it does not matter whose they are.
     if server.kind is ClaimKind.BARE and all(map(compared.expectation.keys.naming, server.items)):
         return False
+    # The side in the server's place may have several hosts' keys, or may warn against a key.
     if not is_one_hosts(server) or server.why_withheld:
         return True
     # Plain records for a single host can be compared as a list, even if some keys are missing.
@@ -120,6 +125,7 @@ def _host_by_host(left: Claim, right: Claim) -> Comparison:
             result = _for_one_host(ours.expectation(our_fields), theirs.expectation(their_fields))
             if not result.ok:
                 return result.noting(f"they do not agree on {printable(shown(host))}")
+    # `doubt` is the error for a side's unreadable part, which may be the host that it lacks.
     if only_right and left.doubt:
         raise left.doubt
     if only_left and right.doubt:
@@ -133,6 +139,7 @@ def _host_by_host(left: Claim, right: Claim) -> Comparison:
         return result.noting(
             _also_names("first", len(only_left)), _also_names("second", len(only_right))
         )
+    # From here on, each side names a host that the other does not.
     first, second = (next(iter(fields)) for fields in (only_left, only_right))
     note = f"only the first names {shown(first)}, and only the second {shown(second)}"
     # `primary: KEY` and `web KEY` share no host, but `primary` may be a mere label for web. Outside
@@ -166,6 +173,7 @@ def _hashed_names(left: Claim, right: Claim) -> HashedNames:
     fields = list(dict.fromkeys(item.hosts for item in items))
     if not any(map(is_hashed, fields)):
         return HashedNames()
+    # resolve_hashes takes known_hosts entries, and needs only their host fields and keys.
     entries = [
         Entry("", 0, "", i.hosts, i.value, "") for i in items if isinstance(i.value, PublicKey)
     ]
@@ -228,6 +236,7 @@ def _for_one_host(ours: Expectation, theirs: Expectation) -> Comparison:
     for one, other in ((ours, theirs), (theirs, ours)):
         compared = ExpectedAndServed(one, other.keys.items)
         if result.ok and compared.pairs and not compared.is_met:
+            # `withheld` is the reason why a claim cannot match, such as its warning, if it has one.
             cannot_tell = listing(compared).noting(one.withheld)
             return cannot_tell if one is ours else cannot_tell.turned()
     return result
@@ -246,6 +255,7 @@ def _as_lists(left: Claim, right: Claim) -> Comparison:
     unreadable or shortened, or the fingerprints are in different hashes.
     """
     left_index, right_index = KeyIndex(left.items), KeyIndex(right.items)
+    # `naming` finds the items that are the same key, whether whole or as a fingerprint.
     only_left = [item for item in left.items if not right_index.naming(item)]
     only_right = [item for item in right.items if not left_index.naming(item)]
     # A side's damaged part might be the very key that it seems to lack.
@@ -253,6 +263,7 @@ def _as_lists(left: Claim, right: Claim) -> Comparison:
         raise left.doubt
     if only_left and right.doubt:
         raise right.doubt
+    # The matcher compares a claim with a server's keys, so one side takes the server's place.
     is_turned = _rank_list_as_server(left_index) > _rank_list_as_server(right_index)
     claimed, served = (right_index, left_index) if is_turned else (left_index, right_index)
     # A word that only looks like a digest may be a password, so it is shown only where it matches.
@@ -262,6 +273,7 @@ def _as_lists(left: Claim, right: Claim) -> Comparison:
         if error := outcome.unreadable or shortened(served, claimed.items):
             raise error
         _refuse_other_hashes(only_left, only_right)
+    # There is no pair to show if one side has only words that nothing calls a fingerprint.
     if outcome.comparison is None:
         name = (right if any(item.is_labelled for item in left.items) else left).name
         raise InputError(f"{name}: nothing in it is called a fingerprint, and no word matches")
@@ -274,6 +286,7 @@ def _as_lists(left: Claim, right: Claim) -> Comparison:
     has_common = len(only_left) < len(left.items)
     if has_common and only_left and only_right:
         return result.noting(_ONLY_SOME_AGREE)
+    # All of one side's items agree, so only a stronger hash of the same type can have differed.
     if has_common and not result.note:
         return result.noting("a weaker hash agrees, but the stronger one for that type does not")
     return result

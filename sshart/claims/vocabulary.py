@@ -68,6 +68,8 @@ def is_label(text: str) -> bool:
     """
     if only_describes(text):
         return True
+    # Other signs, such as `#` or a tick, may mean something. A noun such as "key" is needed as
+    # well, since in `ansible SHA256:...` the first word may be a host's name.
     has_plain_signs = _PUNCTUATION.fullmatch(_WORD.sub("", _DESCRIPTION.sub(" ", text)))
     return bool(has_plain_signs and _KEY_NOUN.search(text)) and is_key_field(text.rstrip(". "))
 
@@ -86,6 +88,7 @@ def types_named(word: re.Match[str], bits: str = "") -> tuple[str, ...]:
     `ECDSA` means all three curves, unless the match names one or `bits`, the key's size, picks one.
     """
     label = word["name"].upper().replace("DSS", "DSA")
+    # A security key's type is written `sk-ssh-ed25519` or `ED25519-SK`.
     label += "-SK" if word["sk"] or word["sk_after"] else ""
     names = tuple(key_type.name for key_type in KEY_TYPES if key_type.label == label)
     curve = f"nistp{word['curve'] or bits}"

@@ -79,6 +79,7 @@ class HostIndex(Generic[Item]):
         """Index the entry at `position` by each of its names and wildcards, and note negations."""
         if patterns.negated_names or patterns.negated_wildcards:
             self._negating[position] = patterns
+        # `wanted` has the patterns that are not negated.
         for pattern in patterns.wanted:
             index = self._literal if is_literal(pattern) else self._wildcards
             index[pattern].append(position)
@@ -274,6 +275,7 @@ class KnownHosts:
         Each is a copy with only the matching pattern as its host field. For `web`, the line
         `db,[web]:2222 KEY` gives an entry for `[web]:2222`.
         """
+        # The index has each `[host]:port` pattern under its host alone.
         return [line.entry for line in self._index_of_ports.named(host)]
 
     def statements(self, entry: Entry) -> Iterator[Statement]:
@@ -303,10 +305,12 @@ class KnownHosts:
             if names_host(hosts, name)
         ]
         host, port = split_name(name)
+        # ssh looks up `web` or `[web]:2222`, and never `web:2222` or `[web]:22`.
         for misspelt in sorted({f"{host}:{port}", f"[{host}]:{port}"} - {name}):
             notes += [
                 f"{entry.place} names this host as {misspelt}, but ssh looks up {name}"
                 for entry in self.named(misspelt)
+                # A wildcard such as `*` matches the misspelt name too, and is no mistake.
                 if is_literal(entry.hosts)
             ]
         return notes
@@ -362,13 +366,20 @@ class KnownHosts:
 
     @cached_property
     def negated_names(self) -> Sequence[str]:
-        """The host names that some line negates, as `*,!web` does `web`. They are sorted."""
+        """The host names that some line negates, as `*,!web` does `web`. They are sorted.
+
+        The check of an edit's effect tries these names too, since a line treats them differently
+        from the other hosts of its wildcard.
+        """
         fields = dict.fromkeys(entry.hosts for entry in self.entries if "!" in entry.hosts)
         return sorted({name for field in fields for name in Patterns.parse(field).negated_names})
 
     @cached_property
     def revoked_keys(self) -> Sequence[PublicKey]:
-        """The keys that have a `@revoked` line and also a pin or a CA line, for whatever hosts."""
+        """The keys that have a `@revoked` line and also a pin or a CA line, for whatever hosts.
+
+        The audit looks among these for keys that are both trusted and revoked.
+        """
         return [lines[0].key for blob, lines in self._revocations.items() if blob in self.by_key]
 
     @cached_property

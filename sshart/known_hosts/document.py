@@ -96,6 +96,7 @@ class Document:
         for line, record in zip(self.lines, self.records, strict=True):
             if isinstance(record, Skipped):
                 found.append((record, seeming_hosts(line)))
+            # `as_meant` parses the line without quotes, a mail's `>` and invisible characters.
             elif record and (meant := as_meant(line)) and meant.hosts != record.hosts:
                 cause = Cause.BYTE_ORDER_MARK if line.startswith("\ufeff") else Cause.PASTED
                 found.append((Skipped(record.file, record.line, cause, cause.value), meant.hosts))
@@ -107,7 +108,9 @@ class Document:
 
         A file with such a key is not edited, since each backup would be another copy of the key.
         """
+        # The file is searched as plain UTF-8, so that a key in a UTF-16 file is found too.
         text = self.as_meant.text
+        # This cuts the text off where a private key starts.
         before = without_private_key(text)
         return None if before == text else before.count("\n") + 1
 

@@ -68,6 +68,7 @@ class Draft:
         An empty list deletes the line. `rules` name the audit rules or the command that asked.
         """
         self._new[number] = list(lines)
+        # Names that `remove_names` has yet to take off this line are an earlier change too.
         self._queued_removals.pop(number, None)
         self._note_rules(number, rules)
 
@@ -89,9 +90,11 @@ class Draft:
             if change.line:
                 origin = origins[change.line - 1]
                 lines = self.lines_at(origin.line)
+                # An original line may have become several. `piece` says which of them is meant.
                 lines[origin.piece : origin.piece + 1] = change.new
                 self.replace(origin.line, lines, *change.rules)
             else:
+                # Line 0 stands for the lines that are added at the end.
                 self.replace(0, [*self.lines_at(0), *change.new], *change.rules)
 
     def _note_rules(self, number: int, rules: tuple[str, ...]) -> None:
@@ -107,6 +110,7 @@ class Draft:
         lists thousands of hosts is then rewritten once, and not once for each name.
         """
         if entry.line not in self._queued_removals:
+            # Mark the line as changed, so that the queued removal has a copy to work on.
             self.replace(entry.line, self.lines_at(entry.line))
             self._queued_removals[entry.line] = defaultdict(set)
         self._queued_removals[entry.line][entry].update(names)
@@ -149,6 +153,7 @@ class Draft:
         for number in range(1, len(self._base.lines) + 1):
             pieces = len(self._new[number]) if number in self._new else 1
             origins += [_LineOrigin(number, piece) for piece in range(pieces)]
+        # Appended lines have no original line, and go under the number 0.
         return origins + [_LineOrigin(0, piece) for piece in range(len(self._new.get(0, ())))]
 
     @property
@@ -160,6 +165,7 @@ class Draft:
         """
         self._apply_all_removals()
         lines = list(self._base.lines)
+        # `_new` has the replacements by line number, and the appended lines under 0.
         for number in self._new.keys() - {0}:
             new = self._new[number]
             _, end = split_end(lines[number - 1])
@@ -179,6 +185,7 @@ class Draft:
 
         Its line numbers then count in the converted text.
         """
+        # `_base` is the document that the changes apply to: the original, or its converted copy.
         return self._base is not self.original
 
     @property
@@ -191,6 +198,7 @@ class Draft:
         """A Change for each line that differs, in the file's order, then one for appended lines."""
         self._apply_all_removals()
         changes = []
+        # `_new` has the replacements by line number, and the appended lines under 0.
         for number in sorted(self._new.keys() - {0}):
             old, new = self._base.line(number), self._new[number]
             if new != [old]:

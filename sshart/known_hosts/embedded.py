@@ -112,6 +112,8 @@ def embedded_files(text: str) -> Iterator[EmbeddedFile]:
     if not re.search(_USES, text, re.IGNORECASE):
         return
     for value in _values(text):
+        # The destination is the value's own name, or the path that cloud-init or Ansible writes it
+        # to.
         use = _NAMED_FOR_A_USE.search(_destination(value))
         if use and (form := _form_of(value)):
             name = "known_hosts" if use[0].lower().startswith("known") else "authorized_keys"
@@ -177,6 +179,7 @@ def _form_of(value: _NamedValue) -> ValueForm | None:
     # Compressed data counts as base64, so that the audit reports that it cannot be read.
     if value.text.startswith(_COMPRESSED):
         return ValueForm.BASE64
+    # A `$VARIABLE` in authorized_keys' `command="..."` is for the shell, and is no template.
     if _TEMPLATE.search(_FORCED_COMMAND.sub("", value.text)):
         return None
     if value.is_malformed:
@@ -225,6 +228,7 @@ def _yaml_values(text: str) -> list[_NamedValue]:
                     current.scalars[name] = scalar
                     span = _span(event)
                     values.append(_NamedValue(name, scalar, *span, event.style == "|", current))
+            # The parser may take many seconds on 50,000 nested `[`, so give up.
             if depth > _MAX_DEPTH:
                 return []
     except (yaml.YAMLError, UnicodeError):

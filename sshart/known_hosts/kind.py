@@ -83,6 +83,7 @@ def kind_of(document: Document, path: str = "") -> Kind:
     if document.is_binary:
         return Kind.BINARY
     path = path or document.name
+    # Judge the file as plain UTF-8, so that a known_hosts in UTF-16 is recognised.
     document = document.as_meant
     if not document.entries and is_encoded(document.text):
         return Kind.BASE64
@@ -112,6 +113,7 @@ def _by_name(path: str, document: Document) -> Kind | None:
     as one, and a script full of known_hosts lines is never edited.
     """
     folder, name = os.path.basename(os.path.dirname(path)), os.path.basename(path)
+    # _NAMED_AS_OTHER is for scripts, templates and configuration, such as `setup.sh`.
     if document.text.startswith("#!") or _NAMED_AS_OTHER.fullmatch(name):
         return Kind.OTHER
     if _NAMED_FOR_USERS.fullmatch(name) or folder in _FOLDERS_FOR_USERS:
@@ -122,6 +124,7 @@ def _by_name(path: str, document: Document) -> Kind | None:
     # two names count only for a file that has no known_hosts entry.
     if document.entries:
         return None
+    # A .pub file in PEM, RFC 4716 or PuTTY's format is left for `_by_lines` to recognise.
     if name.endswith(".pub") and not _KEY_BLOCK.match(document.text):
         return Kind.PUBLIC_KEY
     return Kind.REVOCATION_LIST if _NAMED_FOR_REVOCATIONS.fullmatch(name) else None
@@ -158,24 +161,29 @@ def _kind_of_line(line: str, record: Entry | Skipped | None) -> Kind | None:
     """Return the kind of file that usually has such a line, even if the line's key is damaged.
 
     `record` is what ssh makes of the line as one of known_hosts. Return None for a line that tells
-    nothing: a blank, a comment, or a row of base64.
+    nothing: a blank, a comment, or a row of base64. UNSURE is for a line that may or may not be
+    from known_hosts.
     """
     if record is None or (isinstance(record, Skipped) and record.cause in _PART_OF_A_KEY):
         return None
     # ssh reads an indented line too, but it is more likely part of YAML or of a manual.
     if line.startswith((" ", "\t")):
         return Kind.OTHER
+    # A usual field is one name with dots, or a hash.
     if isinstance(record, Entry) and is_usual_field(record.hosts):
         return Kind.KNOWN_HOSTS
     if starts_with_option(line):
         return Kind.AUTHORIZED_KEYS
     if isinstance(record, Skipped):
         if record.cause is Cause.NO_KEY and not TYPE_FIELD.search(line):
+            # A lone word may be prose, or the short last row of a wrapped key.
             return Kind.UNSURE if _SHORT_ROW.fullmatch(line) else Kind.OTHER
+        # The line starts with a key's type, and so has no host.
         if (first := next_field(tidy(line))[0]) in BY_NAME:
             # A certificate does nothing in authorized_keys.
             return Kind.PUBLIC_KEY if "-cert-" in first else Kind.AUTHORIZED_KEYS
     # git's allowed_signers has people in the place of hosts: `alice@example.com KEY`.
     if "@" in seeming_hosts(line):
         return Kind.UNSURE
+    # ssh would take the start of a line of YAML or a script, such as `-` or `web:`, for a host.
     return Kind.OTHER if _SYNTAX.match(tidy(line)) else Kind.KNOWN_HOSTS

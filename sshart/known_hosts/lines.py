@@ -93,7 +93,9 @@ def parse_line(line: str, file: str, number: int) -> Entry | Skipped | None:
     # so that no report shows the password.
     if "@" in hosts and _WITH_PASSWORD.fullmatch(hosts):
         return Skipped(file, number, Cause.PASSWORD, Cause.PASSWORD.value)
+    # A lost newline may have joined a private key to the comment, and no report may show that.
     comment = without_private_key(comment.rstrip("\r")) if comment else ""
+    # This is Entry(...), but faster.
     return from_fields(Entry, (file, number, marker, hosts, key, comment))
 
 
@@ -127,6 +129,7 @@ def _likely_cause(line: str, parser_cause: Cause) -> Cause:
         return Cause.BYTE_ORDER_MARK
     if "\r" in line.rstrip("\r"):
         return Cause.CR_ALONE
+    # The line would parse without its quotes, a mail's `>` or invisible characters.
     if as_meant(line):
         return Cause.PASTED
     fields = line.split()
@@ -186,6 +189,7 @@ def name_after_key(line: str) -> str:
     or `laptop` gives "", since it may be the ordinary comment of a .pub file.
     """
     fields = line.split()
+    # BY_NAME has the key types. _HOST_FIELD needs a name with a dot, an address or a port.
     if len(fields) == 3 and fields[0] in BY_NAME and _HOST_FIELD.fullmatch(fields[2]):
         return fields[2]
     return ""

@@ -142,6 +142,7 @@ class HashedName(NamedTuple):
         two fields as text, so another spelling of the same bytes never matches.
         """
         found = _HASHED_FIELD.fullmatch(hosts)
+        # `from_fields` is a faster way to call the constructor.
         return from_fields(cls, (a2b_base64(found[1]), a2b_base64(found[2]))) if found else None
 
     @classmethod
@@ -150,6 +151,7 @@ class HashedName(NamedTuple):
         salt = os.urandom(_SHA1_SIZE)
         context = HMAC(salt, _SHA1)
         context.update(to_bytes(name))
+        # `from_fields` is a faster way to call the constructor.
         return from_fields(cls, (salt, context.finalize()))
 
     def find(self, names: Sequence[bytes]) -> bytes | None:
@@ -206,6 +208,7 @@ def why_it_never_matches(name: str) -> NameFault | None:
     """
     if name.startswith("|"):
         return NameFault("a hashed name counts only alone on its line", "give it a line of its own")
+    # Most names are plain ones with dots, and need none of the slower tests below.
     if is_usual_field(name):
         return None
     if not name.isprintable() or re.search("[\"'<>;\u2018\u2019\u201c\u201d]", name):
@@ -231,6 +234,7 @@ def _wrong_address(name: str) -> NameFault | None:
     ssh looks up `2001:db8::1`, and compares names as text, so `2001:db8:0:0::1` never matches.
     """
     host, port = split_name(name)
+    # An address with a zone, such as `fe80::1%eth0`, is not checked.
     address = as_address(host) if host.count(":") > 1 and "%" not in host else None
     # An address that starts with `::` is left alone, since ssh and Python may spell it differently:
     # ssh has `::ffff:1.2.3.4`, where Python may have `::ffff:102:304`.
