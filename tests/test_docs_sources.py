@@ -37,7 +37,7 @@ def gitlab_ci():
 def test_a_ci_job_pins_its_forge_and_its_server(job, host, keyring, servers, tmp_path, monkeypatch):
     known_hosts = tmp_path / ".ssh/known_hosts"
     config = config_for(tmp_path, servers.sshd_command(keyring()), known_hosts)
-    site = trusted_web(servers, monkeypatch).site({"/ssh-keys": answer(keyring().public)})
+    site = trusted_web(servers, monkeypatch).site({"/deploy.pub": answer(keyring().public)})
     # A runner's image may come with an old key for the forge.
     known_hosts.parent.mkdir()
     known_hosts.write_text(f"{host} {keyring().public}\n")
