@@ -59,6 +59,7 @@ class Rule(NamedTuple):
         """
         # `record` is the parsed known_hosts line. A comment, or another kind of file, gives None.
         record = None if finding.is_about_file else audited.record(finding.file, finding.line)
+        # `repair` only returns what it would write, so calling it changes nothing.
         if (
             record
             and self.repair
@@ -74,7 +75,8 @@ class Rule(NamedTuple):
             severity=Severity.ERROR if finding.severity is Severity.ERROR else self.severity,
             next_step=self._remedy(audited, finding),
             hosts=hosts,
-            # This is empty for a line that may be a pasted secret.
+            # `hosts` has the names that ssh reads there, and `host` is the report's heading. That
+            # may come from an unreadable line, so it is empty if the line may be a secret.
             host=audited.safe_host(record) if record else ",".join(hosts),
         )
 

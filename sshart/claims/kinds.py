@@ -194,6 +194,7 @@ def _distrusting_comment(
     if not starts_with_key:
         return found
     error = InputError("another key's fingerprint follows a key: give each a line of its own")
+    # `keys.naming(each)` is empty unless `each` is one of the line's keys, or its fingerprint.
     return [
         each
         if isinstance(each, UnreadablePart) or keys.naming(each)

@@ -439,7 +439,8 @@ class _DocumentReader:
             plain = plain_text(f"{name} {value}" if is_key_field(name) else f"{name}: {value}")
             keys = [each for each in search(plain) if each.start > len(name)]
             if keys:
-                # Drop the name, the line break that plain_text put before it, and the separator.
+                # Drop the name, the line break that plain_text put before it, and one character
+                # after it. That leaves the value, at most with a space before it.
                 value = marked(plain, keys)[len(name) + 2 :]
         # Note any other field, such as `status: active`, since it might mark a key as old.
         self.has_extras |= _is_extra(name, value)

@@ -40,7 +40,7 @@ def _characters(item: Claimed, hash: HashName, *, in_hex: bool) -> str:
 
     An MD5 is always in hex. The result is empty for a picture, which has no fingerprint.
     """
-    # The first spelling is OpenSSH's, and any others are other tools'.
+    # Some tools hash other bytes of a key. People read out OpenSSH's digest, which comes first.
     fingerprint = next(spellings(item, hash), None)
     if fingerprint is None:
         return ""

@@ -27,7 +27,7 @@ def draft_hash(session: EditSession) -> None:
 
     No aim is stated, so the edit's check refuses it if any host would gain or lose trust.
     """
-    session.require_named_files()
+    session.refuse_unfit_named_files()
     for draft in dict.fromkeys(map(session.draft, session.inputs.all_files.own)):
         document = draft.original
         # The count starts with the lines that ssh cannot read.

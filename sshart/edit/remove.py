@@ -93,13 +93,14 @@ def draft_remove(
 
     With `is_meant`, only the lines with those keys are changed.
     """
-    session.require_named_files()
+    session.refuse_unfit_named_files()
     for file, number in removal.lines:
         _remove_line(session, file, number, is_meant)
     hosts = []
     for word, targets in removal.words.items():
         # A word such as `*.lab` or a hash is removed as it is written. Any other is a target, and
-        # ssh_config says under which name it is filed.
+        # ssh_config says under which name it is filed. A pattern is no host, so it is looked for
+        # in the files that any host reads.
         if literal := _as_written(session, word, is_target=bool(targets)):
             _remove_name(session, session.inputs.default_host, literal, is_meant)
             continue
@@ -117,7 +118,7 @@ def draft_remove_key(session: EditSession, is_meant: Callable[[PublicKey], bool]
 
     This covers the named files, or else every file that ssh reads for some host.
     """
-    session.require_named_files()
+    session.refuse_unfit_named_files()
     files = session.inputs.all_files
     known = session.inputs.known(files.read)
     entries = [entry for entry in known.pins_and_authorities if is_meant(entry.key)]

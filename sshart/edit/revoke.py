@@ -136,8 +136,10 @@ def _report_certified_hosts(session: EditSession, given: Sequence[PublicKey]) ->
         if not key.certificate:
             continue
         for name, hosts in session.inputs.hosts(key.certificate.principals).items():
+            # Several aliases may lead to one name. This is only for the preview, so one will do.
             effect = session.effect(hosts[0].files.read)
             # Whether ssh accepts the certificate from this host today, before and after the edit.
+            # READS_ALL stands for an ssh that knows every type of key.
             was_ok, is_ok = (
                 judge(key, Identity(name), Evidence(known, time.time(), READS_ALL)).ok
                 for known in (effect.before, effect.after)

@@ -105,7 +105,7 @@ class EditSession:
                 return None
         return None
 
-    def require_named_files(self) -> None:
+    def refuse_unfit_named_files(self) -> None:
         """Raise an error if a file that the user named is missing, or may not be edited."""
         for path in self.inputs.named_files:
             self.draft(path)

@@ -187,12 +187,13 @@ def plain_line(line: str) -> str:
     """Return the line in plain text: decoded if it is UTF-16, and without byte-order marks.
 
     NUL bytes are dropped too, unless ssh reads the line in spite of them, as it does when they come
-    after the key.
+    after the key. Dropping those would join the key to whatever follows, and spoil a working entry.
     """
     if "\0" in line and (utf16 := _UTF16_LINE.fullmatch(to_bytes(line))):
         line = utf16[1].decode("utf-16-le", "replace") + "\n"
     line = _BYTE_ORDER_MARKS.sub("", line)
     if "\0" in line and not isinstance(parse_line(line, "", 0), Entry):
+        # A mark with NULs between its bytes is only now whole.
         return _BYTE_ORDER_MARKS.sub("", line.replace("\0", ""))
     return line
 

@@ -197,6 +197,8 @@ class HostEvidence:
             # An obstacle is a failure of the first run, at which ssh has given up.
             if address and not evidence.obstacle:
                 evidence = self._with_command(evidence, address, "ADDRESS", key)
+        # ssh runs the command before it connects too, to order the key types. If that run left a
+        # gap, it may not have asked for this key at all.
         return evidence._replace(gap=self.for_order.gap or evidence.gap)
 
     def _with_command(

@@ -141,6 +141,7 @@ class SshView:
         if not settings.failure:
             user.insert(0, self.ssh.paths(settings).user)
             system.insert(0, self.ssh.paths(settings).system)
+        # The user's paths stay in their groups, since an edit writes to the first of each group.
         return ConfiguredFiles(
             list(dict.fromkeys(user)),
             [file for files in system for file in files],
