@@ -12,7 +12,7 @@ from vectors.blobs import HOST, line, strings
 from vectors.certificates import AUTHORITIES
 from vectors.key_lines import BY_NAME
 from vectors.seeded import NOW, hashed_name
-from vectors.verdicts import Rules
+from vectors.verdicts.rules import Rules
 
 SIGNS = ' \t\r\0#@|,!*?[]:."\\=+/aAzZ09é'
 DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha384": 48, "sha512": 64}
