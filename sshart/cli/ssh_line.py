@@ -14,7 +14,7 @@ from sshart.ssh_config.arguments import (
     values_of,
 )
 from sshart.ssh_config.ssh import typed_port
-from sshart.ssh_config.targets import Target, parse_target
+from sshart.ssh_config.targets import Target, parse_target, refuse_unsafe_user
 
 HELP = (
     "ssh's own options, such as -p, -l, -J and -o, mean what they do to ssh. Those for the "
@@ -43,7 +43,7 @@ class SshCommand(click.Command):
                     "the value of -l or -J may be a secret, so it is not shown or used"
                 )
         for user in values_of("l", ssh.options):
-            parse_target(f"{user}@host")  # It refuses a name that is not safe in a ProxyCommand.
+            refuse_unsafe_user(user)
         rest = super().parse_args(ctx, [*own, "--", *targets])
         ctx.params["ssh"] = ssh
         return rest
@@ -92,7 +92,8 @@ class SshCommand(click.Command):
             options[before_target:before_target] = in_the_target
         # These two may be among ssh's letters, as in `-qp 2222` and `-vF config`.
         own += [word for each in options if each.letter == "F" for word in each.words]
-        own += ["-q"] * ("-q" in takes_value and SshOption("q") in options)
+        if "-q" in takes_value and SshOption("q") in options:
+            own.append("-q")
         handed_on = bearing_on_the_key(each for each in options if each.letter != "F")
         return own, targets, SshArguments(handed_on, tuple(command))
 

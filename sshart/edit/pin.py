@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sshart.audit.actions import remove_command
 from sshart.edit.aim import AllowedChange, Goal, Refusal
-from sshart.edit.inputs import EditRequest, HostSetup
+from sshart.edit.inputs import EditInputs, EditRequest, HostSetup
 from sshart.edit.key_changes import (
     add_lines,
     fallback_keys,
@@ -25,6 +25,7 @@ from sshart.known_hosts.names import lookup_name
 from sshart.remedy import Remedy
 from sshart.remote.results import HostKey
 from sshart.ssh_config.targets import Target
+from sshart.ssh_config.view import SshView
 from sshart.system.threads import Watch
 from sshart.trust.effect import TrustedKey
 from sshart.trust.pinning import Node, stale_keys
@@ -332,3 +333,13 @@ def pin_request(checks: Sequence[ClaimCheck], files: Sequence[str], command: str
     names = [identity.name for identity in identities]
     names += [lookup_name(each.address, each.port) for each in identities if each.address]
     return EditRequest(files, command, names)
+
+
+def refuse_unfit_file(view: SshView, files: Sequence[str]) -> None:
+    """Raise an error if the first of the files that the user named cannot take a pin.
+
+    It is called before any server is contacted, so that none is contacted in vain.
+    """
+    if files:
+        # The draft is thrown away. It is made only for the error that it may raise.
+        EditSession(EditInputs(view, EditRequest(files))).draft(files[0])

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sshart.edit.inputs import EditInputs, EditRequest
-from sshart.edit.pin import HostPins, draft_pins, pin_request
+from sshart.edit.pin import HostPins, draft_pins, pin_request, refuse_unfit_file
 from sshart.edit.plan import Edit
 from sshart.edit.session import EditSession
 from sshart.errors import EditError, SshartError
@@ -36,9 +35,7 @@ class Pinner:
         self._notes: dict[Target, list[str]] = defaultdict(list)
         # What the latest drafting does for each host.
         self._pins: dict[Target, HostPins] = {}
-        # This draft is thrown away. It is made only for the error that it may raise.
-        if files:
-            EditSession(EditInputs(self._view, EditRequest(files))).draft(files[0])
+        refuse_unfit_file(self._view, files)
 
     def pin(
         self, checks: Sequence[ClaimCheck], jobs: int, *, is_alone: bool

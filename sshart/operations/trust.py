@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from sshart.claims.claim import Claim, Claimed
 from sshart.claims.comparison import ListedKey
-from sshart.edit.inputs import EditInputs, EditRequest
-from sshart.edit.pin import draft_pins, pin_request
+from sshart.edit.pin import draft_pins, pin_request, refuse_unfit_file
 from sshart.edit.plan import Edit, EditPart, Plan
 from sshart.edit.session import EditSession
 from sshart.keys.key import PublicKey
@@ -64,9 +63,7 @@ class KeyQuestion:
         self._files = files
         self._scanner = Scanner(ssh, timeout)
         self._view = SshView(ssh)
-        if files:
-            # This raises an error if the file cannot take a pin, before anything connects.
-            EditSession(EditInputs(self._view, EditRequest(files))).draft(files[0])
+        refuse_unfit_file(self._view, files)
         # A named file need not exist before its first pin.
         read = [file if os.path.exists(file) else os.devnull for file in files]
         done = against_files(list(targets), read, self._scanner, DEFAULT_JOBS, Watch())

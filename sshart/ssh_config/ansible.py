@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sshart.errors import InputError
 from sshart.ssh_config.arguments import SshOption, bearing_on_the_key, read_options
-from sshart.ssh_config.targets import Target, is_host, parse_port, parse_target
+from sshart.ssh_config.targets import Target, is_host, parse_port, refuse_unsafe_user
 from sshart.text import printable
 
 # The connection plugins that use SSH, each with the prefixes of its variables, strongest first.
@@ -111,8 +111,7 @@ def _target(name: str, variables: Mapping[str, Any]) -> Target | None:
     if not is_host(host):
         raise InputError("its address is not a host name or an IP address")
     if user:
-        # This raises InputError for a user name that is not safe in a ProxyCommand.
-        parse_target(f"{user}@host")
+        refuse_unsafe_user(user)
     options = [each for key in _ARGUMENT_VARIABLES for each in _ssh_options(key, variables)]
     # Only the options that affect which server or key is reached are kept, such as -J.
     return Target(

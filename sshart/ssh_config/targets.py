@@ -90,8 +90,7 @@ def parse_target(text: str) -> Target:
     user, rest = None, url[1] if url else text
     if login := re.match(r"([^:/\[]*)@", rest):
         user, rest = login[1], rest[login.end() :]
-        if not _USER.fullmatch(user):
-            raise InputError("the user name holds characters that are not allowed", _HINT)
+        refuse_unsafe_user(user)
     if bracketed := re.fullmatch(r"\[([^\]]*)\](?::(.*))?", rest):
         host, tail = bracketed[1], bracketed[2]
     elif ":" not in rest or is_host(rest):
@@ -115,6 +114,12 @@ def _is_remote_path(tail: str, *, has_user: bool) -> bool:
     if re.fullmatch(r"[-+]?[0-9]*", tail) or "@" in tail:
         return False
     return has_user or "/" in tail or tail.endswith(".git")
+
+
+def refuse_unsafe_user(user: str) -> None:
+    """Raise InputError for a user name that is not safe in a ProxyCommand, such as `a;b`."""
+    if not _USER.fullmatch(user):
+        raise InputError("the user name holds characters that are not allowed", _HINT)
 
 
 def parse_port(text: str) -> int:
